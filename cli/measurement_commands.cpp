@@ -1,0 +1,96 @@
+// The commands that compare predictions with measured runs, and fit to them.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "io/calibration_file.h"
+#include "io/docs/pages.h"
+#include "io/files.h"
+#include "io/report/json.h"
+#include "io/scenario/reader.h"
+#include "io/tables/measurements.h"
+#include "io/tables/run_table.h"
+
+namespace rackcast::cli {
+namespace {
+
+std::vector<MeasuredRun> calibration_runs(const Arguments& arguments, const Document& base) {
+  std::vector<MeasuredRun> runs;
+  std::vector<Diagnostic> errors;
+  for (const std::string& table : arguments.tables) {
+    const auto source = read_source(table);
+    for (MeasuredRun& run : read_runs(source, base)) {
+      if (run.scenario) run.refusal = predict(*run.scenario, run.memory_kind).refusal;
+      if (!run.refusal.empty()) {
+        errors.push_back(
+            {fmt::format("{}: {}", run.id, run.refusal), "mend the row, or remove it", {source}});
+      }
+      runs.push_back(std::move(run));
+    }
+  }
+  if (!errors.empty()) throw InputError(std::move(errors));
+  if (std::none_of(runs.begin(), runs.end(),
+                   [](const MeasuredRun& r) { return r.step_time || r.peak_memory; })) {
+    throw InputError("no run has a measurement to calibrate on",
+                     "fill in the column step_time_s, or peak_memory_gib");
+  }
+  return runs;
+}
+
+}  // namespace
+
+int validate(const Arguments& arguments) {
+  const auto source =
+      arguments.tables.empty() ? catalog_source("runs.csv") : read_source(arguments.tables.front());
+  const Document overrides = text_document("", arguments.overrides);
+  const Validation validation =
+      rackcast::validate(read_runs(source, {}, overrides), arguments.jobs);
+  print(arguments.json ? validation_json(validation) : validation_text(validation));
+  return kDone;
+}
+
+int calibrate(const Arguments& arguments) {
+  check_writable(arguments.output);
+  std::vector<std::string> inputs = arguments.tables;
+  inputs.push_back(arguments.scenario);
+  for (const std::string& input : inputs) {
+    if (std::error_code ignored; std::filesystem::equivalent(input, arguments.output, ignored)) {
+      throw InputError(fmt::format("--output would overwrite {}", input), "name a new file");
+    }
+  }
+  const Document base = load_document(arguments.scenario, arguments.overrides);
+  const Calibration start = calibration_of(read_scenario(base, {.needs_job = false}));
+  const UserCalibration result =
+      rackcast::calibrate(start, calibration_runs(arguments, base), arguments.jobs);
+  write_file(arguments.output, user_calibration_toml(start, result));
+  print(arguments.json ? calibration_json(result)
+                       : calibration_text(result) +
+                             fmt::format("\nTo use it, set software.calibration to {}\n",
+                                         Value{arguments.output}.toml()));
+  return kDone;
+}
+
+int refit(const Arguments& arguments) {
+  const std::filesystem::path docs = arguments.docs;
+  check_writable(arguments.output);
+  if (!docs.empty()) check_writable(docs / "accuracy.md");
+  const Measurements measurements = read_measurements(arguments.folder);
+  ProgressLine progress;
+  const Refit result = rackcast::refit(
+      shipped_calibration(), measurements,
+      {arguments.jobs, !docs.empty(),
+       [&](const std::string& doing, double share) { progress.show(doing, share); }});
+  progress.clear();
+  write_file(arguments.output, shipped_calibration_toml(result.calibration));
+  if (result.left_out) {
+    write_file(docs / "constants.md", constants_page(result.calibration));
+    write_file(docs / "accuracy.md", accuracy_page(result, *result.left_out, measurements));
+    write_file(docs / "accuracy.svg", accuracy_picture(result.fitted, result.left_out->validation));
+  }
+  print(arguments.json ? validation_json(result.fitted) : validation_text(result.fitted));
+  return kDone;
+}
+
+}  // namespace rackcast::cli

@@ -1,0 +1,142 @@
+// The commands that answer a question about one scenario, and those that describe the inputs.
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "io/docs/pages.h"
+#include "io/export/topology.h"
+#include "io/export/trace.h"
+#include "io/files.h"
+#include "io/report/json.h"
+#include "io/scenario/codecs.h"
+#include "io/scenario/reader.h"
+#include "sim/simgrid/client.h"
+
+namespace rackcast::cli {
+namespace {
+
+template <class Read>
+auto option(std::string_view flag, const std::string& text, Read read) {
+  try {
+    return read(parse_value(text));
+  } catch (const BadValue& bad) {
+    throw InputError(fmt::format("{} {}", flag, bad.complaint), bad.remedy);
+  }
+}
+
+Scenario scenario_of(const Arguments& arguments, bool needs_job) {
+  return read_scenario(load_document(arguments.scenario, arguments.overrides),
+                       {.needs_job = needs_job});
+}
+
+std::vector<Bytes> sizes_of(const Arguments& arguments) {
+  std::vector<Bytes> sizes;
+  for (const std::string& text : arguments.sizes) {
+    sizes.push_back(option("--bytes", text, [](const Value& value) {
+      return codec::Amount<Bytes>{&kSize, 1, 1e14}.read(value.number() ? Value{value.text() + " B"}
+                                                                       : value);
+    }));
+  }
+  for (Bytes size{1024}; arguments.sizes.empty() && size <= 16 * kGiB; size *= 4)
+    sizes.push_back(size);
+  return sizes;
+}
+
+}  // namespace
+
+int run(const Arguments& arguments) {
+  RunOptions options;
+  if (!arguments.engine.empty())
+    options.engine = option("--engine", arguments.engine, codec::Choice<Engine>::read);
+  if (options.engine == Engine::kSimgrid && !sim::find_simgrid_worker()) {
+    throw InputError(
+        "--engine simgrid needs the rackcast-simgrid worker, and it is not beside this program",
+        "install SimGrid (apt-get install libsimgrid-dev) and build again, or name the worker in "
+        "RACKCAST_SIMGRID");
+  }
+  if (arguments.bottlenecks) options.bottlenecks = true;
+  const Scenario scenario = scenario_of(arguments, true);
+
+  std::string trace;
+  if (!arguments.trace.empty()) {
+    check_writable(arguments.trace);
+    options.step.inspect = [&](const StepGraph& step, const sim::Timeline& timeline) {
+      trace = trace_json(step, timeline);
+    };
+  }
+  ProgressLine progress;
+  options.step.progress = [&](double share) { progress.show("playing the step", share); };
+  options.step.memory_budget = free_memory();
+  Result result = rackcast::run(scenario, options);
+  progress.clear();
+
+  if (!trace.empty()) {
+    write_file(arguments.trace, trace);
+    if (result.step && result.step->microbatches_played < result.scenario.job.microbatches()) {
+      result.warnings.push_back(
+          fmt::format("the trace shows {} of the {} microbatches; the rest repeat the steady state",
+                      result.step->microbatches_played, result.scenario.job.microbatches()));
+    }
+  }
+  warn(result.warnings);
+  print(arguments.json ? run_json(result) : run_text(result));
+  return result.obstacles.empty() ? kDone : kCannotWork;
+}
+
+int collective(const Arguments& arguments) {
+  const Collective op = option("--op", arguments.op, [](const Value& value) {
+    return squashed(value.text()) == "sendreceive" ? Collective::kSendRecv
+                                                   : codec::Choice<Collective>::read(value);
+  });
+  const std::vector<Bytes> sizes = sizes_of(arguments);
+  const Scenario scenario = scenario_of(arguments, false);
+  if (scenario.job.training.gpus < 2)
+    throw InputError("a collective needs at least two GPUs", "raise cluster.gpus");
+  const auto times = time_collective(scenario.cluster, scenario.job.training.gpus, op, sizes);
+  warn(scenario.warnings);
+  print(arguments.json ? collective_json(times) : collective_text(scenario, op, times));
+  return kDone;
+}
+
+int export_topology(const Arguments& arguments) {
+  using Exporter = std::string (*)(const Cluster&);
+  constexpr std::array<std::string_view, 3> kFormats{"dot", "slurm", "simgrid"};
+  constexpr std::array<Exporter, 3> kExporters{fabric_dot, slurm_topology, simgrid_platform};
+  const std::size_t format = option(
+      "--as", arguments.export_as, [&](const Value& v) { return codec::read_choice(v, kFormats); });
+  const Scenario scenario = scenario_of(arguments, false);
+  warn(scenario.warnings);
+  print(kExporters.at(format)(scenario.cluster));
+  return kDone;
+}
+
+int catalog(const Arguments& arguments) {
+  if (arguments.id.empty()) {
+    if (arguments.toml)
+      throw InputError("--toml needs an id", "try: rackcast catalog dgx-h100 --toml");
+    print(arguments.json ? catalog_json() : catalog_text());
+    return kDone;
+  }
+  std::vector<std::string> ids;
+  for (const CatalogKind kind : all_of_enum<CatalogKind>()) {
+    if (const CatalogEntry* entry = find_in_catalog(kind, arguments.id)) {
+      print(arguments.toml   ? entry->source->text
+            : arguments.json ? catalog_entry_json(*entry)
+                             : catalog_entry_text(*entry));
+      return kDone;
+    }
+    const std::vector<std::string> more = catalog_ids(kind);
+    ids.insert(ids.end(), more.begin(), more.end());
+  }
+  const auto guess = nearest(arguments.id, ids);
+  throw InputError(
+      fmt::format("the catalog has no \"{}\"", arguments.id),
+      guess ? fmt::format("did you mean \"{}\"?", *guess) : "`rackcast catalog` lists them all");
+}
+
+int reference(const Arguments& /*arguments*/) {
+  print(scenario_reference());
+  return kDone;
+}
+
+}  // namespace rackcast::cli

@@ -1,0 +1,42 @@
+# The system's copy of each library, or else a pinned release.
+include(FetchContent)
+
+macro(find_or_fetch package target repository tag)
+  find_package(${package} QUIET)
+  if(NOT TARGET ${target})
+    message(STATUS "${package} is not installed: fetching ${tag} from ${repository}")
+    FetchContent_Declare(${package} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW TRUE)
+    FetchContent_MakeAvailable(${package})
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 QUIET)
+if(NOT Boost_FOUND)
+  message(FATAL_ERROR "Boost.Graph's headers (1.74 or later) are missing: install libboost-graph-dev, "
+                      "or your system's Boost package.")
+endif()
+find_or_fetch(fmt fmt::fmt https://github.com/fmtlib/fmt.git 9.1.0)
+find_or_fetch(tomlplusplus tomlplusplus::tomlplusplus https://github.com/marzer/tomlplusplus.git v3.3.0)
+find_or_fetch(nlohmann_json nlohmann_json::nlohmann_json https://github.com/nlohmann/json.git v3.11.2)
+find_or_fetch(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2)
+find_or_fetch(Eigen3 Eigen3::Eigen https://gitlab.com/libeigen/eigen.git 3.4.0)
+
+if(RACKCAST_TESTS)
+  set(BENCHMARK_ENABLE_TESTING OFF)
+  find_or_fetch(GTest GTest::gtest_main https://github.com/google/googletest.git release-1.12.1)
+  find_or_fetch(benchmark benchmark::benchmark https://github.com/google/benchmark.git v1.7.1)
+endif()
+
+if(RACKCAST_SIMGRID)
+  find_path(SimGrid_INCLUDE_DIR simgrid/s4u.hpp)
+  find_library(SimGrid_LIBRARY simgrid)
+  if(SimGrid_INCLUDE_DIR AND SimGrid_LIBRARY)
+    set(SimGrid_FOUND TRUE)
+    add_library(SimGrid::SimGrid UNKNOWN IMPORTED)
+    set_target_properties(SimGrid::SimGrid PROPERTIES
+      IMPORTED_LOCATION ${SimGrid_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${SimGrid_INCLUDE_DIR})
+  else()
+    message(STATUS "SimGrid is not installed: building without --engine simgrid")
+  endif()
+endif()

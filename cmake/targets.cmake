@@ -1,0 +1,30 @@
+add_library(rackcast_warnings INTERFACE)
+target_include_directories(rackcast_warnings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(rackcast_warnings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+  -ffp-contract=off  # the same bytes out on every processor
+  $<$<BOOL:${RACKCAST_WERROR}>:-Werror>
+  # GCC 12 warns falsely inside std::string and std::optional (its bugs 105329 and 80635).
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+
+add_library(rackcast_options INTERFACE)
+target_link_libraries(rackcast_options INTERFACE rackcast_warnings)
+if(RACKCAST_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(rackcast_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+  target_link_options(rackcast_options INTERFACE ${sanitizers})
+endif()
+
+function(rackcast_layer name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
+  add_library(rackcast_${name} STATIC ${sources})
+  target_link_libraries(rackcast_${name} PUBLIC rackcast_options ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+function(rackcast_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+endfunction()

@@ -1,0 +1,109 @@
+#include "io/catalog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "io/catalog_files.h"
+#include "io/files.h"
+
+namespace rackcast {
+namespace {
+
+std::string folder_of(CatalogKind kind) {
+  return fmt::format("{}{}/", name_of(kind), kind == CatalogKind::kSwitch ? "es" : "s");
+}
+
+CatalogEntry parse_entry(CatalogKind kind, std::string id, std::shared_ptr<const Source> source) {
+  CatalogEntry entry{kind, std::move(id), std::move(source), {}, {}};
+  Document document = parse_toml(entry.source);
+  take_format(document);
+  for (auto& [key, value] : document.entries) {
+    const bool about = key == "aliases" || key == "about" || key.starts_with("source.") ||
+                       key.starts_with("generation.");
+    (about ? entry.about : entry.figures).entries[key] = std::move(value);
+  }
+  return entry;
+}
+
+// Entries are parsed when first asked for, and never change after.
+const CatalogEntry& entry_of(CatalogKind kind, const std::string& id) {
+  static std::mutex mutex;
+  static std::map<std::string, CatalogEntry> parsed;
+  const std::string path = folder_of(kind) + id + ".toml";
+  const std::lock_guard lock(mutex);
+  auto found = parsed.find(path);
+  if (found == parsed.end())
+    found = parsed.emplace(path, parse_entry(kind, id, catalog_source(path))).first;
+  return found->second;
+}
+
+bool lists(const Entry* entry, const auto& matches) {
+  const List* list = entry != nullptr ? entry->value.as<List>() : nullptr;
+  return list != nullptr &&
+         std::any_of(list->begin(), list->end(), [&](const Value& v) { return matches(v.text()); });
+}
+
+}  // namespace
+
+std::string CatalogEntry::name() const {
+  return figures.text(fmt::format("{}.name", name_of(kind)), about.text("about", id));
+}
+
+std::string CatalogEntry::provenance(std::string_view key) const {
+  const std::string_view last = key.substr(key.rfind('.') + 1);
+  for (int i = 0;; ++i) {
+    const Document source_table = about.under(fmt::format("source.{}.", i));
+    if (source_table.entries.empty()) return "";
+    if (!lists(source_table.find("keys"), [&](const std::string& k) { return k == last; }))
+      continue;
+    return source_table.has("estimate") ? "estimate: " + source_table.text("estimate")
+                                        : source_table.text("from");
+  }
+}
+
+std::vector<std::string> catalog_ids(CatalogKind kind) {
+  const std::string folder = folder_of(kind);
+  std::vector<std::string> ids;
+  for (const CatalogFile& file : catalog_files()) {
+    if (file.path.starts_with(folder)) {
+      ids.emplace_back(file.path.substr(folder.size(), file.path.rfind('.') - folder.size()));
+    }
+  }
+  std::sort(ids.begin(), ids.end());
+  return ids;
+}
+
+const CatalogEntry* find_in_catalog(CatalogKind kind, std::string_view name) {
+  const auto matches = [typed = squashed(name)](const std::string& known) {
+    return squashed(known) == typed;
+  };
+  const std::vector<std::string> ids = catalog_ids(kind);
+  if (const auto id = std::find_if(ids.begin(), ids.end(), matches); id != ids.end()) {
+    return &entry_of(kind, *id);
+  }
+  for (const std::string& id : ids) {
+    const CatalogEntry& entry = entry_of(kind, id);
+    if (matches(entry.name()) || lists(entry.about.find("aliases"), matches)) return &entry;
+  }
+  return nullptr;
+}
+
+CatalogEntry read_catalog_entry(CatalogKind kind, const std::filesystem::path& path,
+                                const Place& named_at) {
+  return parse_entry(kind, std::filesystem::absolute(path).lexically_normal().string(),
+                     read_source(path, named_at));
+}
+
+std::shared_ptr<const Source> catalog_source(std::string_view path) {
+  for (const CatalogFile& file : catalog_files()) {
+    if (file.path == path) {
+      return std::make_shared<const Source>(
+          Source{fmt::format("catalog/{}", path), std::string(file.text), {}});
+    }
+  }
+  throw std::logic_error(fmt::format("the catalog has no file {}", path));
+}
+
+}  // namespace rackcast

@@ -1,0 +1,19 @@
+// The pages of docs/ that are generated.
+#pragma once
+
+#include "studies/fit/refit.h"
+
+namespace rackcast {
+
+// docs/scenario.md, from the settings' declarations.
+std::string scenario_reference();
+
+// docs/constants.md.
+std::string constants_page(const Calibration& calibration);
+
+// docs/accuracy.md, and the picture that it shows.
+std::string accuracy_page(const Refit& refit, const LeftOut& left_out,
+                          const Measurements& measurements);
+std::string accuracy_picture(const Validation& fitted, const Validation& left_out);
+
+}  // namespace rackcast

@@ -1,0 +1,242 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/report/figures.h"
+#include "io/report/text.h"
+#include "io/scenario/settings.h"
+
+namespace rackcast {
+namespace {
+
+using figure::of;
+using figure::percent;
+using figure::plain;
+using figure::whole;
+using fmt::format;
+using Rows = std::vector<std::vector<std::string>>;
+
+// A resource that gives less than this when doubled is not worth a mention on the first screen.
+constexpr double kNotableSpeedup = 1.02;
+constexpr int kBarWidth = 30;
+
+constexpr Names<7> kResourceLabels{"GPU FLOP/s", "memory bandwidth", "scale-up bandwidth",
+                                   "NIC speed",  "fabric core",      "host speed",
+                                   "power limit"};
+constexpr Names<12> kActivityLabels{"compute",
+                                    "recomputation",
+                                    "optimizer",
+                                    "waiting for the host",
+                                    "tensor-parallel traffic",
+                                    "context-parallel traffic",
+                                    "expert-parallel traffic",
+                                    "data-parallel traffic",
+                                    "pipeline traffic",
+                                    "offloading",
+                                    "bubble and other waits",
+                                    "input"};
+constexpr Names<6> kTierLabels{"scale-up",      "PCIe",          "NIC",
+                               "leaf to spine", "spine to core", "between sites"};
+
+template <class Enum, std::size_t N>
+std::string label(const Names<N>& labels, Enum value) {
+  static_assert(N == names(Enum{}).size());
+  return std::string(labels.at(static_cast<std::size_t>(value)));
+}
+
+std::string counted(double count, std::string_view one, std::string_view many = {}) {
+  if (count == 1) return format("1 {}", one);
+  return format("{} {}", whole(count), many.empty() ? format("{}s", one) : std::string(many));
+}
+
+std::string heading(const Scenario& scenario) {
+  const Job& job = scenario.job;
+  const Cluster& cluster = scenario.cluster;
+  const Parallel& p = job.parallel;
+  std::vector<std::string> sizes;
+  for (const auto& [name, size] :
+       {std::pair{"TP", p.tp}, {"CP", p.cp}, {"PP", p.pp}, {"DP", job.dp()}}) {
+    if (size > 1) sizes.push_back(format("{} {}", name, whole(size)));
+  }
+  const std::string model = job.model.name != Model{}.name
+                                ? job.model.name
+                                : format("A {} model", figure::count(parameters(job.model)));
+  const std::string line =
+      format("{} on {} x {} ({}{} x {}){}{}{}", model, whole(job.training.gpus), cluster.gpu.name,
+             job.training.gpus < cluster.installed_gpus() ? "part of " : "", whole(cluster.nodes),
+             cluster.node.name, sizes.empty() ? "" : ", ", fmt::join(sizes, " x "),
+             p.ep > 1 ? format(", EP {}", p.ep) : "");
+  return (scenario.name.empty() ? "" : printable(scenario.name) + "\n") + printable(line) + "\n";
+}
+
+std::string limits(const std::vector<Bottleneck>& bottlenecks) {
+  const auto& [resource, speedup] = bottlenecks.front();
+  std::string out = format("{}: {} gives {}", label(kResourceLabels, resource),
+                           resource == Resource::kPowerLimit ? "lifting it" : "twice as much",
+                           figure::gain(speedup));
+  for (std::size_t i = 1; i < 3 && bottlenecks[i].speedup >= kNotableSpeedup; ++i) {
+    out += format("; {} {}", label(kResourceLabels, bottlenecks[i].resource),
+                  figure::gain(bottlenecks[i].speedup));
+  }
+  return out;
+}
+
+std::string verdict(const Result& result) {
+  const Scenario& scenario = result.scenario;
+  const Memory& memory = result.memory;
+  const Racks& racks = result.racks;
+  Rows rows;
+  if (result.step) {
+    const Seconds time = result.step->time;
+    rows.push_back(
+        {"Step",
+         format("{} ({} to {})   {} tokens/s   MFU {}{}", of(time), of(time * scenario.band.low),
+                of(time * scenario.band.high), figure::count(result.throughput.tokens_per_s),
+                percent(result.throughput.mfu), memory.fits() ? "" : "   if it fitted")});
+  }
+  rows.push_back(
+      {"Memory",
+       format("{} of {} GiB   {}", plain(memory.peak() / kGiB), plain(memory.capacity / kGiB),
+              memory.fits() ? "fits" : format("over by {}", of(memory.peak() - memory.capacity)))});
+  if (!result.bottlenecks.empty()) rows.push_back({"Limited by", limits(result.bottlenecks)});
+  if (result.step && result.step->holdback && result.engine != Engine::kFolded) {
+    const Holdback& holdback = *result.step->holdback;
+    rows.push_back(
+        {"Held back by", format("{}: {} of the critical path", holdback.name, of(holdback.time))});
+  }
+  if (!result.step) return figure::columns(rows, "ll");
+
+  const PowerSummary& power = result.power;
+  rows.push_back(
+      {"Rack", format("{} mean, {} peak, {} nameplate ({}, limited by {})", of(power.rack_mean),
+                      of(power.rack_peak), of(power.rack_nameplate),
+                      counted(racks.nodes_per_rack, "node"), name_of(racks.limited_by))});
+  if (const double tokens = scenario.job.training.tokens; tokens > 0) {
+    rows.push_back({"Whole run", format("{} tokens in {}, if nothing fails", figure::count(tokens),
+                                        of(Seconds{tokens / result.throughput.tokens_per_s}))});
+  }
+  return figure::columns(rows, "ll");
+}
+
+std::string obstacles(const Result& result) {
+  std::string out;
+  for (const std::string& obstacle : result.obstacles)
+    out += format("\nCannot work: {}.\n", printable(obstacle));
+  if (result.memory.fits()) return out;
+  if (!result.nearest) {
+    return out +
+           "No layout fits, even on more of these GPUs at this batch; use a smaller model, a "
+           "shorter sequence or GPUs with more memory.\n";
+  }
+  out += format("The nearest layout that fits takes {} a step, in {}:\n ",
+                of(result.nearest->step_time), of(result.nearest->memory));
+  for (const auto& [key, value] : changes(result.scenario, *result.nearest)) {
+    out += format(" --set {}={}", key, value.text());
+  }
+  return out + "\n";
+}
+
+std::string step_evidence(const Result& result, const Step& step) {
+  Rows time;
+  for (const Activity activity : all_of_enum<Activity>()) {
+    const double share = step.breakdown[activity] / step.time;
+    if (share < 5e-4) continue;
+    time.push_back({label(kActivityLabels, activity), of(step.breakdown[activity]), percent(share),
+                    std::string(std::lround(share * kBarWidth), '#')});
+  }
+  std::string out = "\nWhere the step goes\n" + figure::columns(time, "lrrl");
+
+  Rows doubled;
+  for (const auto& [resource, speedup] : result.bottlenecks) {
+    doubled.push_back(
+        {label(kResourceLabels, resource) + (resource == Resource::kPowerLimit ? " (lifted)" : ""),
+         figure::gain(speedup)});
+  }
+  if (!doubled.empty()) out += "\nSpeed with twice the\n" + figure::columns(doubled, "lr");
+
+  Rows links;
+  for (const LinkUse& link : step.busiest_links) {
+    const std::string tier = label(kTierLabels, link.tier);
+    if (links.empty() || links.back()[0] != tier)
+      links.push_back({tier, percent(link.utilization), link.name});
+  }
+  if (!links.empty())
+    out += "\nThe busiest link of each tier, over the step\n" + figure::columns(links, "lrl");
+  return out;
+}
+
+std::string memory_evidence(const Result& result) {
+  const Memory& memory = result.memory;
+  return format("\nThe fullest GPU{}\n",
+                result.scenario.job.parallel.pp > 1 ? format(", in stage {}", memory.stage) : "") +
+         figure::columns({{"weights", of(memory.weights)},
+                          {"gradients", of(memory.gradients)},
+                          {"optimizer", of(memory.optimizer)},
+                          {"activations", of(memory.activations)},
+                          {"buffers, slack and runtime", of(memory.other())}},
+                         "lr");
+}
+
+std::string details(const Result& result) {
+  const Job& job = result.scenario.job;
+  const Parallel& p = job.parallel;
+  const FabricSummary& fabric = result.fabric;
+  const std::string recompute = p.recompute.share < 1
+                                    ? percent(p.recompute.share) + " of the layers"
+                                    : std::string(name_of(p.recompute.kind));
+  Rows rows{{"Layout", format("{} of {}, {}ZeRO {}, recompute {}",
+                              counted(job.microbatches(), "microbatch", "microbatches"),
+                              counted(p.micro_batch, "sequence"),
+                              p.pp > 1 ? format("{} with {} a stage, ", name_of(p.schedule),
+                                                counted(p.vpp, "chunk"))
+                                       : "",
+                              p.zero, recompute)},
+            {"Software", format("{} of {}, {}", job.software.preset, job.software.date,
+                                name_of(job.training.precision))}};
+  if (result.step) {
+    rows.push_back(
+        {"Power", format("{} a GPU; {} a node, {} at its peak; {}", of(result.power.gpu_mean),
+                         of(result.power.node_mean), of(result.power.node_peak),
+                         counted(result.racks.compute, "compute rack"))});
+  }
+  if (fabric.tiers > 0) {
+    std::string switches = counted(fabric.leaf_switches, "leaf", "leaves");
+    if (fabric.tiers > 1) switches += ", " + counted(fabric.spine_switches, "spine");
+    if (fabric.tiers > 2) switches += ", " + counted(fabric.core_switches, "core");
+    rows.push_back(
+        {"Fabric",
+         format("{} {}: {}, {} bisection", name_of(result.scenario.cluster.fabric.topology),
+                name_of(result.scenario.cluster.fabric.kind), switches, of(fabric.bisection))});
+  }
+  rows.push_back({"Engine", format("{}; the step's range is an 80% band", name_of(result.engine))});
+  return "\n" + figure::columns(rows, "ll");
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, Value>> changes(const Scenario& scenario,
+                                                   const Alternative& alternative) {
+  Scenario other = scenario;
+  other.job = alternative.job;
+  const int gpus = other.job.training.gpus;
+  std::vector<std::pair<std::string, Value>> changed;
+  if (gpus > scenario.cluster.installed_gpus())
+    changed.emplace_back("cluster.gpus", Value{std::int64_t{gpus}});
+  const auto before = resolved_settings(scenario);
+  for (auto& [key, value] : resolved_settings(other)) {
+    const auto same = [&k = key, &v = value](const auto& old) {
+      return old.first == k && old.second.toml() == v.toml();
+    };
+    if (key != "parallel.dp" && std::none_of(before.begin(), before.end(), same))
+      changed.emplace_back(key, value);
+  }
+  return changed;
+}
+
+std::string run_text(const Result& result) {
+  return heading(result.scenario) + "\n" + verdict(result) + obstacles(result) +
+         (result.step ? step_evidence(result, *result.step) : "") + memory_evidence(result) +
+         details(result);
+}
+
+}  // namespace rackcast

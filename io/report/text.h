@@ -1,0 +1,23 @@
+// Results for a terminal: the verdict first, then the evidence.
+#pragma once
+
+#include "io/catalog.h"
+#include "studies/collective.h"
+#include "studies/fit/calibrate.h"
+#include "studies/run.h"
+
+namespace rackcast {
+
+std::string run_text(const Result& result);
+std::string collective_text(const Scenario& scenario, Collective op,
+                            const std::vector<CollectiveTime>& times);
+std::string validation_text(const Validation& validation);
+std::string calibration_text(const UserCalibration& calibration);
+std::string catalog_text();
+std::string catalog_entry_text(const CatalogEntry& entry);
+
+// "parallel.tp = 8", for each key in which the alternative differs from the scenario.
+std::vector<std::pair<std::string, Value>> changes(const Scenario& scenario,
+                                                   const Alternative& alternative);
+
+}  // namespace rackcast

@@ -1,0 +1,176 @@
+#include "io/scenario/codecs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace rackcast::codec {
+namespace {
+
+using fmt::format;
+
+constexpr std::array<std::string_view, 3> kStatePrecisions{"fp32", "bf16", "fp16"};
+
+std::optional<double> number_in(const Value& value) {
+  const auto* text = value.as<std::string>();
+  return text != nullptr ? parse_value(*text).number() : value.number();
+}
+
+const List& list_in(const Value& value, const char* example) {
+  const auto* list = value.as<List>();
+  if (list == nullptr) throw BadValue{"must be a list", format("write it as {}", example)};
+  return *list;
+}
+
+}  // namespace
+
+int Whole::read(const Value& value) const {
+  const std::optional<double> number = suffixed ? read_count(value, true) : number_in(value);
+  const std::string remedy = format("write a whole number from {} to {}", least, most);
+  if (!number || *number != std::floor(*number)) {
+    throw BadValue{format("must be a whole number, not {}", value.toml()), remedy};
+  }
+  if (*number < least)
+    throw BadValue{format("must be at least {}, not {}", least, *number), remedy};
+  if (*number > most) throw BadValue{format("must be at most {}, not {}", most, *number), remedy};
+  return static_cast<int>(*number);
+}
+
+Written Whole::write(std::optional<int> value) const {
+  return value && *value >= least ? Written{{std::int64_t{*value}}} : std::nullopt;
+}
+
+std::string Whole::type() const { return format("{} to {}", least, most); }
+
+double Number::read(const Value& value) const {
+  const double number = number_in(value).value_or(NAN);
+  if (number >= least && number <= most) return number;
+  throw BadValue{format("cannot be {}", value.toml()), format("write a number from {}", type())};
+}
+
+std::string Number::type() const { return format("{} to {}", least, most); }
+
+double Count::read(const Value& value) {
+  const double count = read_count(value, false);
+  if (count >= 1 && count <= 1e18) return count;
+  throw BadValue{format("cannot be {}", value.toml()), R"(write a positive count, such as "15T")"};
+}
+
+Written Count::write(double value) { return value > 0 ? Written{{value}} : std::nullopt; }
+
+bool Flag::read(const Value& value) {
+  const std::string text = lowered(value.text());
+  if (text == "true" || text == "1" || text == "yes") return true;
+  if (text == "false" || text == "0" || text == "no") return false;
+  throw BadValue{format("must be true or false, not {}", value.toml()), "write true or false"};
+}
+
+std::string Text::read(const Value& value) {
+  if (value.as<List>() != nullptr) throw BadValue{"must be text, not a list", "write it in quotes"};
+  return value.text();
+}
+
+Written Text::write(const std::string& value) {
+  return value.empty() ? std::nullopt : Written{{value}};
+}
+
+std::size_t read_choice(const Value& value, std::span<const std::string_view> choices) {
+  std::string typed = squashed(value.text());
+  if (typed == "railoptimised") typed = "railoptimized";
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    if (squashed(choices[i]) == typed) return i;
+  }
+  const auto guess = nearest(typed, {choices.begin(), choices.end()});
+  throw BadValue{
+      format("cannot be {}", value.toml()),
+      format("{}use one of {}", guess ? format("did you mean \"{}\"? Else ", *guess) : "",
+             fmt::join(choices, ", "))};
+}
+
+std::string choice_type(std::span<const std::string_view> choices) {
+  return format("`{}`", fmt::join(choices, "`, `"));
+}
+
+Precision StatePrecision::read(const Value& value) {
+  return Choice<Precision>::read(
+      {std::string(kStatePrecisions.at(read_choice(value, kStatePrecisions)))});
+}
+
+std::string StatePrecision::type() { return choice_type(kStatePrecisions); }
+
+double read_amount(const Value& value, const Measure& measure, double least, double most) {
+  const double amount = read_quantity(value, measure);
+  if (amount >= least && amount <= most) return amount;
+  throw BadValue{amount <= 0 ? format("must be positive, not {}", value.toml())
+                             : format("cannot be {}", value.toml()),
+                 format("write {} from \"{}\" to \"{}\"", measure.name,
+                        write_quantity(least, measure), write_quantity(most, measure))};
+}
+
+std::vector<double> Tapers::read(const Value& value) {
+  const List items = value.as<List>() != nullptr ? *value.as<List>() : List{value};
+  if (items.empty() || items.size() > 2) {
+    throw BadValue{"takes one or two ratios",
+                   "write 3, or [1, 3] for the leaves and then the spines"};
+  }
+  std::vector<double> tapers;
+  for (const Value& item : items) {
+    const std::string text = item.text();
+    tapers.push_back(
+        Number{1, 64}.read(text.ends_with(":1") ? Value{text.substr(0, text.size() - 2)} : item));
+  }
+  return tapers;
+}
+
+Written Tapers::write(const std::vector<double>& tapers) {
+  if (tapers.size() == 1) return Value{tapers[0]};
+  return Value{List{Value{tapers[0]}, Value{tapers[1]}}};
+}
+
+std::vector<std::vector<int>> LinkTable::read(const Value& value) {
+  constexpr const char* kExample = "[[0, 2], [2, 0]]";
+  std::vector<std::vector<int>> rows;
+  for (const Value& row : list_in(value, kExample)) {
+    rows.emplace_back();
+    for (const Value& cell : list_in(row, kExample)) rows.back().push_back(Whole{0, 64}.read(cell));
+  }
+  return rows;
+}
+
+Written LinkTable::write(const std::vector<std::vector<int>>& rows) {
+  if (rows.empty()) return std::nullopt;
+  List table;
+  for (const auto& row : rows) {
+    List cells;
+    for (const int cell : row) cells.push_back({std::int64_t{cell}});
+    table.push_back({std::move(cells)});
+  }
+  return Value{std::move(table)};
+}
+
+Recompute Recomputation::read(const Value& value) {
+  if (!number_in(value)) return {Choice<RecomputeKind>::read(value)};
+  const double share = Number{0, 1}.read(value);
+  return share == 0 ? Recompute{} : Recompute{RecomputeKind::kFull, share};
+}
+
+Written Recomputation::write(Recompute recompute) {
+  return recompute.share < 1 ? Value{recompute.share}
+                             : Choice<RecomputeKind>::write(recompute.kind);
+}
+
+std::string Recomputation::type() { return Choice<RecomputeKind>::type() + ", or 0 to 1"; }
+
+std::string Month::read(const Value& value) {
+  std::string text = value.text();
+  if (text.size() == 4) text += "-12";
+  if (text.size() == 10 && text[7] == '-') text.resize(7);
+  std::string shape = text;
+  std::replace_if(
+      shape.begin(), shape.end(), [](unsigned char c) { return std::isdigit(c) != 0; }, '9');
+  if (shape == "9999-99" && text.substr(5) >= "01" && text.substr(5) <= "12") return text;
+  throw BadValue{format("must be a month, not {}", value.toml()), R"(write it as "2024-06")"};
+}
+
+}  // namespace rackcast::codec

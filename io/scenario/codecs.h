@@ -1,0 +1,106 @@
+// How each type of setting is read, written and described. `read` throws BadValue.
+#pragma once
+
+#include "io/scenario/quantity.h"
+#include "models/workload/job.h"
+
+namespace rackcast::codec {
+
+using Written = std::optional<Value>;  // empty leaves the key out
+
+struct Whole {
+  int least;
+  int most;
+  bool suffixed = false;  // "8k" is 8,192
+
+  int read(const Value& value) const;
+  Written write(std::optional<int> value) const;
+  std::string type() const;
+};
+
+struct Number {
+  double least;
+  double most;
+
+  double read(const Value& value) const;
+  static Written write(double value) { return Value{value}; }
+  std::string type() const;
+};
+
+struct Count {
+  static double read(const Value& value);
+  static Written write(double value);
+  static std::string type() { return "count: K, M, B, T"; }
+};
+
+struct Flag {
+  static bool read(const Value& value);
+  static Written write(bool value) { return Value{value}; }
+  static std::string type() { return "true or false"; }
+};
+
+struct Text {
+  static std::string read(const Value& value);
+  static Written write(const std::string& value);
+  static std::string type() { return "text"; }
+};
+
+std::size_t read_choice(const Value& value, std::span<const std::string_view> choices);
+std::string choice_type(std::span<const std::string_view> choices);
+
+template <class Enum>
+struct Choice {
+  static Enum read(const Value& value) {
+    return static_cast<Enum>(read_choice(value, names(Enum{})));
+  }
+  static Written write(Enum value) { return Value{std::string(name_of(value))}; }
+  static std::string type() { return choice_type(names(Enum{})); }
+};
+
+// FP32, or 16 bits.
+struct StatePrecision {
+  static Precision read(const Value& value);
+  static Written write(Precision value) { return Choice<Precision>::write(value); }
+  static std::string type();
+};
+
+double read_amount(const Value& value, const Measure& measure, double least, double most);
+
+template <class Q>
+struct Amount {
+  const Measure* measure;
+  double least;
+  double most;
+
+  Q read(const Value& value) const { return Q{read_amount(value, *measure, least, most)}; }
+  Written write(Q amount) const {
+    return amount.value > 0 ? Written{{write_quantity(amount.value, *measure)}} : std::nullopt;
+  }
+  std::string type() const { return std::string(measure->name.substr(2)); }
+};
+
+struct Tapers {
+  static std::vector<double> read(const Value& value);
+  static Written write(const std::vector<double>& tapers);
+  static std::string type() { return "1 to 64, or a list of two"; }
+};
+
+struct LinkTable {
+  static std::vector<std::vector<int>> read(const Value& value);
+  static Written write(const std::vector<std::vector<int>>& rows);
+  static std::string type() { return "list of lists"; }
+};
+
+struct Recomputation {
+  static Recompute read(const Value& value);
+  static Written write(Recompute recompute);
+  static std::string type();
+};
+
+struct Month {
+  static std::string read(const Value& value);
+  static Written write(const std::string& value) { return Text::write(value); }
+  static std::string type() { return "YYYY-MM"; }
+};
+
+}  // namespace rackcast::codec

@@ -1,0 +1,228 @@
+// The hardware's defaults that follow from other keys.
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "io/scenario/codecs.h"
+#include "io/scenario/draft.h"
+#include "models/parallel/ranks.h"
+
+namespace rackcast {
+namespace {
+
+// Estimated from the H100, which idles at 70 W of 700, and the A100, at 62 W of 400.
+constexpr double kGpuIdleShare = 0.12;
+// Estimated from the DGX H100. Beyond its idle GPUs it idles at 12% of its rating. That rating,
+// 10.2 kW, is its GPUs' 5.6 kW with 40% for fans and supply losses, eight NICs, and 2.1 kW more.
+constexpr double kNodeIdleShare = 0.12;
+constexpr double kRatingPerGpuWatt = 1.4;
+constexpr Watts kRatingPerNic{30};
+constexpr Watts kRatingOfHost{1000};
+// Estimated: the air-cooled rack of NVIDIA's SuperPOD design, which holds four DGX H100.
+constexpr Watts kUsualRack{41e3};
+constexpr int kMostPortSplits = 4;
+
+// A figure as a preset has it, whatever the user laid over it.
+template <class Read>
+double preset_figure(const CatalogEntry* preset, std::string_view key, Read read,
+                     double otherwise) {
+  const Entry* entry = preset != nullptr ? preset->figures.find(key) : nullptr;
+  try {
+    return entry != nullptr ? read(entry->value) : otherwise;
+  } catch (const BadValue&) {
+    return otherwise;
+  }
+}
+
+const CatalogEntry* preset_of(const Draft& draft, CatalogKind kind) {
+  const auto& preset = draft.presets[kind];
+  return preset ? &*preset : nullptr;
+}
+
+int preset_count(const CatalogEntry* preset, std::string_view key, int otherwise) {
+  const auto read = [](const Value& v) { return codec::Whole{0, kMostGpus}.read(v); };
+  return static_cast<int>(preset_figure(preset, key, read, otherwise));
+}
+
+Watts rated_power(const CatalogEntry* gpu, Watts otherwise) {
+  const auto read = [](const Value& v) { return read_quantity(v, kWattage); };
+  return Watts{preset_figure(gpu, "gpu.power_limit", read, otherwise.value)};
+}
+
+void derive_gpu(Draft& draft) {
+  Gpu& gpu = draft.scenario.cluster.gpu;
+  if (!draft.all.has("gpu.design_power")) {
+    gpu.design_power = rated_power(preset_of(draft, CatalogKind::kGpu), gpu.power_limit);
+  }
+  if (!draft.all.has("gpu.idle_power")) gpu.idle_power = gpu.design_power * kGpuIdleShare;
+  if (!draft.all.has("gpu.fp16_flops")) gpu.fp16_flops = gpu.bf16_flops;
+  const std::string memory = draft.user.text("gpu.memory");
+  if (lowered(memory).ends_with("gb") && !draft.is_unknown("gpu.memory")) {
+    draft.scenario.warnings.push_back(fmt::format(
+        "gpu.memory = \"{}\" is read as {:.1f} GiB; a data sheet's GB usually means GiB", memory,
+        gpu.memory / kGiB));
+  }
+}
+
+void derive_scale_up(Draft& draft) {
+  const Gpu& gpu = draft.scenario.cluster.gpu;
+  Node& node = draft.scenario.cluster.node;
+  if (!draft.all.has("node.scale_up_bandwidth")) node.scale_up_bandwidth = gpu.link_bandwidth;
+  const bool domain_given = draft.user.has("node.scale_up_domain");
+  if (!draft.user.has("node.scale_up")) {
+    const bool plain = node.scale_up == ScaleUp::kPcie || node.scale_up == ScaleUp::kBridge;
+    if (domain_given ? node.scale_up_domain == 1 : node.scale_up_bandwidth <= Bandwidth{}) {
+      node.scale_up = ScaleUp::kPcie;
+    } else if (domain_given && (plain || node.scale_up_domain > node.gpus)) {
+      node.scale_up = node.scale_up_domain == 2 ? ScaleUp::kBridge : ScaleUp::kNvswitch;
+    }
+  }
+  if (node.scale_up == ScaleUp::kPcie) {
+    node.scale_up_domain = 1;
+  } else if (!domain_given && node.scale_up == ScaleUp::kBridge) {
+    node.scale_up_domain = std::min(node.gpus, 2);
+  } else if (!domain_given &&
+             (!draft.all.has("node.scale_up_domain") || node.scale_up == ScaleUp::kMesh)) {
+    node.scale_up_domain = node.gpus;
+  }
+  if (!draft.user.has("node.mesh_links") && std::ssize(node.mesh_links) != node.gpus) {
+    node.mesh_links.clear();
+  }
+
+  if (!draft.user.has("node.pcie_gen")) {
+    node.pcie_gen =
+        draft.all.has("node.pcie_gen") ? std::min(node.pcie_gen, gpu.pcie_gen) : gpu.pcie_gen;
+  }
+  if (!draft.all.has("node.host_bandwidth")) node.host_bandwidth = node.pcie_bandwidth();
+  const int ports = std::max(draft.scenario.cluster.ports_per_node(), 1);
+  if (!draft.user.has("node.rails")) {
+    node.rails = draft.all.has("node.rails") ? std::gcd(node.rails, ports) : ports;
+  }
+}
+
+// A preset's rating holds for its own GPUs and NICs. With others, it moves by the difference.
+void derive_node_power(Draft& draft) {
+  const Gpu& gpu = draft.scenario.cluster.gpu;
+  Node& node = draft.scenario.cluster.node;
+  const CatalogEntry* preset = preset_of(draft, CatalogKind::kNode);
+  const Watts each = rated_power(preset_of(draft, CatalogKind::kGpu), gpu.power_limit);
+  const auto parts = [](Watts gpus, int nics) {
+    return gpus * kRatingPerGpuWatt + kRatingPerNic * nics;
+  };
+  const Watts own = parts(each * node.gpus, node.nics);
+  bool changed = false;
+  if (!draft.all.has("node.max_power")) {
+    node.max_power = kRatingOfHost + own;
+  } else if (preset != nullptr && !draft.user.has("node.max_power")) {
+    const CatalogEntry* usual =
+        find_in_catalog(CatalogKind::kGpu, preset->figures.text("gpu.preset"));
+    const Watts before =
+        parts(rated_power(usual, each) * preset_count(preset, "node.gpus", node.gpus),
+              preset_count(preset, "node.nics", node.nics));
+    changed = own != before;
+    if (changed) {
+      const Watts rating = std::max(node.max_power + own - before, each * node.gpus);
+      draft.scenario.warnings.push_back(fmt::format(
+          "the {}'s GPUs or NICs were changed, so its rating is re-derived as {:.3g} kW, from "
+          "{:.3g} kW; set node.max_power if you know it",
+          node.name, rating.value / 1e3, node.max_power.value / 1e3));
+      node.max_power = rating;
+    }
+  }
+  if (!draft.all.has("node.idle_power") || (changed && !draft.user.has("node.idle_power"))) {
+    const double share = kNodeIdleShare * (node.cooling == Cooling::kLiquid ? 0.5 : 1);  // no fans
+    node.idle_power = gpu.idle_power * node.gpus + node.max_power * share;
+  }
+}
+
+// A count of GPUs that does not fill NVL72 racks gets racks for the share of each that divides it.
+int nodes_for(int gpus, const Node& node) {
+  const int island = node.island();
+  if (island > kLargestFilledIsland && gpus > island) {
+    for (int share = island; 2 * share > island; --share) {
+      if (gpus % share == 0 && (share == island || share % 8 == 0))
+        return gpus / share * island / node.gpus;
+    }
+  }
+  return ceil_div(gpus, node.gpus);
+}
+
+void derive_size(Draft& draft) {
+  Cluster& cluster = draft.scenario.cluster;
+  const bool by_gpus = draft.all.has("cluster.gpus");
+  const bool by_nodes = draft.all.has("cluster.nodes");
+  const int needed = nodes_for(cluster.gpus, cluster.node);
+  const bool known = !draft.is_unknown("cluster.gpus") && !draft.is_unknown("cluster.nodes") &&
+                     !draft.is_unknown("node.gpus");
+  const std::int64_t installed = std::int64_t{cluster.nodes} * cluster.node.gpus;
+  if (!by_gpus && !by_nodes && known) {
+    draft.fail("cluster.gpus", "the cluster has no size",
+               "add gpus = 1024, or nodes = 128, under [cluster]");
+  } else if (by_gpus && by_nodes && known && cluster.nodes != needed) {
+    draft.fail(
+        "cluster.nodes",
+        fmt::format("{} nodes hold {} GPUs, not {}", cluster.nodes, installed, cluster.gpus),
+        "give only one of cluster.gpus and cluster.nodes; training.gpus runs a job on a part");
+  } else if (!by_gpus && installed > kMostGpus) {
+    draft.fail("cluster.nodes", fmt::format("{} nodes hold {} GPUs", cluster.nodes, installed),
+               fmt::format("keep to at most {} GPUs", kMostGpus));
+  } else if (known) {
+    if (by_gpus) cluster.nodes = needed;
+    if (!by_gpus) cluster.gpus = cluster.installed_gpus();
+    return;
+  }
+  cluster.nodes = cluster.gpus = 1;
+  draft.unknown.insert("cluster.");
+  if (!draft.all.has("training.gpus")) draft.unknown.insert("training.gpus");
+}
+
+void derive_switch(Draft& draft) {
+  Cluster& cluster = draft.scenario.cluster;
+  Fabric& fabric = cluster.fabric;
+  if (cluster.node.nics == 0 || cluster.node.nic_speed <= Bandwidth{}) return;
+  const double gigabits = cluster.port_speed() / kGbitps;
+  Entry named{{std::string("sn5600")}, {}, {}};
+  if (const Entry* given = draft.all.find("fabric.switch")) {
+    named = *given;
+  } else if (draft.all.has("fabric.switch_ports")) {
+    return;
+  } else if (fabric.kind == FabricKind::kInfiniband || fabric.kind == FabricKind::kOmniPath) {
+    named.value = {std::string(gigabits <= 200 ? "qm8700" : gigabits <= 400 ? "qm9700" : "q3400")};
+  }
+  const CatalogEntry* model = draft.load_preset(CatalogKind::kSwitch, "fabric.switch", named);
+  if (model == nullptr) return;
+  fabric.switch_model = model->id;
+  if (draft.all.has("fabric.switch_ports")) return;
+
+  // A port splits into slower ones, and several join into a faster one.
+  const auto read = [](const Value& v) { return read_quantity(v, kBitRate); };
+  const double split =
+      preset_figure(model, "switch.port_speed", read, 0) / cluster.port_speed().value;
+  const double ports =
+      preset_count(model, "switch.ports", 0) * std::min<double>(split, kMostPortSplits);
+  if (ports >= 4 && ports <= 4096) {
+    fabric.switch_ports = static_cast<int>(ports);
+  } else if (draft.user.has("fabric.switch")) {
+    draft.fail("fabric.switch",
+               fmt::format("the {} cannot serve NICs of {:g} Gb/s", model->name(), gigabits),
+               "choose a faster switch, or give fabric.switch_ports");
+  }
+}
+
+}  // namespace
+
+void derive_hardware(Draft& draft) {
+  derive_gpu(draft);
+  derive_scale_up(draft);
+  derive_node_power(draft);
+  derive_size(draft);
+  derive_switch(draft);
+  Scenario& scenario = draft.scenario;
+  if (!draft.all.has("facility.rack_power")) {
+    const int together =
+        std::max(nodes_together(scenario.cluster), scenario.facility.nodes_per_rack);
+    scenario.facility.rack_power = std::max(kUsualRack, scenario.cluster.node.max_power * together);
+  }
+}
+
+}  // namespace rackcast

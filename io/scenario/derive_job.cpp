@@ -1,0 +1,56 @@
+// The job's defaults that follow from other keys.
+#include "io/scenario/draft.h"
+
+namespace rackcast {
+namespace {
+
+void derive_model(Draft& draft) {
+  Model& m = draft.scenario.job.model;
+  const auto absent = [&](std::string_view key) { return !draft.all.has(key); };
+  if (absent("model.ffn_hidden")) m.ffn_hidden = 4 * m.hidden;
+  if (absent("model.kv_heads")) m.kv_heads = m.heads;
+  if (absent("model.head_dim")) m.head_dim = ceil_div(m.hidden, m.heads);
+  if (m.experts > 0 && m.expert_ffn_hidden == 0) m.expert_ffn_hidden = m.ffn_hidden;
+  if (absent("model.attention_kind")) {
+    m.attention_kind = m.kv_heads < m.heads ? AttentionKind::kGqa : AttentionKind::kMha;
+    if (m.kv_lora_rank > 0) m.attention_kind = AttentionKind::kMla;
+  }
+  const bool like_gpt = m.tied_embeddings && !m.gated_mlp;
+  if (absent("model.bias")) m.bias = like_gpt;
+  if (absent("model.learned_positions") && like_gpt) {
+    m.learned_positions = draft.scenario.job.training.seq_len;
+  }
+}
+
+// What a framework falls back to on a GPU that lacks a precision.
+Precision supported(Precision precision, const Gpu& gpu) {
+  const auto has = [&](Precision p) { return gpu.peak(p) > FlopRate{}; };
+  if (has(precision) || is_narrow(precision)) return precision;
+  if (precision == Precision::kBf16 && has(Precision::kFp16)) return Precision::kFp16;
+  return has(Precision::kFp32) ? Precision::kFp32 : precision;
+}
+
+}  // namespace
+
+void derive_job(Draft& draft) {
+  derive_model(draft);
+  Scenario& scenario = draft.scenario;
+  Training& training = scenario.job.training;
+  if (!draft.all.has("training.gpus")) training.gpus = scenario.cluster.gpus;
+  if (!draft.all.has("training.precision") || scenario.measured) {
+    training.precision = supported(training.precision, scenario.cluster.gpu);
+  }
+  // A published layout may name more expert ranks than a stage has. It can only have used those.
+  Parallel& parallel = scenario.job.parallel;
+  if (scenario.measured && parallel.ep > scenario.job.stage_ranks() / parallel.expert_tp) {
+    parallel.ep = std::max(scenario.job.stage_ranks() / parallel.expert_tp, 1);
+  }
+  // Models with gated MLPs came after dropout was given up.
+  if (!draft.user.has("training.dropout") && scenario.job.model.gated_mlp) training.dropout = false;
+  if (!draft.user.has_table("parallel")) {
+    scenario.free.values.fill(true);
+    scenario.free[LayoutKey::kSchedule] = false;
+  }
+}
+
+}  // namespace rackcast

@@ -1,0 +1,85 @@
+// Gathers a scenario's files and overrides into one document.
+#include <fmt/core.h>
+
+#include "io/files.h"
+#include "io/scenario/draft.h"
+#include "io/scenario/reader.h"
+
+namespace rackcast {
+namespace {
+
+constexpr int kDeepestExtends = 32;
+constexpr int kMostFiles = 256;
+
+Document with_parents(const std::shared_ptr<const Source>& source, int depth, int& files) {
+  Document own = parse_toml(source);
+  take_format(own);
+  own.tables[""] = {source};
+  const auto extends = own.entries.extract("extends");
+  if (extends.empty()) return own;
+
+  const Entry& entry = extends.mapped();
+  Document document;
+  for (const Value& parent :
+       entry.value.as<List>() != nullptr ? *entry.value.as<List>() : List{entry.value}) {
+    if (depth == kDeepestExtends || ++files > kMostFiles) {
+      throw InputError(
+          "these files extend each other in a circle, or too deeply",
+          fmt::format("keep `extends` to {} levels, none leading back", kDeepestExtends),
+          entry.place);
+    }
+    const auto path = path_in({parent, entry.place, {}}).lexically_normal();
+    overlay(document, with_parents(read_source(path, entry.place), depth + 1, files));
+  }
+  overlay(document, own);
+  return document;
+}
+
+Document with_overrides(const std::shared_ptr<const Source>& source,
+                        const std::vector<std::string>& overrides) {
+  int files = 1;
+  Document document = with_parents(source, 0, files);
+  std::vector<Diagnostic> errors;
+  for (const std::string& text : overrides) {
+    const auto argument = std::make_shared<const Source>(Source{"--set", text, {}});
+    const auto length = static_cast<int>(text.size());
+    const auto equals = static_cast<int>(std::min(text.find('='), text.size()));
+    if (equals == length) {
+      errors.push_back({"--set needs a key and a value",
+                        "write it as --set parallel.tp=8",
+                        {argument, 1, 1, length}});
+      continue;
+    }
+    Document one;
+    one.entries[std::string(trimmed(text.substr(0, equals)))] = {
+        parse_value(text.substr(equals + 1)),
+        {argument, 1, equals + 2, length - equals - 1},
+        {argument, 1, 1, equals}};
+    overlay(document, one);
+  }
+  if (!errors.empty()) throw InputError(std::move(errors));
+  return document;
+}
+
+}  // namespace
+
+void overlay(Document& base, const Document& over) {
+  // The two ways to give a size replace each other, and a file's faults replace those before it.
+  if (over.has("cluster.gpus")) base.entries.erase("cluster.nodes");
+  if (over.has("cluster.nodes")) base.entries.erase("cluster.gpus");
+  if (over.tables.contains("fault.0")) base.erase_table("fault");
+  for (const auto& [key, entry] : over.entries) base.entries[key] = entry;
+  for (const auto& [table, place] : over.tables) base.tables[table] = place;
+}
+
+Document load_document(const std::filesystem::path& path,
+                       const std::vector<std::string>& overrides) {
+  return with_overrides(read_source(path), overrides);
+}
+
+Document text_document(std::string toml, const std::vector<std::string>& overrides) {
+  return with_overrides(std::make_shared<const Source>(Source{"scenario", std::move(toml), {}}),
+                        overrides);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,16 @@
+// The published measurements that the constants are fitted to.
+#pragma once
+
+#include <filesystem>
+
+#include "studies/fit/calibrate.h"
+
+namespace rackcast {
+
+// The rows of collectives.csv that are marked as scored.
+std::vector<MeasuredCollective> read_collectives(const std::filesystem::path& file);
+
+// gemm.csv, attention.csv, collectives.csv and runs.csv.
+Measurements read_measurements(const std::filesystem::path& folder);
+
+}  // namespace rackcast

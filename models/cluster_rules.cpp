@@ -1,0 +1,183 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/hardware/fabric_shape.h"
+#include "models/hardware/power.h"
+#include "models/rules.h"
+
+namespace rackcast {
+namespace {
+
+using fmt::format;
+
+void check_node(const Cluster& cluster, std::vector<Problem>& problems) {
+  const Node& node = cluster.node;
+  const bool switched = node.scale_up == ScaleUp::kNvswitch;
+  if (!nested(node.scale_up_domain, node.gpus) || (!switched && node.scale_up_domain > node.gpus)) {
+    problems.push_back({{"node.scale_up_domain", "node.gpus", "node.scale_up"},
+                        format("a domain of {} GPUs does not line up with nodes of {}",
+                               node.scale_up_domain, node.gpus),
+                        "make it a divisor of the node's GPUs or, with nvswitch, a multiple"});
+  }
+  if (node.scale_up_domain > 1 && node.scale_up_bandwidth <= Bandwidth{}) {
+    problems.push_back({{"node.scale_up_bandwidth", "node.scale_up", "gpu."},
+                        format("the {} has no scale-up link", cluster.gpu.name),
+                        R"(set scale_up = "pcie", or give scale_up_bandwidth for one direction)"});
+  }
+  const auto size = static_cast<std::size_t>(node.gpus);
+  const auto& links = node.mesh_links;
+  bool square = links.empty() || links.size() == size;
+  for (std::size_t a = 0; square && a < links.size(); ++a) square = links[a].size() == size;
+  for (std::size_t i = 0; square && !links.empty() && i < size * size; ++i) {
+    square = links[i / size][i % size] == links[i % size][i / size];
+  }
+  if (!square) {
+    problems.push_back(
+        {{"node.mesh_links", "node.gpus"},
+         format("mesh_links must be a symmetric table of {0} rows of {0}", node.gpus),
+         "give the number of links between each pair of GPUs"});
+  }
+  if (node.nics > 0 && cluster.ports_per_node() % node.rails != 0) {
+    problems.push_back({{"node.rails", "node.nics", "node.gpus"},
+                        format("{} network ports do not divide among {} rails",
+                               cluster.ports_per_node(), node.rails),
+                        "make rails a divisor of the node's NICs"});
+  }
+  if (node.nics > 0 && node.nic_speed <= Bandwidth{}) {
+    problems.push_back({{"node.nic_speed", "node."},
+                        "the NICs have no speed",
+                        R"(set node.nic_speed, such as "400 Gb/s")"});
+  }
+  if (cluster.gpu.power_limit < lowest_power_limit(cluster.gpu)) {
+    problems.push_back(
+        {{"gpu.power_limit", "gpu."},
+         format("the {} cannot work within {:.4g} W", cluster.gpu.name,
+                cluster.gpu.power_limit.value),
+         format("use at least {:.0f} W", std::ceil(lowest_power_limit(cluster.gpu).value))});
+  }
+}
+
+void check_fault(const Cluster& cluster, const FabricShape& shape, std::size_t index,
+                 std::vector<Problem>& problems) {
+  const Fault& fault = cluster.faults[index];
+  const std::string table = format("fault.{}.", index);
+  const auto report = [&](std::string_view key, std::string message, std::string remedy) {
+    problems.push_back({{table + std::string(key), table, "cluster.", "node.", "fabric."},
+                        std::move(message),
+                        std::move(remedy)});
+  };
+  struct Place {
+    std::string_view key;
+    std::optional<int> index;
+    int count;
+  };
+  std::string given;
+  bool in_range = true;
+  for (const Place& place : {Place{"gpu", fault.gpu, cluster.installed_gpus()},
+                             {"node", fault.node, cluster.nodes},
+                             {"leaf", fault.leaf, shape.leaf_switches()},
+                             {"spine", fault.spine, shape.spine_switches()},
+                             {"core", fault.core, shape.core_switches()}}) {
+    if (!place.index) continue;
+    given += format("{}{}", given.empty() ? "" : " and ", place.key);
+    if (*place.index < place.count) continue;
+    in_range = false;
+    report(place.key, format("there is no {} {}", place.key, *place.index),
+           place.count == 0 ? format("this cluster has no {}", place.key)
+                            : format("they are numbered 0 to {}", place.count - 1));
+  }
+
+  std::vector<std::string_view> allowed{"gpu", "node"};
+  if (fault.kind == FaultKind::kSwitchDown) allowed = {"leaf", "spine", "core"};
+  if (fault.kind == FaultKind::kLinkDown) {
+    allowed = {"gpu", "node", "leaf", "spine", "core", "leaf and spine", "spine and core"};
+  }
+  if (std::find(allowed.begin(), allowed.end(), given) == allowed.end()) {
+    return report("kind",
+                  format("a {} fault cannot be placed by {}", name_of(fault.kind),
+                         given.empty() ? "nothing" : given),
+                  format("place it by one of: {}", fmt::join(allowed, "; ")));
+  }
+  if (fault.kind != FaultKind::kSlowGpu && shape.tiers == 0) {
+    return report("kind", "this cluster has no fabric", "remove the fault, or add nodes");
+  }
+  if (!in_range || !fault.spine) return;
+  if (fault.leaf && shape.pod_of_leaf(*fault.leaf) != *fault.spine / shape.spines_per_pod) {
+    const int first = shape.pod_of_leaf(*fault.leaf) * shape.spines_per_pod;
+    report("spine", format("no cable joins leaf {} to spine {}", *fault.leaf, *fault.spine),
+           format("that leaf's spines are {} to {}", first, first + shape.spines_per_pod - 1));
+  }
+  if (fault.core) {
+    const int tree = *fault.spine / (shape.pods * shape.spines_per_pod) * shape.cores;
+    const int first = *fault.spine % shape.spines_per_pod * shape.spine_up % shape.cores;
+    const int core = *fault.core - tree;
+    if (core < 0 || core >= shape.cores ||
+        (core - first + shape.cores) % shape.cores >= shape.spine_up) {
+      report("core", format("no cable joins spine {} to core {}", *fault.spine, *fault.core),
+             format("that spine's cores start at {}", tree + first));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> cluster_problems(const Cluster& cluster) {
+  std::vector<Problem> problems;
+  check_node(cluster, problems);
+  const Fabric& fabric = cluster.fabric;
+  if (fabric.sites > cluster.islands()) {
+    problems.push_back(
+        {{"fabric.sites", "cluster.", "node."},
+         format("{} nodes or domains cannot fill {} sites", cluster.islands(), fabric.sites),
+         "use fewer sites"});
+  }
+  if (fabric.sites > 1 && fabric.site_bandwidth <= Bandwidth{}) {
+    problems.push_back(
+        {{"fabric.sites", "fabric.site_bandwidth"},
+         "several sites need a link between them",
+         R"(set fabric.site_bandwidth, such as "6.4 Tb/s", and fabric.site_latency)"});
+  }
+  if (fabric.sharp && fabric.kind != FabricKind::kInfiniband) {
+    problems.push_back({{"fabric.sharp", "fabric.kind"},
+                        "SHARP needs InfiniBand switches",
+                        R"(set sharp = false, or kind = "infiniband")"});
+  }
+  if (!problems.empty()) return problems;
+  const FabricShape shape = fabric_shape(cluster);
+  for (std::size_t i = 0; i < cluster.faults.size(); ++i) check_fault(cluster, shape, i, problems);
+  return problems;
+}
+
+std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster) {
+  std::vector<Problem> problems;
+  const Training& training = job.training;
+  if (training.gpus > cluster.installed_gpus()) {
+    problems.push_back({{"training.gpus", "cluster.", "node.gpus"},
+                        format("the job asks for {} GPUs, and the cluster has {}", training.gpus,
+                               cluster.installed_gpus()),
+                        "lower training.gpus, or enlarge the cluster"});
+  }
+  if (training.gpus > cluster.node.island() && cluster.node.nics == 0) {
+    problems.push_back({{"node.nics", "training.gpus", "node."},
+                        "the job spans nodes that have no NICs",
+                        R"(set node.nics and node.nic_speed, such as 1 and "200 Gb/s")"});
+  }
+  for (const Precision precision : {training.precision, working_precision(training.precision)}) {
+    if (cluster.gpu.peak(precision) > FlopRate{}) continue;
+    std::vector<std::string_view> has;
+    for (const Precision other : all_of_enum<Precision>()) {
+      if (cluster.gpu.peak(other) > FlopRate{}) has.push_back(name_of(other));
+    }
+    problems.push_back(
+        {{"training.precision", "gpu."},
+         format("the catalog gives the {} no {} rate", cluster.gpu.name, name_of(precision)),
+         has.empty()
+             ? R"(give its rate, such as gpu.bf16_flops = "312 TFLOP/s")"
+             : format("use one of {}, or give the rate under [gpu]", fmt::join(has, ", "))});
+    break;
+  }
+  return problems;
+}
+
+}  // namespace rackcast

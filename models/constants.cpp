@@ -1,0 +1,175 @@
+#include "models/constants.h"
+
+namespace rackcast {
+namespace {
+
+double& number(double& value) { return value; }
+template <Dimension D>
+double& number(Quantity<D>& quantity) {
+  return quantity.value;
+}
+
+template <auto Member>
+double& gpu(Scenario& s) {
+  return number(s.cluster.architecture.*Member);
+}
+template <auto Member>
+double& stack(Scenario& s) {
+  return number(s.job.stack.*Member);
+}
+template <LinkKind Cluster::*Link, auto Member>
+double& link(Scenario& s) {
+  return number(s.cluster.*Link.*Member);
+}
+
+using enum Evidence;
+using enum Part;
+using A = Architecture;
+using L = LinkKind;
+using S = Stack;
+constexpr double kUs = 1e-6;
+constexpr double kMs = 1e-3;
+
+// clang-format off
+constexpr std::array kArchitectureConstants{
+  Constant{kArchitecture, "matmul_efficiency", gpu<&A::matmul_efficiency>, kMatmuls, 0.4, 1.05, 0.15, 0.15, "",
+           "Share of the data sheet's rate that a large matrix product reaches on a cool GPU"},
+  Constant{kArchitecture, "narrow_efficiency", gpu<&A::narrow_efficiency>, kMatmuls, 0.6, 1, 0.1, 0.1, "",
+           "The same for FP8 and FP4, relative to 16 bits"},
+  Constant{kArchitecture, "fine_scale_efficiency", gpu<&A::fine_scale_efficiency>, kMatmuls, 0.6, 1, 0.1, 0.1, "",
+           "The same for FP8 scaled by row or block, relative to one scale a tensor"},
+  Constant{kArchitecture, "matmul_ramp", gpu<&A::matmul_ramp>, kMatmuls, 10, 1000, 0.7, 0.5, "",
+           "A tile's prologue and epilogue, as extra depth of the product"},
+  Constant{kArchitecture, "wave_penalty", gpu<&A::wave_penalty>, kMatmuls, 0.05, 1, 0.5, 0.4, "",
+           "Share of a last wave's idle SMs whose time is lost"},
+  Constant{kArchitecture, "memory_efficiency", gpu<&A::memory_efficiency>, kMatmuls, 0.6, 0.95, 0.1, 0.05, "",
+           "Share of the data sheet's memory bandwidth that a kernel reaches"},
+  Constant{kArchitecture, "kernel_latency", gpu<&A::kernel_latency>, kMatmuls, 1 * kUs, 10 * kUs, 0.5, 0.3, "s",
+           "The GPU's time to start and drain a kernel"},
+  Constant{kArchitecture, "attention_forward", gpu<&A::attention_forward>, kAttention, 0.2, 0.95, 0.2, 0.2, "",
+           "Share of the data sheet's rate that fused attention reaches on long sequences"},
+  Constant{kArchitecture, "attention_backward", gpu<&A::attention_backward>, kAttention, 0.15, 0.9, 0.2, 0.2, "",
+           "The same, in the backward pass"},
+  Constant{kArchitecture, "attention_ramp", gpu<&A::attention_ramp>, kAttention, 30, 1500, 0.7, 0.5, "",
+           "An attention block's prologue and its masked diagonal, as extra keys"},
+  Constant{kArchitecture, "softmax_cost", gpu<&A::softmax_cost>, kAttention, 5, 400, 0.7, 0.5, "",
+           "The softmax's work for each score, as extra head width"},
+  Constant{kArchitecture, "legacy_attention", gpu<&A::legacy_attention>, kAttention, 0.15, 1, 0.15, 0.15, "",
+           "FlashAttention 2's rate, relative to kernels written for this architecture"},
+  Constant{kArchitecture, "fp8_attention_gain", gpu<&A::fp8_attention_gain>, kAttention, 1, 2, 0.2, 0.2, "",
+           "FP8 attention's rate, relative to 16 bits"},
+  Constant{kArchitecture, "matmul_power", gpu<&A::matmul_power>, kStepTimes, 0.7, 2, 0.15, 0.15, "",
+           "What products at the data sheet's rate would draw, as a share of the design power"},
+  Constant{kArchitecture, "speed_spread", gpu<&A::speed_spread>, kStepTimes, 0.001, 0.03, 0.7, 0, "",
+           "Standard deviation of speed from GPU to GPU; a job waits for its slowest"},
+  Constant{kArchitecture, "host_slowness", gpu<&A::host_slowness>, kStepTimes, 0.5, 2, 0.01, 0.15, "",
+           "Launch time on the CPUs that this architecture ships with, relative to the usual"},
+};
+
+template <Part P, LinkKind Cluster::*Link>
+constexpr std::array kLinkConstants{
+  Constant{P, "efficiency", link<Link, &L::efficiency>, kCollectives, 0.1, 0.98, 0.15, 0.12, "",
+           "Share of the link's rate that NCCL's payload reaches"},
+  Constant{P, "launch", link<Link, &L::launch>, kCollectives, 1 * kUs, 300 * kUs, 0.7, 0.6, "s",
+           "Time to start a collective"},
+  Constant{P, "hop", link<Link, &L::hop>, kCollectives, 0.1 * kUs, 100 * kUs, 0.7, 0.5, "s",
+           "Latency of one step of a ring or a tree"},
+  Constant{P, "pipeline_fill", link<Link, &L::pipeline_fill>, kCollectives, 0.1, 8, 0.7, 0.5, "",
+           "Time lost to chunking, in units of sqrt(latency x transfer time)"},
+};
+
+template <Part P, LinkKind Cluster::*Link>
+constexpr Constant kOwnSlice{P, "own_slice", link<Link, &L::own_slice>, kCollectives, 0.01, 1, 0.7, 0.5, "",
+           "Copying a rank's own slice of the buffer, relative to sending one"};
+
+constexpr std::array kOtherLinkConstants{
+  kOwnSlice<kScaleUp, &Cluster::scale_up_link>,
+  kOwnSlice<kPcie, &Cluster::pcie_link>,
+  Constant{kScaleUp, "switch_reduction", link<&Cluster::scale_up_link, &L::switch_reduction>, kCollectives, 0.5, 1, 0.2, 0.15, "",
+           "Rate of a reduction in the NVSwitch, relative to a plain transfer"},
+  Constant{kNetwork, "message", link<&Cluster::network_link, &L::message>, kCollectives, 0.1 * kUs, 50 * kUs, 0.7, 0.8, "s",
+           "The proxy thread's time for each message"},
+  Constant{kNetwork, "tree_efficiency", link<&Cluster::network_link, &L::tree_efficiency>, kCollectives, 0.4, 1, 0.2, 0.15, "",
+           "Rate of a double binary tree, relative to a ring"},
+  Constant{kNetwork, "all_to_all_efficiency", link<&Cluster::network_link, &L::all_to_all_efficiency>, kCollectives, 0.3, 1, 0.2, 0.25, "",
+           "Rate of an all-to-all, relative to a ring: it suffers from incast"},
+};
+
+constexpr std::array kStackConstants{
+  Constant{kStack, "matmul_rate", stack<&S::matmul_rate>, kStepTimes, 0.7, 1.1, 0.05, 0.03, "",
+           "Its BLAS library's rate, relative to the kernel tables'"},
+  Constant{kStack, "attention_rate", stack<&S::attention_rate>, kStepTimes, 0.5, 1.25, 0.1, 0.08, "",
+           "Its attention kernels' rate, relative to the kernel tables'"},
+  Constant{kStack, "flash1_rate", stack<&S::flash1_rate>, kStepTimes, 0.3, 1, 0.3, 0, "",
+           "FlashAttention 1's rate, relative to 2"},
+  Constant{kStack, "elementwise_traffic", stack<&S::elementwise_traffic>, kStepTimes, 1, 5, 0.4, 0.25, "",
+           "Memory traffic of norms, activations and residuals, relative to fully fused kernels"},
+  Constant{kStack, "compiled_traffic", stack<&S::compiled_traffic>, kStepTimes, 0.2, 1, 0.4, 0, "",
+           "Share of that traffic, and of its launches, that a compiler leaves"},
+  Constant{kStack, "unfused_norm_traffic", stack<&S::unfused_norm_traffic>, kStepTimes, 2, 14, 0.4, 0, "",
+           "Memory traffic of a norm built from separate operations, relative to a fused one"},
+  Constant{kStack, "softmax_traffic", stack<&S::softmax_traffic>, kStepTimes, 0.5, 3, 0.3, 0.2, "",
+           "Memory traffic of unfused attention's softmax, relative to one pass over all scores"},
+  Constant{kStack, "cast_traffic", stack<&S::cast_traffic>, kStepTimes, 0.3, 5, 0.5, 0.3, "",
+           "Memory traffic of casts to FP8 and FP4, relative to one separate kernel each"},
+  Constant{kStack, "loss_traffic", stack<&S::loss_traffic>, kStepTimes, 6, 90, 0.5, 0.35, "B",
+           "Memory traffic of the cross-entropy, for each logit"},
+  Constant{kStack, "optimizer_traffic", stack<&S::optimizer_traffic>, kStepTimes, 1, 5, 0.4, 0.3, "",
+           "Memory traffic of the optimizer, relative to one fused kernel"},
+  Constant{kStack, "launch_time", stack<&S::launch_time>, kStepTimes, 2 * kUs, 120 * kUs, 0.7, 0.35, "s",
+           "The host's time to launch a kernel, framework included"},
+  Constant{kStack, "collective_launch", stack<&S::collective_launch>, kStepTimes, 5 * kUs, 600 * kUs, 0.7, 0.35, "s",
+           "The host's time to launch a collective"},
+  Constant{kStack, "narrow_launches", stack<&S::narrow_launches>, kStepTimes, 1, 8, 0.5, 0, "",
+           "Launches that scale and cast one operand to FP8 or FP4"},
+  Constant{kStack, "graph_launches", stack<&S::graph_launches>, kStepTimes, 0.02, 0.8, 0.6, 0, "",
+           "Share of the host's time that CUDA graphs leave"},
+  Constant{kStack, "expert_launches", stack<&S::expert_launches>, kStepTimes, 0.02, 4, 0.8, 0.4, "",
+           "Launches for each expert in a grouped product of uneven lengths"},
+  Constant{kStack, "microbatch_overhead", stack<&S::microbatch_overhead>, kStepTimes, 20 * kUs, 20 * kMs, 1, 0.6, "s",
+           "The host's time to fetch a microbatch, during which the GPU waits"},
+  Constant{kStack, "pipeline_sync", stack<&S::pipeline_sync>, kStepTimes, 10 * kUs, 10 * kMs, 1, 0.6, "s",
+           "The handshake before a send between stages"},
+  Constant{kStack, "step_overhead", stack<&S::step_overhead>, kStepTimes, 1 * kMs, 300 * kMs, 1, 0.6, "s",
+           "The host's time for a step's gradient norm, logging and scheduling"},
+  Constant{kStack, "collective_rate", stack<&S::collective_rate>, kStepTimes, 0.4, 1.15, 0.15, 0.12, "",
+           "Bandwidth of its collectives inside a node, relative to nccl-tests"},
+  Constant{kStack, "fabric_rate", stack<&S::fabric_rate>, kStepTimes, 0.25, 1.1, 0.2, 0.2, "",
+           "Bandwidth of its collectives across the fabric, relative to nccl-tests"},
+  Constant{kStack, "overlap_tax", stack<&S::overlap_tax>, kStepTimes, 0.02, 0.4, 0.5, 0.3, "",
+           "Share of the SMs that a collective takes from the kernels beside it"},
+  Constant{kStack, "dispatch_rate", stack<&S::dispatch_rate>, kStepTimes, 0.25, 1.2, 0.3, 0.2, "",
+           "Bandwidth of its expert dispatch, relative to its other collectives"},
+  Constant{kStack, "routing_imbalance", stack<&S::routing_imbalance>, kStepTimes, 1, 2, 0.2, 0, "",
+           "Tokens at the busiest GPU under a learned router, relative to the mean"},
+  Constant{kStack, "activation_overhead", stack<&S::activation_overhead>, kMemory, 0.8, 1.8, 0.1, 0.12, "",
+           "Activations that it keeps, relative to those that the gradients need"},
+  Constant{kStack, "logit_bytes", stack<&S::logit_bytes>, kMemory, 2, 24, 0.4, 0.4, "B",
+           "Memory that the loss holds for each logit, at its peak"},
+  Constant{kStack, "allocator_slack", stack<&S::allocator_slack>, kMemory, 0.01, 0.6, 0.6, 0.5, "",
+           "Reserved but unused memory, as a share of the activations and buffers"},
+  Constant{kStack, "runtime_memory", stack<&S::runtime_memory>, kMemory, 0.5 * kGiB.value, 10 * kGiB.value, 0.4, 0.3, "B",
+           "The CUDA context, NCCL's buffers and the libraries' code"},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Constant> constants() {
+  static const std::vector<Constant> all = [] {
+    std::vector<Constant> list;
+    const auto append = [&](const auto& more) {
+      for (const Constant& constant : more) list.push_back(constant);
+    };
+    append(kArchitectureConstants);
+    append(kLinkConstants<kScaleUp, &Cluster::scale_up_link>);
+    append(kLinkConstants<kPcie, &Cluster::pcie_link>);
+    append(kLinkConstants<kNetwork, &Cluster::network_link>);
+    append(kOtherLinkConstants);
+    append(kStackConstants);
+    return list;
+  }();
+  return all;
+}
+
+}  // namespace rackcast

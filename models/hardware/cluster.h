@@ -1,0 +1,94 @@
+// The machine: nodes of GPUs on a fabric, and what is wrong with it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/hardware/gpu.h"
+#include "models/hardware/node.h"
+
+namespace rackcast {
+
+enum class FabricKind { kInfiniband, kRoce, kTcp, kEfa, kSlingshot, kOmniPath };
+constexpr Names<6> names(FabricKind /*unused*/) {
+  return {"infiniband", "roce", "tcp", "efa", "slingshot", "omni-path"};
+}
+
+enum class Topology { kRailOptimized, kFatTree, kRailOnly };
+constexpr Names<3> names(Topology /*unused*/) {
+  return {"rail-optimized", "fat-tree", "rail-only"};
+}
+
+enum class Routing { kAdaptive, kEcmp };
+constexpr Names<2> names(Routing /*unused*/) { return {"adaptive", "ecmp"}; }
+
+struct Fabric {
+  FabricKind kind = FabricKind::kInfiniband;
+  Topology topology = Topology::kRailOptimized;
+  std::string switch_model;
+  int switch_ports = 64;                    // at the NICs' speed
+  std::vector<double> oversubscription{1};  // leaves first
+  int pod_gpus = 0;
+  int design_gpus = 0;
+  Routing routing = Routing::kAdaptive;
+  int ecmp_paths = 4;
+  bool sharp = false;
+  int sites = 1;
+  Bandwidth site_bandwidth;
+  Seconds site_latency;
+  double core_speed = 1;  // of all above the leaves; not a setting, but raised to find bottlenecks
+
+  double taper(std::size_t tier) const {
+    return tier < oversubscription.size() ? oversubscription[tier] : 1;
+  }
+};
+
+enum class FaultKind { kSlowGpu, kSlowNic, kLinkDown, kSwitchDown };
+constexpr Names<4> names(FaultKind /*unused*/) {
+  return {"slow-gpu", "slow-nic", "link-down", "switch-down"};
+}
+
+struct Fault {
+  FaultKind kind = FaultKind::kSlowGpu;
+  std::optional<int> gpu;
+  std::optional<int> node;
+  std::optional<int> leaf;
+  std::optional<int> spine;
+  std::optional<int> core;
+  double factor = 0.5;  // the share of its speed that is left
+};
+
+enum class Placement { kPacked, kScattered };
+constexpr Names<2> names(Placement /*unused*/) { return {"packed", "scattered"}; }
+
+inline constexpr int kMostGpus = 1 << 20;
+
+struct Cluster {
+  int gpus = 1;
+  int nodes = 1;
+  Placement placement = Placement::kPacked;
+  int seed = 0;
+  Gpu gpu;
+  Node node;
+  Fabric fabric;
+  std::vector<Fault> faults;
+
+  // Fitted.
+  Architecture architecture;
+  LinkKind scale_up_link;
+  LinkKind pcie_link;
+  LinkKind network_link;
+
+  int installed_gpus() const { return nodes * node.gpus; }
+  int islands() const { return ceil_div(installed_gpus(), node.island()); }
+  // A GPU's NICs work as one port. With fewer NICs than GPUs, neighbours share one.
+  int ports_per_node() const { return std::min(node.nics, node.gpus); }
+  Bandwidth port_speed() const { return node.nic_speed * node.nics / ports_per_node(); }
+  int port_of(int gpu_index) const {
+    return gpu_index / node.gpus * ports_per_node() +
+           gpu_index % node.gpus * ports_per_node() / node.gpus;
+  }
+};
+
+}  // namespace rackcast

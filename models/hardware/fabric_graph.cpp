@@ -1,0 +1,150 @@
+#include "models/hardware/fabric_graph.h"
+
+#include <fmt/core.h>
+
+#include <boost/graph/breadth_first_search.hpp>
+#include <boost/graph/compressed_sparse_row_graph.hpp>
+
+namespace rackcast {
+
+struct FabricGraph::Search {
+  // Each live cable is an edge in both directions.
+  using Graph = boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Crossing,
+                                                   boost::no_property, unsigned, unsigned>;
+
+  // Hops from every switch to a leaf, worked out when first needed.
+  const std::vector<std::uint8_t>& distances_to(int leaf) {
+    std::vector<std::uint8_t>& hops = distances[leaf];
+    if (hops.empty()) {
+      hops.resize(num_vertices(graph));
+      std::vector<boost::default_color_type> colours(hops.size());
+      boost::queue<unsigned> queue;
+      boost::breadth_first_visit(
+          graph, static_cast<unsigned>(leaf), queue,
+          boost::make_bfs_visitor(boost::record_distances(hops.data(), boost::on_tree_edge{})),
+          colours.data());
+    }
+    return hops;
+  }
+
+  void label_components() {
+    component.resize(num_vertices(graph));
+    std::vector<boost::default_color_type> colours(component.size());
+    boost::queue<unsigned> queue;
+    for (unsigned root = 0; root < component.size(); ++root) {
+      if (colours[root] != boost::white_color) continue;
+      component[root] = root;
+      boost::breadth_first_visit(graph, root, queue,
+                                 boost::make_bfs_visitor(boost::put_property(
+                                     component.data(), root, boost::on_discover_vertex{})),
+                                 colours.data());
+    }
+  }
+
+  Graph graph;
+  std::vector<unsigned> component;
+  std::vector<std::vector<std::uint8_t>> distances;
+};
+
+FabricGraph::FabricGraph(const Cluster& cluster)
+    : shape_(fabric_shape(cluster)),
+      alive_(core(shape_.core_switches()), true),
+      uplinks_(alive_.size()),
+      search_(std::make_unique<Search>()) {
+  lay_cables();
+  for (const Fault& fault : cluster.faults) apply(fault);
+
+  std::vector<std::pair<unsigned, unsigned>> ends;
+  std::vector<Crossing> crossings;
+  for (int id = 0; Cable & cable : cables_) {
+    cable.alive = cable.alive && alive_[cable.lower] && alive_[cable.upper];
+    if (cable.alive) {
+      uplinks_[cable.lower].push_back(id);
+      ends.emplace_back(cable.lower, cable.upper);
+      ends.emplace_back(cable.upper, cable.lower);
+      crossings.push_back({id, true});
+      crossings.push_back({id, false});
+    }
+    ++id;
+  }
+  search_->graph = Search::Graph(boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(),
+                                 crossings.begin(), static_cast<unsigned>(switches()));
+  search_->label_components();
+  search_->distances.resize(shape_.leaf_switches());
+}
+
+FabricGraph::~FabricGraph() = default;
+
+// Each switch deals its uplinks out in turn to those above it.
+void FabricGraph::lay_cables() {
+  for (int leaf = 0; leaf < shape_.leaf_switches(); ++leaf) {
+    const int first = spine(shape_.pod_of_leaf(leaf) * shape_.spines_per_pod);
+    const int in_pod = leaf % shape_.leaves % shape_.leaves_per_pod;
+    for (int k = 0; k < shape_.leaf_up; ++k) {
+      cables_.push_back({leaf, first + (in_pod * shape_.leaf_up + k) % shape_.spines_per_pod});
+    }
+  }
+  for (int index = 0; index < shape_.spine_switches(); ++index) {
+    const int first = core(index / (shape_.pods * shape_.spines_per_pod) * shape_.cores);
+    const int in_pod = index % shape_.spines_per_pod;
+    for (int k = 0; k < shape_.spine_up; ++k) {
+      cables_.push_back({spine(index), first + (in_pod * shape_.spine_up + k) % shape_.cores});
+    }
+  }
+}
+
+void FabricGraph::apply(const Fault& fault) {
+  std::vector<int> named;
+  if (fault.leaf) named.push_back(*fault.leaf);
+  if (fault.spine) named.push_back(spine(*fault.spine));
+  if (fault.core) named.push_back(core(*fault.core));
+  if (named.empty()) return;
+  if (fault.kind == FaultKind::kSwitchDown) alive_[named.front()] = false;
+  if (fault.kind != FaultKind::kLinkDown) return;
+
+  // One cable goes: the first that still joins the switches named.
+  const auto cable = std::find_if(cables_.begin(), cables_.end(), [&](const Cable& c) {
+    return c.alive && std::all_of(named.begin(), named.end(),
+                                  [&](int s) { return s == c.lower || s == c.upper; });
+  });
+  if (cable != cables_.end()) cable->alive = false;
+}
+
+std::string FabricGraph::name(int a_switch) const {
+  if (a_switch >= core(0)) return fmt::format("core {}", a_switch - core(0));
+  if (a_switch >= spine(0)) return fmt::format("spine {}", a_switch - spine(0));
+  return fmt::format("leaf {}", a_switch);
+}
+
+bool FabricGraph::connected(int leaf_a, int leaf_b) const {
+  return alive_[leaf_a] && search_->component[leaf_a] == search_->component[leaf_b];
+}
+
+std::vector<FabricGraph::Crossing> FabricGraph::hashed_path(int from_leaf, int to_leaf,
+                                                            std::uint64_t flow) const {
+  std::vector<Crossing> path;
+  if (from_leaf == to_leaf) return path;
+  const Search::Graph& graph = search_->graph;
+  const auto& hops = search_->distances_to(to_leaf);
+  std::vector<Search::Graph::edge_descriptor> nearer;
+  for (auto here = static_cast<unsigned>(from_leaf); hops[here] > 0;) {
+    nearer.clear();
+    for (auto [edge, end] = out_edges(here, graph); edge != end; ++edge) {
+      if (hops[target(*edge, graph)] < hops[here]) nearer.push_back(*edge);
+    }
+    const auto chosen = nearer[mix(flow, here) % nearer.size()];
+    path.push_back(graph[chosen]);
+    here = target(chosen, graph);
+  }
+  return path;
+}
+
+std::vector<FabricGraph::Crossing> FabricGraph::hashed_climb(int leaf, std::uint64_t flow) const {
+  std::vector<Crossing> path;
+  for (int here = leaf; !uplinks_[here].empty(); here = cables_[path.back().cable].upper) {
+    path.push_back({uplinks_[here][mix(flow, here) % uplinks_[here].size()], true});
+  }
+  return path;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string>
+
+#include "models/kernel.h"
+
+namespace rackcast {
+
+// A GPU as its data sheet gives it. A rate of zero is a precision that it lacks.
+struct Gpu {
+  std::string preset;
+  std::string name = "GPU";
+  std::string architecture = "default";
+  Bytes memory;
+  Bandwidth memory_bandwidth;
+  int sm_count = 128;
+  FlopRate fp64_flops;
+  FlopRate fp32_flops;
+  FlopRate tf32_flops;
+  FlopRate fp16_flops;
+  FlopRate bf16_flops;
+  FlopRate fp8_flops;
+  FlopRate fp4_flops;
+  Watts power_limit;
+  Watts design_power;
+  Watts idle_power;
+  Bandwidth link_bandwidth;
+  std::string link_kind = "nvlink";
+  int pcie_gen = 5;
+  bool peer_to_peer = true;
+  bool switch_reduction = false;
+  std::string usual_node;
+
+  FlopRate peak(Precision precision) const {
+    switch (precision) {
+      case Precision::kFp32:
+        return fp32_flops;
+      case Precision::kTf32:
+        return tf32_flops;
+      case Precision::kFp16:
+        return fp16_flops;
+      case Precision::kBf16:
+        return bf16_flops;
+      case Precision::kNvfp4:
+        return fp4_flops;
+      default:
+        return fp8_flops;
+    }
+  }
+};
+
+// What a GPU architecture achieves of its data sheet. models/constants.cpp says what each means;
+// the values here are the estimates from which the fit starts.
+struct Architecture {
+  double matmul_efficiency = 0.85;
+  double narrow_efficiency = 0.92;
+  double fine_scale_efficiency = 0.85;
+  double matmul_ramp = 150;
+  double wave_penalty = 0.6;
+  double memory_efficiency = 0.85;
+  Seconds kernel_latency = 3 * kMicrosecond;
+  double attention_forward = 0.7;
+  double attention_backward = 0.6;
+  double attention_ramp = 200;
+  double softmax_cost = 60;
+  double legacy_attention = 0.8;
+  double fp8_attention_gain = 1.4;
+  double matmul_power = 1.15;
+  double speed_spread = 0.005;
+  double host_slowness = 1;
+};
+
+}  // namespace rackcast

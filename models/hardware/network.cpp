@@ -1,0 +1,261 @@
+#include "models/hardware/network.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "models/hardware/node_paths.h"
+
+namespace rackcast {
+namespace {
+
+void slow_down(std::map<int, double>& speeds, int first, int count, double factor) {
+  for (int i = first; i < first + count; ++i) speeds.try_emplace(i, 1).first->second *= factor;
+}
+
+double speed_of(const std::map<int, double>& speeds, int index) {
+  const auto found = speeds.find(index);
+  return found == speeds.end() ? 1 : found->second;
+}
+
+}  // namespace
+
+Network::Network(const Cluster& cluster, bool every_link)
+    : cluster_(cluster), shape_(fabric_shape(cluster)) {
+  const bool irregular = cluster.fabric.routing == Routing::kEcmp || !cluster.faults.empty();
+  if (irregular && shape_.tiers > 0) graph_ = std::make_unique<FabricGraph>(cluster);
+  const bool all = every_link || irregular;
+  leaves_count_ = shape_.tiers >= 2 && (all || shape_.leaf_up < shape_.leaf_down);
+  pods_count_ =
+      shape_.tiers >= 3 && (all || shape_.pod_up() < shape_.leaves_per_pod * shape_.leaf_up);
+
+  const int ports = cluster.ports_per_node();
+  for (const Fault& fault : cluster.faults) {
+    const double factor = fault.kind == FaultKind::kLinkDown ? 0 : fault.factor;
+    if (fault.kind == FaultKind::kSlowGpu) {
+      if (fault.gpu) slow_down(slow_gpus_, *fault.gpu, 1, factor);
+      if (fault.node)
+        slow_down(slow_gpus_, *fault.node * cluster.node.gpus, cluster.node.gpus, factor);
+    } else {
+      if (fault.gpu) slow_down(slow_ports_, cluster.port_of(*fault.gpu), 1, factor);
+      if (fault.node) slow_down(slow_ports_, *fault.node * ports, ports, factor);
+    }
+  }
+}
+
+double Network::gpu_speed(int gpu) const { return speed_of(slow_gpus_, gpu); }
+double Network::port_health(int port) const { return speed_of(slow_ports_, port); }
+
+int Network::site_of(int gpu) const {
+  return shape_.sites > 1 ? shape_.site_of(cluster_.port_of(gpu)) : 0;
+}
+
+std::vector<int> Network::block_sizes() const {
+  std::vector<int> sizes{cluster_.node.island()};
+  const auto add = [&](int ports) {
+    const int per_node = cluster_.ports_per_node();
+    sizes.push_back(std::lcm(ports, per_node) / per_node * cluster_.node.gpus);
+  };
+  if (leaves_count_) add(shape_.ports_per_leaf_row());
+  if (pods_count_) add(shape_.ports_per_pod());
+  if (shape_.sites > 1) add(shape_.ports_per_site);
+  return sizes;
+}
+
+std::optional<int> Network::period() const {
+  if (graph_ || !slow_gpus_.empty()) return std::nullopt;
+  std::int64_t period = 1;
+  for (const int size : block_sizes()) {
+    period = std::lcm(period, std::int64_t{size});
+    if (period > cluster_.installed_gpus()) return std::nullopt;
+  }
+  return static_cast<int>(period);
+}
+
+void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
+  const int island = cluster_.node.island();
+  if (from.gpu / island == to.gpu / island) return add_local_path(cluster_, from, to, path);
+
+  const Gateways gateways = choose_gateways(from.gpu, to.gpu);
+  const Endpoint exit = from.neighbour(gateways.from_gpu);
+  const Endpoint entry = to.neighbour(gateways.to_gpu);
+  add_local_path(cluster_, from, exit, path);
+  add_nic_path(cluster_, exit, true, path);
+  path.push_back({{LinkType::kNic, true, cluster_.port_of(exit.alias)}});
+  if (cluster_.fabric.routing == Routing::kEcmp) {
+    add_hashed_paths(exit.gpu, entry.gpu, path);
+  } else {
+    add_pooled_path(exit, entry, path);
+  }
+  if (site_of(from.gpu) != site_of(to.gpu)) {
+    path.push_back({{LinkType::kSite, true, site_of(from.alias)}});
+    path.push_back({{LinkType::kSite, false, site_of(to.alias)}});
+  }
+  path.push_back({{LinkType::kNic, false, cluster_.port_of(entry.alias)}});
+  add_nic_path(cluster_, entry, false, path);
+  add_local_path(cluster_, entry, to, path);
+}
+
+// The GPUs whose NICs carry a flow. Across rails, NCCL first moves the data over NVLink to the
+// GPU on the receiver's rail (PXN). Round a fault it takes any pair of NICs that are still joined.
+Network::Gateways Network::choose_gateways(int from, int to) const {
+  const Node& node = cluster_.node;
+  const bool relays = node.scale_up == ScaleUp::kNvswitch || shape_.trees_per_site > 1;
+  int exit = from;
+  if (relays) {
+    const int span = ceil_div(shape_.rails * node.gpus, cluster_.ports_per_node());
+    const int on_rail = from - from % span + to % span;
+    if (cluster_.port_of(on_rail) != cluster_.port_of(from)) exit = on_rail;
+  }
+  if (!graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to))) return {exit, to};
+
+  const auto beside = [&](int gpu, int step) {
+    return gpu - gpu % node.gpus + (gpu + step) % node.gpus;
+  };
+  for (int skew = 0; skew < node.gpus; ++skew) {
+    for (int step = 0; step < node.gpus; ++step) {
+      const Gateways other{beside(exit, step + skew), beside(to, step)};
+      if (joined(cluster_.port_of(other.from_gpu), cluster_.port_of(other.to_gpu))) return other;
+    }
+  }
+  report_cut(from, to);
+}
+
+bool Network::reaches_other_sites(int leaf) const {
+  return graph_->alive(leaf) && (shape_.tiers == 1 || graph_->live_uplinks(leaf) > 0) &&
+         (shape_.tiers < 3 ||
+          capacity({LinkType::kPodPool, true, shape_.pod_of_leaf(leaf)}) > Bandwidth{});
+}
+
+bool Network::joined(int from_port, int to_port) const {
+  if (port_health(from_port) == 0 || port_health(to_port) == 0) return false;
+  const int a = shape_.leaf_of(from_port);
+  const int b = shape_.leaf_of(to_port);
+  if (shape_.site_of(from_port) == shape_.site_of(to_port)) return graph_->connected(a, b);
+  return reaches_other_sites(a) && reaches_other_sites(b);
+}
+
+void Network::report_cut(int from, int to) const {
+  std::string down;
+  for (const Fault& fault : cluster_.faults) {
+    if (fault.kind != FaultKind::kLinkDown && fault.kind != FaultKind::kSwitchDown) continue;
+    std::string place;
+    for (const auto& [label, index] : {std::pair{"GPU", fault.gpu},
+                                       {"node", fault.node},
+                                       {"leaf", fault.leaf},
+                                       {"spine", fault.spine},
+                                       {"core", fault.core}}) {
+      if (index) place += fmt::format("{}{} {}", place.empty() ? "" : " to ", label, *index);
+    }
+    down += fmt::format("{}{} at {}", down.empty() ? "" : "; ", name_of(fault.kind), place);
+  }
+  throw Infeasible(fmt::format(
+      "the job is cut in two: node {} (on leaf {}) has no way to node {} (on leaf {}). The cut: {}",
+      from / cluster_.node.gpus, leaf_of(from), to / cluster_.node.gpus, leaf_of(to), down));
+}
+
+// Adaptive routing spreads packets over all of a switch's uplinks, so they act as one.
+void Network::add_pooled_path(Endpoint from, Endpoint to, Path& path) const {
+  if (!leaves_count_ && !pods_count_) return;
+  const int a = leaf_of(from.gpu);
+  const int b = leaf_of(to.gpu);
+  if (leaves_count_ && a != b) {
+    path.push_back({{LinkType::kLeafPool, true, leaf_of(from.alias)}});
+    path.push_back({{LinkType::kLeafPool, false, leaf_of(to.alias)}});
+  }
+  if (pods_count_ && shape_.pod_of_leaf(a) != shape_.pod_of_leaf(b)) {
+    path.push_back({{LinkType::kPodPool, true, shape_.pod_of_leaf(leaf_of(from.alias))}});
+    path.push_back({{LinkType::kPodPool, false, shape_.pod_of_leaf(leaf_of(to.alias))}});
+  }
+}
+
+// A connection is split evenly over its queue pairs, and each keeps the path that it hashes to.
+void Network::add_hashed_paths(int from, int to, Path& path) const {
+  const int count = cluster_.fabric.ecmp_paths;
+  const auto add = [&](const std::vector<FabricGraph::Crossing>& crossings, bool reversed) {
+    for (const auto& [cable, upward] : crossings) {
+      path.push_back({{LinkType::kCable, upward != reversed, cable}, 1.0 / count});
+    }
+  };
+  for (int pair = 0; pair < count; ++pair) {
+    const std::uint64_t flow = mix(mix(mix(cluster_.seed, from), to), pair);
+    if (site_of(from) == site_of(to)) {
+      add(graph_->hashed_path(leaf_of(from), leaf_of(to), flow), false);
+    } else {
+      add(graph_->hashed_climb(leaf_of(from), flow), false);
+      add(graph_->hashed_climb(leaf_of(to), flow), true);
+    }
+  }
+}
+
+Bandwidth Network::capacity(Link link) const {
+  if (link.type < LinkType::kNic) return local_capacity(cluster_, link);
+  const double efficiency = cluster_.network_link.efficiency *
+                            (link.type == LinkType::kNic ? 1 : cluster_.fabric.core_speed);
+  const Bandwidth cable = cluster_.port_speed() * efficiency;
+  switch (link.type) {
+    case LinkType::kNic:
+      return cable * port_health(link.index);
+    case LinkType::kLeafPool:
+      return cable * (graph_ ? graph_->live_uplinks(link.index) : shape_.leaf_up);
+    case LinkType::kPodPool: {
+      if (!graph_) return cable * shape_.pod_up();
+      int live = 0;
+      for (int i = 0; i < shape_.spines_per_pod; ++i) {
+        live += graph_->live_uplinks(graph_->spine(link.index * shape_.spines_per_pod + i));
+      }
+      return cable * live;
+    }
+    case LinkType::kSite:
+      return cluster_.fabric.site_bandwidth * efficiency;
+    default:
+      return cable;
+  }
+}
+
+Tier Network::tier(Link link) const {
+  if (link.type <= LinkType::kMeshPair) return Tier::kScaleUp;
+  if (link.type < LinkType::kNic) return Tier::kPcie;
+  if (link.type == LinkType::kNic) return Tier::kNic;
+  if (link.type == LinkType::kSite) return Tier::kSite;
+  const bool from_leaf = link.type == LinkType::kCable
+                             ? graph_->cables()[link.index].lower < shape_.leaf_switches()
+                             : link.type == LinkType::kLeafPool;
+  return from_leaf ? Tier::kLeafSpine : Tier::kSpineCore;
+}
+
+std::string Network::name(Link link) const {
+  const char* way = link.outward ? "out" : "in";
+  const int i = link.index;
+  const int node = i / cluster_.node.gpus;
+  switch (link.type) {
+    case LinkType::kScaleUpPort:
+      return fmt::format("GPU {} scale-up link, {}", i, way);
+    case LinkType::kMeshPair:
+      return fmt::format("GPU {} to GPU {}", i, node * cluster_.node.gpus + link.peer);
+    case LinkType::kPciePort:
+      return fmt::format("GPU {} PCIe link, {}", i, way);
+    case LinkType::kPcieSwitch:
+      return fmt::format("PCIe switch of GPU {}, {}", i, way);
+    case LinkType::kHostMemory:
+      return fmt::format("node {} host memory", node);
+    case LinkType::kSocketLink:
+      return fmt::format("node {} link between sockets", node);
+    case LinkType::kNic:
+      return fmt::format("node {} NIC {}, {}", i / cluster_.ports_per_node(),
+                         i % cluster_.ports_per_node(), way);
+    case LinkType::kLeafPool:
+      return fmt::format("leaf {} uplinks, {}", i, way);
+    case LinkType::kPodPool:
+      return fmt::format("pod {} uplinks, {}", i, way);
+    case LinkType::kSite:
+      return fmt::format("site {} link, {}", i, way);
+    default: {
+      const FabricGraph::Cable& cable = graph_->cables()[i];
+      return fmt::format("{} to {}", graph_->name(link.outward ? cable.lower : cable.upper),
+                         graph_->name(link.outward ? cable.upper : cable.lower));
+    }
+  }
+}
+
+}  // namespace rackcast

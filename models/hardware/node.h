@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "models/basics.h"
+
+namespace rackcast {
+
+enum class ScaleUp { kNvswitch, kMesh, kBridge, kPcie };
+constexpr Names<4> names(ScaleUp /*unused*/) { return {"nvswitch", "mesh", "bridge", "pcie"}; }
+
+enum class Cooling { kAir, kLiquid };
+constexpr Names<2> names(Cooling /*unused*/) { return {"air", "liquid"}; }
+
+struct Node {
+  std::string preset;
+  std::string name = "node";
+  int gpus = 8;
+  ScaleUp scale_up = ScaleUp::kNvswitch;
+  int scale_up_domain = 8;
+  Bandwidth scale_up_bandwidth;
+  std::vector<std::vector<int>> mesh_links;  // between each pair; empty if all pairs are alike
+  int pcie_gen = 5;
+  int pcie_lanes = 16;
+  int gpus_per_pcie_switch = 1;
+  int sockets = 2;
+  Bandwidth socket_bandwidth = 40 * kGBps;
+  Bandwidth host_bandwidth;
+  int nics = 0;
+  Bandwidth nic_speed;
+  int rails = 0;
+  Watts max_power;
+  Watts idle_power;
+  int rack_units = 8;
+  Kilograms weight;
+  Cooling cooling = Cooling::kAir;
+
+  // The GPUs that reach each other without the fabric.
+  int island() const {
+    const bool switched = scale_up == ScaleUp::kNvswitch && scale_up_domain > 1 && nics >= gpus;
+    return switched ? scale_up_domain : std::max(gpus, scale_up_domain);
+  }
+
+  // Quoted: PCIe 3 carries 8 GT/s a lane in a 128b/130b code, and each generation doubles it.
+  Bandwidth pcie_bandwidth() const {
+    return kGBps * (pcie_lanes * (128.0 / 130) * std::exp2(pcie_gen - 3));
+  }
+};
+
+// What a kind of link achieves under NCCL. models/constants.cpp says what each means; the values
+// here are the estimates from which the fit starts.
+struct LinkKind {
+  double efficiency = 0.8;
+  Seconds launch = 6 * kMicrosecond;
+  Seconds hop = kMicrosecond;
+  double pipeline_fill = 1;
+  // Inside a node.
+  double own_slice = 0.3;
+  double switch_reduction = 0.7;
+  // Across the fabric.
+  Seconds message = 2 * kMicrosecond;
+  double tree_efficiency = 0.8;
+  double all_to_all_efficiency = 0.85;
+};
+
+}  // namespace rackcast

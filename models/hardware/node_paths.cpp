@@ -1,0 +1,119 @@
+#include "models/hardware/node_paths.h"
+
+#include <numeric>
+
+namespace rackcast {
+namespace {
+
+// Estimated: GPUs with no peer-to-peer access copy through pinned host memory, which one socket
+// sustains at about the rate of one and a half PCIe 4 x16 links.
+constexpr Bandwidth kHostStaging = 36 * kGBps;
+
+int gpus_per_socket(const Node& node) { return ceil_div(node.gpus, node.sockets); }
+
+// The first GPU of the node's block of `size` that holds `gpu`.
+int block_of(const Node& node, int gpu, int size) { return gpu - gpu % node.gpus % size; }
+
+// Between a GPU and its socket's root complex.
+void add_root_path(const Node& node, int gpu, bool outward, Path& path) {
+  path.push_back({{LinkType::kPciePort, outward, gpu}});
+  if (node.gpus_per_pcie_switch > 1) {
+    path.push_back(
+        {{LinkType::kPcieSwitch, outward, block_of(node, gpu, node.gpus_per_pcie_switch)}});
+  }
+}
+
+void add_pcie_path(const Cluster& cluster, int from, int to, Path& path) {
+  const Node& node = cluster.node;
+  const auto together = [&](int size) {
+    return block_of(node, from, size) == block_of(node, to, size);
+  };
+  if (cluster.gpu.peer_to_peer && together(node.gpus_per_pcie_switch)) {
+    path.push_back({{LinkType::kPciePort, true, from}});
+    path.push_back({{LinkType::kPciePort, false, to}});
+    return;
+  }
+  add_root_path(node, from, true, path);
+  add_root_path(node, to, false, path);
+  const int socket = block_of(node, from, gpus_per_socket(node));
+  if (!together(gpus_per_socket(node))) path.push_back({{LinkType::kSocketLink, true, socket}});
+  if (!cluster.gpu.peer_to_peer) path.push_back({{LinkType::kHostMemory, true, socket}});
+}
+
+// Two GPUs with no link of their own go through the neighbour that joins them best.
+bool add_mesh_path(const Node& node, int from, int to, Path& path) {
+  const int first = block_of(node, from, node.gpus);
+  const int a = from - first;
+  const int b = to - first;
+  if (mesh_share(node, a, b) > 0) {
+    path.push_back({{LinkType::kMeshPair, true, from, b}});
+    return true;
+  }
+  int relay = a;
+  const auto width = [&](int via) {
+    return std::min(mesh_share(node, a, via), mesh_share(node, via, b));
+  };
+  for (int via = 0; via < node.gpus; ++via) {
+    if (width(via) > width(relay)) relay = via;
+  }
+  if (relay == a) return false;
+  path.push_back({{LinkType::kMeshPair, true, from, relay}});
+  path.push_back({{LinkType::kMeshPair, true, first + relay, b}});
+  return true;
+}
+
+}  // namespace
+
+double mesh_share(const Node& node, int a, int b) {
+  if (a == b) return 0;
+  if (node.mesh_links.empty()) {
+    const int size = node.scale_up_domain;
+    return a / size == b / size ? 1.0 / (size - 1) : 0;
+  }
+  const std::vector<int>& links = node.mesh_links[a];
+  return links[b] / std::max(std::accumulate(links.begin(), links.end(), 0.0), 1.0);
+}
+
+void add_local_path(const Cluster& cluster, Endpoint from, Endpoint to, Path& path) {
+  if (from.gpu == to.gpu) return;
+  const Node& node = cluster.node;
+  if (node.scale_up == ScaleUp::kMesh) {
+    if (add_mesh_path(node, from.alias, to.alias, path)) return;
+  } else if (from.gpu / node.scale_up_domain == to.gpu / node.scale_up_domain) {
+    path.push_back({{LinkType::kScaleUpPort, true, from.alias}});
+    path.push_back({{LinkType::kScaleUpPort, false, to.alias}});
+    return;
+  }
+  add_pcie_path(cluster, from.alias, to.alias, path);
+}
+
+void add_nic_path(const Cluster& cluster, Endpoint gpu, bool outward, Path& path) {
+  const Node& node = cluster.node;
+  // On an NVLink or mesh board each NIC sits beside its GPU, on PCIe that nothing else uses.
+  if (node.scale_up == ScaleUp::kNvswitch || node.scale_up == ScaleUp::kMesh) return;
+  if (cluster.gpu.peer_to_peer) {
+    path.push_back({{LinkType::kPciePort, outward, gpu.alias}});
+    return;
+  }
+  add_root_path(node, gpu.alias, outward, path);
+  path.push_back({{LinkType::kHostMemory, true, block_of(node, gpu.alias, gpus_per_socket(node))}});
+}
+
+Bandwidth local_capacity(const Cluster& cluster, Link link) {
+  const Node& node = cluster.node;
+  const Bandwidth scale_up = node.scale_up_bandwidth * cluster.scale_up_link.efficiency;
+  switch (link.type) {
+    case LinkType::kScaleUpPort:
+      return scale_up;
+    case LinkType::kMeshPair:
+      return scale_up * mesh_share(node, link.index % node.gpus, link.peer);
+    case LinkType::kHostMemory:
+      return kHostStaging;
+    case LinkType::kSocketLink:
+      return node.socket_bandwidth * cluster.pcie_link.efficiency;
+    default:
+      return node.pcie_bandwidth() * cluster.pcie_link.efficiency;
+  }
+}
+
+}  // namespace rackcast

@@ -1,0 +1,20 @@
+// The ways between GPUs of one node or NVLink domain, and from a GPU to a NIC.
+#pragma once
+
+#include "models/hardware/cluster.h"
+#include "models/hardware/link.h"
+
+namespace rackcast {
+
+void add_local_path(const Cluster& cluster, Endpoint from, Endpoint to, Path& path);
+
+// Between a GPU and its own NIC.
+void add_nic_path(const Cluster& cluster, Endpoint gpu, bool outward, Path& path);
+
+// The links that join two places of a mesh directly, as a share of all that one GPU has.
+double mesh_share(const Node& node, int a, int b);
+
+// The usable rate of a link inside a node.
+Bandwidth local_capacity(const Cluster& cluster, Link link);
+
+}  // namespace rackcast

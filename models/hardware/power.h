@@ -1,0 +1,34 @@
+// What a GPU and a node draw, and the clock that a power limit allows.
+#pragma once
+
+#include <span>
+
+#include "models/hardware/kernel_time.h"
+#include "models/hardware/node.h"
+
+namespace rackcast {
+
+// A stretch of kernels, with the time in it during which the GPU only communicates or waits.
+struct Burst {
+  std::span<const KernelCost> kernels;
+  Seconds waiting;
+  Seconds at_least;  // the host takes this long to launch them
+};
+
+// The share of its full clock at which the GPU stays within its power limit over the burst.
+double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture);
+
+// The energy above idle that the kernels take at a clock.
+Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
+                     const Architecture& architecture);
+
+// The draw above idle of a GPU whose links are busy.
+Watts link_power(const Gpu& gpu);
+
+// The lowest limit that the GPU can keep while it works.
+Watts lowest_power_limit(const Gpu& gpu);
+
+// A node's draw at the wall when its GPUs together draw `gpus`.
+Watts node_power(const Node& node, const Gpu& gpu, Watts gpus);
+
+}  // namespace rackcast

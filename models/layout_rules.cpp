@@ -1,0 +1,181 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/rules.h"
+
+namespace rackcast {
+namespace {
+
+using fmt::format;
+
+// The divisors of n on either side of a value: "4 or 8".
+std::string nearest_divisors(int n, int value) {
+  const std::vector<int> all = divisors(n);
+  const auto above = std::upper_bound(all.begin(), all.end(), value);
+  if (above == all.end()) return std::to_string(all.back());
+  return format("{} or {}", *(above - 1), *above);
+}
+
+std::string nearest_multiples(std::int64_t unit, std::int64_t value) {
+  const std::int64_t below = value / unit * unit;
+  return below == 0 ? std::to_string(unit) : format("{} or {}", below, below + unit);
+}
+
+void check_shards(const Job& job, std::vector<Problem>& problems) {
+  const Model& m = job.model;
+  const Parallel& p = job.parallel;
+  if (m.heads % p.tp != 0) {
+    problems.push_back({{"parallel.tp", "model.heads"},
+                        format("{} heads do not divide by tp = {}", m.heads, p.tp),
+                        format("use tp = {}", nearest_divisors(m.heads, p.tp)),
+                        true});
+  } else if (!m.latent() && !nested(m.kv_heads, p.tp)) {
+    problems.push_back(
+        {{"parallel.tp", "model.kv_heads", "model.heads"},
+         format("neither of {} KV heads and tp = {} divides the other", m.kv_heads, p.tp),
+         format("use tp = {}", nearest_divisors(m.kv_heads, p.tp)),
+         true});
+  }
+  if (p.cp > 1 && job.training.seq_len % (2 * p.cp) != 0) {
+    problems.push_back({{"parallel.cp", "training.seq_len"},
+                        format("a sequence of {} tokens does not divide by 2 x cp = {}",
+                               job.training.seq_len, 2 * p.cp),
+                        format("use seq_len = {}, or another cp",
+                               nearest_multiples(2LL * p.cp, job.training.seq_len)),
+                        true});
+  }
+  if (m.experts == 0 && p.ep > 1) {
+    problems.push_back({{"parallel.ep", "model.experts"},
+                        format("ep = {}, but the model has no experts", p.ep),
+                        "use ep = 1",
+                        true});
+  } else if (m.experts % p.ep != 0) {
+    problems.push_back({{"parallel.ep", "model.experts"},
+                        format("{} experts do not divide by ep = {}", m.experts, p.ep),
+                        format("use ep = {}", nearest_divisors(m.experts, p.ep)),
+                        true});
+  }
+}
+
+void check_pipeline(const Job& job, std::vector<Problem>& problems) {
+  const Parallel& p = job.parallel;
+  const int layers = job.model.layers;
+  const std::int64_t chunks = std::int64_t{p.pp} * p.vpp;
+  if (p.pp == 1 && p.vpp > 1) {
+    problems.push_back({{"parallel.vpp", "parallel.pp"},
+                        format("vpp = {} interleaves a pipeline, but pp = 1", p.vpp),
+                        "use vpp = 1, or raise pp"});
+  } else if (chunks > layers + 2) {
+    problems.push_back(
+        {{p.vpp > 1 ? "parallel.vpp" : "parallel.pp", "parallel.pp", "model.layers"},
+         format("{} layers cannot fill pp x vpp = {} chunks", layers, chunks),
+         format("keep pp x vpp to at most {}: the layers, the embedding and the loss",
+                layers + 2)});
+  } else if (p.first_stage_layers || p.last_stage_layers) {
+    const int given = p.first_stage_layers.value_or(0) + p.last_stage_layers.value_or(0);
+    const auto others = chunks - (p.first_stage_layers ? 1 : 0) - (p.last_stage_layers ? 1 : 0);
+    if (chunks == 1 || given + others > layers || (others == 0 && given != layers)) {
+      problems.push_back(
+          {{p.first_stage_layers ? "parallel.first_stage_layers" : "parallel.last_stage_layers",
+            "parallel.pp", "parallel.vpp", "model.layers"},
+           format("with {} layers at the ends, the other {} of {} cannot be shared among {} chunks",
+                  given, layers - given, layers, std::max<std::int64_t>(others, 0)),
+           "leave at least one layer for each other chunk, or remove the key"});
+    }
+  }
+}
+
+void check_batch(const Job& job, std::vector<std::string> keys, std::vector<Problem>& problems) {
+  const Parallel& p = job.parallel;
+  const int batch = job.training.global_batch;
+  const std::int64_t unit = std::int64_t{job.dp()} * p.micro_batch;
+  keys.insert(keys.begin(), {"training.global_batch", "parallel.micro_batch"});
+  if (batch % unit != 0) {
+    problems.push_back({keys,
+                        format("a batch of {} does not divide by dp x micro_batch = {} x {}", batch,
+                               job.dp(), p.micro_batch),
+                        format("use global_batch = {}", nearest_multiples(unit, batch)), true});
+  } else if (p.vpp > 1 && job.microbatches() < p.pp) {
+    keys.insert(keys.begin(), "parallel.vpp");
+    problems.push_back({keys,
+                        format("interleaving needs at least pp = {} microbatches, and there are {}",
+                               p.pp, job.microbatches()),
+                        format("use vpp = 1, or global_batch = {}", unit * p.pp), true});
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> layout_problems(const Job& job) {
+  std::vector<Problem> problems;
+  check_shards(job, problems);
+  check_pipeline(job, problems);
+
+  const Parallel& p = job.parallel;
+  const int gpus = job.training.gpus;
+  const auto keys = [](std::string first) {
+    return std::vector<std::string>{std::move(first), "parallel.tp", "parallel.pp", "parallel.cp",
+                                    "training.gpus"};
+  };
+  const std::int64_t replica = std::int64_t{p.tp} * p.cp * p.pp;
+  if (gpus % replica != 0) {
+    const std::int64_t below = gpus / replica * replica;
+    problems.push_back(
+        {keys(p.pp > 1   ? "parallel.pp"
+              : p.tp > 1 ? "parallel.tp"
+                         : "parallel.cp"),
+         format("{} GPUs do not divide by tp x cp x pp = {} x {} x {} = {}", gpus, p.tp, p.cp, p.pp,
+                replica),
+         below > 0
+             ? format("run on part of the cluster with training.gpus = {}, or change the layout",
+                      below)
+             : format("the layout needs at least {} GPUs; lower tp, cp or pp", replica)});
+    return problems;
+  }
+
+  check_batch(job, keys("training.gpus"), problems);
+  if (job.model.experts > 0 && job.stage_ranks() % (std::int64_t{p.ep} * p.expert_tp) != 0) {
+    problems.push_back(
+        {keys("parallel.ep"),
+         format("a stage's {} GPUs do not divide by ep x expert_tp = {} x {}", job.stage_ranks(),
+                p.ep, p.expert_tp),
+         format("make their product {}", nearest_divisors(job.stage_ranks(), p.ep * p.expert_tp))});
+  }
+  const int replicas = job.dp() * p.cp;
+  if (p.shard_group > 0 && replicas % p.shard_group != 0) {
+    problems.push_back(
+        {keys("parallel.shard_group"),
+         format("dp x cp = {} does not divide by shard_group = {}", replicas, p.shard_group),
+         format("use shard_group = {}", nearest_divisors(replicas, p.shard_group)), true});
+  }
+  return problems;
+}
+
+std::vector<Problem> model_problems(const Model& m) {
+  std::vector<Problem> problems;
+  if (m.heads % m.kv_heads != 0) {
+    problems.push_back({{"model.kv_heads", "model.heads"},
+                        format("{} heads do not divide among {} KV heads", m.heads, m.kv_heads),
+                        format("use kv_heads = {}", nearest_divisors(m.heads, m.kv_heads))});
+  }
+  if (m.experts > 0 && (m.top_k < 1 || m.top_k > m.experts)) {
+    problems.push_back({{"model.top_k", "model.experts"},
+                        format("a token cannot go to {} of {} experts", m.top_k, m.experts),
+                        format("set top_k between 1 and {}", m.experts)});
+  }
+  if (m.dense_layers > m.layers) {
+    problems.push_back(
+        {{"model.dense_layers", "model.layers"},
+         format("{} dense layers are more than the model's {}", m.dense_layers, m.layers),
+         "dense_layers counts the first layers, which have no experts"});
+  }
+  if (m.latent() && (m.kv_lora_rank == 0 || m.qk_dim() == 0 || m.v_head_dim == 0)) {
+    problems.push_back({{"model.attention_kind", "model."},
+                        "latent attention needs its ranks and widths",
+                        "set kv_lora_rank, qk_nope_head_dim, qk_rope_head_dim and v_head_dim"});
+  }
+  return problems;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,44 @@
+// Joins each send between pipeline stages to the pass that waits for it. Stages are written one
+// after another, so either may come first.
+#pragma once
+
+#include "models/parallel/rank_set.h"
+#include "sim/task_graph.h"
+
+namespace rackcast {
+
+class Handoffs {
+ public:
+  struct Handoff {
+    sim::TaskId first_send = sim::kNone;  // a lane's sends are consecutive tasks
+    sim::TaskId receiver = sim::kNone;
+  };
+
+  Handoffs(int chunks, int microbatches, RankSet ranks)
+      : microbatches_(microbatches),
+        lanes_(ranks.lanes()),
+        sends_(ranks.folded ? 1 : ranks.lane),
+        handoffs_(2 * static_cast<std::size_t>(chunks - 1) * microbatches * lanes_) {}
+
+  int sends_per_lane() const { return sends_; }
+
+  // Boundary b lies between chunks b and b + 1.
+  Handoff& at(int boundary, bool forward, int microbatch, int lane) {
+    const std::size_t crossing = 2 * static_cast<std::size_t>(boundary) + (forward ? 0 : 1);
+    return handoffs_[(crossing * microbatches_ + microbatch) * lanes_ + lane];
+  }
+
+  void connect(sim::TaskGraph& graph) const {
+    for (const Handoff& handoff : handoffs_) {
+      for (int i = 0; i < sends_; ++i) graph.order(handoff.first_send + i, handoff.receiver);
+    }
+  }
+
+ private:
+  int microbatches_;
+  int lanes_;
+  int sends_;
+  std::vector<Handoff> handoffs_;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,41 @@
+// What the fullest GPU holds at its peak.
+#pragma once
+
+#include "models/hardware/gpu.h"
+#include "models/parallel/stages.h"
+
+namespace rackcast {
+
+struct BytesPerParameter {
+  Bytes weights;
+  Bytes gradients;
+  Bytes optimizer;
+};
+BytesPerParameter bytes_per_parameter(const Job& job);
+
+// The parameters of which one GPU holds the optimizer's state.
+double sharded_parameters(const Job& job, Parameters parameters);
+
+// What a tool reports: live tensors; the allocator's pool; the whole device.
+enum class MemoryKind { kAllocated, kReserved, kDevice };
+constexpr Names<3> names(MemoryKind /*unused*/) { return {"allocated", "reserved", "nvidia-smi"}; }
+
+struct Memory {
+  int stage = 0;
+  Bytes weights;
+  Bytes gradients;
+  Bytes optimizer;
+  Bytes activations;
+  Bytes buffers;  // gathered weights, and gradients on their way out
+  Bytes slack;    // the allocator's
+  Bytes runtime;  // the CUDA context, NCCL, libraries
+  Bytes capacity;
+
+  Bytes other() const { return buffers + slack + runtime; }
+  Bytes peak(MemoryKind kind = MemoryKind::kDevice) const;
+  bool fits() const { return peak() <= capacity; }
+};
+
+Memory peak_memory(const Job& job, const Stages& stages, const Gpu& gpu);
+
+}  // namespace rackcast

@@ -1,0 +1,209 @@
+#include "models/parallel/pass.h"
+
+#include <utility>
+
+#include "models/hardware/power.h"
+#include "models/parallel/ranks.h"
+#include "sim/engine.h"
+
+namespace rackcast {
+namespace {
+
+// Estimated: the host's pace varies from launch to launch, so the GPU starts to wait for it before
+// their mean times meet. The two are joined as a norm of this order, not as a maximum.
+constexpr double kHostJitterOrder = 6;
+
+// The speed of a synchronous job is that of its slowest GPU, and the slowest of n normally
+// distributed ones lies about sqrt(2 ln n) deviations from the mean.
+double slowest_of(int gpus, const Architecture& architecture) {
+  return 1 + architecture.speed_spread * std::sqrt(2 * std::log(gpus));
+}
+
+KernelCost stack_kernel_cost(const Kernel& kernel, const Job& job, const Cluster& cluster) {
+  KernelCost cost = kernel_cost(kernel, cluster.gpu, cluster.architecture);
+  if (std::holds_alternative<Matmul>(kernel)) cost.arithmetic *= 1 / job.stack.matmul_rate;
+  if (const auto* attention = std::get_if<Attention>(&kernel)) {
+    const double generation = attention->generation == 1 ? job.stack.flash1_rate : 1;
+    cost.arithmetic *= 1 / (job.stack.attention_rate * generation);
+  }
+  return cost;
+}
+
+struct HostTime {
+  Seconds ahead;    // launches that can run ahead of the GPU
+  Seconds stalled;  // those that wait for a result
+};
+
+HostTime host_time(std::span<const Op> ops, const Job& job, const Cluster& cluster) {
+  HostTime host;
+  const double graphed = job.software.cuda_graphs ? job.stack.graph_launches : 1;
+  for (const Op& op : ops) {
+    const bool exchange = std::holds_alternative<Exchange>(op.what);
+    const Seconds time = (exchange ? job.stack.collective_launch : job.stack.launch_time) *
+                         (op.launches * cluster.architecture.host_slowness);
+    // A graph cannot capture work whose shape the host has yet to learn.
+    if (op.after_sync) {
+      host.stalled += time;
+    } else {
+      host.ahead += time * graphed;
+    }
+  }
+  return host;
+}
+
+Seconds slower_of(Seconds gpu, Seconds host) {
+  if (gpu <= Seconds{}) return host;
+  return gpu * std::pow(1 + std::pow(host / gpu, kHostJitterOrder), 1 / kHostJitterOrder);
+}
+
+// The ops as tasks: kernels on one stream, and each kind of exchange on another. Work is counted
+// in seconds. An exchange that runs beside a kernel holds some of the SMs.
+class PassGraph {
+ public:
+  explicit PassGraph(double overlap_tax) {
+    const sim::ResourceId sms = graph.add_resource(1);
+    kernel_load_ = graph.add_load({{{sms, 1}}, {}});
+    for (const Peers peers : all_of_enum<Peers>()) {
+      const double held = peers == Peers::kHost ? 0 : overlap_tax;  // copy engines need no SMs
+      link_loads_[peers] = graph.add_load({{{graph.add_resource(1), 1}}, {{sms, held}}});
+    }
+  }
+
+  void kernel(Seconds time, std::uint32_t tag) {
+    graph.add(compute_, {{}, time.value, kernel_load_, tag});
+    if (beside_ != sim::kNone)
+      graph.order(std::exchange(beside_, sim::kNone), graph.add(compute_, {}));
+  }
+
+  void exchange(Peers peers, ExchangeTime time, Overlap overlap, std::uint32_t tag) {
+    const sim::TaskId task =
+        graph.add(links_[peers], {time.delay, time.wire.value, link_loads_[peers], tag});
+    if (overlap != Overlap::kBackground) graph.order(compute_.last, task);
+    if (overlap == Overlap::kBlocking) compute_.last = task;
+    if (overlap == Overlap::kBeside) beside_ = task;
+  }
+
+  sim::TaskGraph graph;
+
+ private:
+  sim::Stream compute_;
+  EnumArray<Peers, sim::Stream> links_;
+  sim::LoadId kernel_load_ = sim::kNone;
+  EnumArray<Peers, sim::LoadId> link_loads_;
+  sim::TaskId beside_ = sim::kNone;
+};
+
+// The share of an exchange during which no kernel can run.
+double blocking_share(const Exchange& exchange, const Job& job) {
+  if (exchange.overlap == Overlap::kBlocking) return 1;
+  if (exchange.overlap != Overlap::kPipelined) return 0;
+  return 1.0 / groups_of(job, exchange.peers).size;
+}
+
+}  // namespace
+
+Activity activity_of(Peers peers) {
+  constexpr std::array kActivities{Activity::kTp, Activity::kCp, Activity::kEp, Activity::kEp,
+                                   Activity::kOffload};
+  return kActivities.at(static_cast<std::size_t>(peers));
+}
+
+void PassCost::add(const PassCost& other) {
+  duration += other.duration;
+  energy += other.energy;
+  for (const Activity a : all_of_enum<Activity>()) time[a] += other.time[a];
+  for (const Peers p : all_of_enum<Peers>()) {
+    wire[p] += other.wire[p];
+    exposed_wire[p] += other.exposed_wire[p];
+  }
+}
+
+PassCost play_pass(const PassInput& input, const Job& job, const Cluster& cluster,
+                   std::vector<Slice>* slices) {
+  PassCost cost;
+  if (input.ops.empty()) return cost;
+
+  std::vector<KernelCost> kernels;
+  kernels.reserve(input.ops.size());
+  Seconds blocked;
+  for (auto time = input.exchanges.begin(); const Op& op : input.ops) {
+    if (const auto* exchange = std::get_if<Exchange>(&op.what)) {
+      blocked += (time->delay + time->wire) * blocking_share(*exchange, job);
+      ++time;
+    } else {
+      kernels.push_back(stack_kernel_cost(std::get<Kernel>(op.what), job, cluster));
+    }
+  }
+  const HostTime host = host_time(input.ops, job, cluster);
+  const double clock = sustained_clock({kernels, blocked, host.ahead + host.stalled}, cluster.gpu,
+                                       cluster.architecture);
+  const double stretch = slowest_of(job.training.gpus, cluster.architecture) / input.gpu_speed;
+
+  PassGraph pass(job.stack.overlap_tax);
+  pass.graph.reserve(3 * input.ops.size(), 5 * input.ops.size());
+  EnumArray<Peers, Seconds> overlapped;
+  Seconds all_overlapped;
+  Seconds stalled_kernels;
+  auto kernel = kernels.begin();
+  auto time = input.exchanges.begin();
+  for (std::uint32_t index = 0; const Op& op : input.ops) {
+    if (const auto* exchange = std::get_if<Exchange>(&op.what)) {
+      const Peers peers = exchange->peers;
+      const double share = blocking_share(*exchange, job);
+      const Seconds whole = time->delay + time->wire;
+      if (share > 0) {
+        pass.exchange(peers, {time->delay * share, time->wire * share}, Overlap::kBlocking, index);
+      }
+      if (share < 1) {
+        pass.exchange(peers, {time->delay * (1 - share), time->wire * (1 - share)},
+                      share > 0 ? Overlap::kBeside : exchange->overlap, index);
+      }
+      cost.time[activity_of(peers)] += whole * share;
+      cost.wire[peers] += time->wire;
+      cost.exposed_wire[peers] += time->wire * share;
+      overlapped[peers] += whole * (1 - share);
+      all_overlapped += whole * (1 - share);
+      ++time;
+    } else {
+      const Seconds took = (kernel++)->time(clock) * stretch;
+      pass.kernel(took, index);
+      cost.time[op.recomputed ? Activity::kRecompute : Activity::kCompute] += took;
+      if (op.after_sync) stalled_kernels += took;
+    }
+    ++index;
+  }
+  const sim::Timeline timeline = sim::play(pass.graph);
+
+  // What the overlapped exchanges failed to hide, or cost the kernels beside them.
+  const Seconds spilt = std::max(
+      timeline.length - blocked - cost.time[Activity::kCompute] - cost.time[Activity::kRecompute],
+      Seconds{});
+  for (const Peers peers : all_of_enum<Peers>()) {
+    if (overlapped[peers] <= Seconds{}) continue;
+    const Seconds part = spilt * (overlapped[peers] / all_overlapped);
+    cost.time[activity_of(peers)] += part;
+    cost.exposed_wire[peers] = std::min(cost.exposed_wire[peers] + part, cost.wire[peers]);
+  }
+  // After a sync the GPU has nothing queued, so there the host must keep pace on its own.
+  const Seconds starved = slower_of(stalled_kernels, host.stalled) - stalled_kernels;
+  cost.time[Activity::kHost] =
+      slower_of(timeline.length + starved, host.ahead + host.stalled) - timeline.length;
+  for (const Seconds part : cost.time.values) cost.duration += part;
+  cost.energy = kernel_energy(kernels, clock, cluster.gpu, cluster.architecture) +
+                link_power(cluster.gpu) * (blocked + spilt);
+
+  if (slices != nullptr) {
+    const double scale = cost.duration / timeline.length;
+    for (std::size_t task = 0; task < pass.graph.tasks().size(); ++task) {
+      const std::uint32_t tag = pass.graph.tasks()[task].tag;
+      if (tag == sim::kNone) continue;
+      const auto* exchange = std::get_if<Exchange>(&input.ops[tag].what);
+      slices->push_back({input.ops[tag].name,
+                         exchange != nullptr ? std::optional(exchange->peers) : std::nullopt,
+                         timeline.start[task] * scale, timeline.end[task] * scale});
+    }
+  }
+  return cost;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,66 @@
+// The first level of simulation: one block's kernels and exchanges, played on the engine.
+#pragma once
+
+#include <span>
+
+#include "models/hardware/cluster.h"
+#include "models/workload/block.h"
+
+namespace rackcast {
+
+// What a GPU's time goes to.
+enum class Activity {
+  kCompute,
+  kRecompute,
+  kOptimizer,
+  kHost,
+  kTp,
+  kCp,
+  kEp,
+  kDp,
+  kPp,
+  kOffload,
+  kBubble,
+  kInput,
+};
+constexpr Names<12> names(Activity /*unused*/) {
+  return {"compute", "recompute", "optimizer", "host",    "tp",     "cp",
+          "ep",      "dp",        "pp",        "offload", "bubble", "input"};
+}
+using Breakdown = EnumArray<Activity, Seconds>;
+
+Activity activity_of(Peers peers);
+
+struct PassCost {
+  Seconds duration;
+  Breakdown time;                          // sums to the duration
+  Joules energy;                           // above idle
+  EnumArray<Peers, Seconds> wire;          // for which its links are busy
+  EnumArray<Peers, Seconds> exposed_wire;  // while the kernels wait
+
+  void add(const PassCost& other);
+};
+
+struct ExchangeTime {
+  Seconds delay;
+  Seconds wire;
+};
+
+// A kernel or an exchange on a pass's own clock, for traces.
+struct Slice {
+  std::string_view name;
+  std::optional<Peers> peers;  // none for a kernel
+  Seconds start;
+  Seconds end;
+};
+
+struct PassInput {
+  std::span<const Op> ops;
+  std::span<const ExchangeTime> exchanges;  // one for each among the ops, in order
+  double gpu_speed = 1;
+};
+
+PassCost play_pass(const PassInput& input, const Job& job, const Cluster& cluster,
+                   std::vector<Slice>* slices = nullptr);
+
+}  // namespace rackcast

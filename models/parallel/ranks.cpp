@@ -1,0 +1,70 @@
+#include "models/parallel/ranks.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rackcast {
+
+Groups groups_of(const Job& job, Peers peers) {
+  const Parallel& p = job.parallel;
+  switch (peers) {
+    case Peers::kTensor:
+      return {1, p.tp};
+    case Peers::kContext:
+      return {p.tp, p.cp};
+    case Peers::kExpert:
+      return {p.expert_tp, p.ep};
+    case Peers::kExpertTensor:
+      return {1, p.expert_tp};
+    default:
+      return {};
+  }
+}
+
+DataGroups data_groups(const Job& job, bool experts) {
+  const Parallel& p = job.parallel;
+  const int stride = experts ? job.expert_span() : p.tp;
+  const int replicas = job.stage_ranks() / stride;
+  int shard = p.zero == 0 ? 1 : replicas;
+  if (p.zero > 0 && p.shard_group > 0) {
+    shard = std::gcd(replicas, std::max(p.shard_group * p.tp / stride, 1));
+  }
+  return {{stride, shard}, {stride * shard, replicas / shard}};
+}
+
+int lockstep_ranks(const Job& job) {
+  return std::lcm(job.parallel.tp * job.parallel.cp, job.expert_span());
+}
+
+std::vector<int> group_spans(const Job& job) {
+  return {job.parallel.tp,
+          job.parallel.tp * job.parallel.cp,
+          job.expert_span(),
+          data_groups(job, false).shard.span(),
+          data_groups(job, true).shard.span(),
+          job.stage_ranks()};
+}
+
+RankMap::RankMap(const Cluster& cluster, int ranks, const std::vector<int>& spans)
+    : island_(cluster.node.island()), per_island_(island_) {
+  const int whole_islands = cluster.installed_gpus() / island_;
+  if (island_ > kLargestFilledIsland && ranks > island_) {
+    for (int share = island_; ceil_div(ranks, share) <= whole_islands; --share) {
+      if (std::all_of(spans.begin(), spans.end(), [&](int s) { return nested(s, share); }) &&
+          ranks % share == 0) {
+        per_island_ = share;
+        break;
+      }
+      if (2 * share <= island_) break;
+    }
+  }
+  if (cluster.placement == Placement::kScattered) {
+    order_.resize(cluster.islands());
+    std::iota(order_.begin(), order_.end(), 0);
+    for (int i = whole_islands - 1; i > 0; --i) {
+      std::swap(order_[i], order_[mix(cluster.seed, i) % (i + 1)]);
+    }
+  }
+}
+
+}  // namespace rackcast

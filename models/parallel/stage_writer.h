@@ -1,0 +1,71 @@
+// Writes one pipeline stage's tasks into a step, for all its lanes at once.
+#pragma once
+
+#include "models/parallel/data_parallel.h"
+#include "models/parallel/handoffs.h"
+#include "models/parallel/schedule.h"
+#include "models/parallel/step_graph.h"
+
+namespace rackcast {
+
+class StageWriter {
+ public:
+  StageWriter(StepGraph& step, int stage, std::span<const sim::ResourceId> sms, Handoffs& handoffs);
+
+  void write(int microbatches);
+  // A task that ends when the stage has no more to do.
+  sim::TaskId finished();
+  sim::TaskId swap_embedding_gradients(sim::TaskId after, int shift);
+  void end_at(sim::TaskId barrier);
+
+ private:
+  struct LaneState {
+    sim::Stream stream;
+    sim::LoadId sms = sim::kNone;
+    std::vector<sim::TaskId> waits;  // for its next task
+  };
+  // Tasks ready to be added: each lane's for a pass, or each flow's for a collective.
+  using Recipe = std::vector<std::vector<sim::Task>>;
+  struct BucketState {
+    Bucket bucket;
+    EnumArray<Phase, Recipe> passes;
+    Recipe gather;
+    std::array<Recipe, 2> reduce;  // before the last microbatch, and after it
+    sim::TaskId gathered = sim::kNone;
+  };
+  struct Chunk {
+    int index = 0;  // in the whole pipeline
+    std::vector<BucketState> buckets;
+    EnumArray<Phase, Recipe> passes;
+  };
+
+  void write_optimizer();
+  void write_pass(const Pass& pass, int microbatches);
+  void write_by_bucket(const Pass& pass, bool gathers, bool reduces, bool last);
+  void write_piece(const Pass& pass, const Bucket& blocks, Recipe& recipe, bool first_of_pass);
+  void write_sends(const Pass& pass);
+  sim::TaskId write_collectives(const Recipe& recipe);
+  void await(sim::TaskId task);
+
+  Recipe pass_recipe(const Pass& pass, const Bucket& blocks);
+  Recipe collective_recipe(const std::vector<DataCollective>& collectives);
+  std::vector<sim::Task> send_recipe(Bytes size, int shift);
+  std::uint32_t add_label(const Label& label);
+  sim::TaskId enqueue(int lane, const sim::Task& task, int microbatch);
+  sim::TaskId place(sim::TaskId task, int lane, int microbatch);
+  sim::TaskId lanes_reached();
+
+  StepGraph& step_;
+  const Job& job_;
+  int stage_;
+  int first_lane_;
+  Handoffs& handoffs_;
+  std::vector<LaneState> lanes_;
+  std::vector<Chunk> chunks_;
+  std::array<std::vector<sim::Task>, 2> sends_;  // forward, backward: one for each flow
+  std::array<std::vector<sim::Stream>, 2> send_streams_;
+  sim::TaskId collectives_done_ = sim::kNone;  // they run one at a time
+  std::vector<sim::TaskId> scratch_;
+};
+
+}  // namespace rackcast

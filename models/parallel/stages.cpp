@@ -1,0 +1,83 @@
+#include "models/parallel/stages.h"
+
+#include <algorithm>
+
+namespace rackcast {
+
+std::vector<int> layers_per_chunk(const Job& job) {
+  const Parallel& parallel = job.parallel;
+  const int count = job.chunks();
+  std::vector<int> layers(count);
+  int left = job.model.layers;
+
+  // The chunks whose length is not given, in the order in which they go short.
+  std::vector<int> free;
+  const auto end = [&](int chunk, std::optional<int> given) {
+    if (given && count > 1) {
+      left -= layers[chunk] = *given;
+    } else {
+      free.push_back(chunk);
+    }
+  };
+  end(count - 1, parallel.last_stage_layers);
+  if (count > 1) end(0, parallel.first_stage_layers);
+  for (int chunk = count - 2; chunk > 0; --chunk) free.push_back(chunk);
+
+  for (int remaining = static_cast<int>(free.size()); const int chunk : free) {
+    left -= layers[chunk] = left / remaining--;
+  }
+  return layers;
+}
+
+Stages::Stages(const Job& job) : blocks{embedding_block(job), head_block(job, false)} {
+  constexpr int kEmbedding = 0;
+  constexpr int kHead = 1;
+  std::vector<std::pair<LayerKind, int>> known;
+  const auto block_of = [&](int layer, bool recomputed, bool offloaded) {
+    const LayerKind kind{job.model.has_experts(layer), job.model.has_window(layer),
+                         recomputed ? job.parallel.recompute.kind : RecomputeKind::kNone,
+                         offloaded};
+    for (const auto& [seen, index] : known) {
+      if (seen == kind) return index;
+    }
+    known.emplace_back(kind, blocks.size());
+    blocks.push_back(layer_block(job, kind));
+    return known.back().second;
+  };
+
+  // A stage recomputes and offloads its earliest layers, whose activations would wait the longest.
+  const std::vector<int> lengths = layers_per_chunk(job);
+  std::vector<int> stage_layers(job.parallel.pp);
+  std::vector<int> placed(job.parallel.pp);
+  for (std::size_t c = 0; c < lengths.size(); ++c) stage_layers[c % placed.size()] += lengths[c];
+  int layer = 0;
+  for (const int length : lengths) {
+    const std::size_t stage = chunks.size() % placed.size();
+    const auto recomputed = std::lround(job.parallel.recompute.share * stage_layers[stage]);
+    std::vector<int>& chunk = chunks.emplace_back();
+    for (int i = 0; i < length; ++i) {
+      const int place = placed[stage]++;
+      chunk.push_back(block_of(layer++, place < recomputed, place < job.parallel.offload_layers));
+    }
+  }
+  chunks.front().insert(chunks.front().begin(), kEmbedding);
+  chunks.back().push_back(kHead);
+  if (job.model.mtp_layers == 0) return;
+  const int extra_head = static_cast<int>(blocks.size());
+  blocks.push_back(head_block(job, true));
+  for (int i = 0; i < job.model.mtp_layers; ++i) {
+    chunks.back().push_back(block_of(layer++, job.parallel.recompute.share == 1, false));
+    chunks.back().push_back(extra_head);
+  }
+}
+
+Parameters Stages::parameters(std::span<const int> of_blocks) const {
+  Parameters sum;
+  for (const int block : of_blocks) {
+    sum.dense += blocks[block].dense_parameters;
+    sum.expert += blocks[block].expert_parameters;
+  }
+  return sum;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,152 @@
+#include "models/parallel/step.h"
+
+#include <fmt/core.h>
+
+#include "sim/engine.h"
+#include "sim/simgrid/client.h"
+
+namespace rackcast {
+namespace {
+
+// A steady pipeline repeats every round of microbatches. A step with more than this many rounds,
+// and more than this many passes, is played at two shorter lengths and extended along the line
+// through them.
+constexpr int kMostRounds = 16;
+constexpr double kMostPasses = 1000;
+constexpr std::array kShortRounds{4, 6};
+
+// Measured: a task with its edges and its times, and a GPU's routes and links.
+constexpr Bytes kBytesPerTask{110};
+constexpr Bytes kSimgridBytesPerTask{200};
+constexpr Bytes kBytesPerRank{8192};
+
+Watts mean_draw(const PowerTimeline& power, Seconds length) {
+  Joules energy;
+  for (const PowerCurve& curve : power.curves) {
+    for (std::size_t i = 0; i < curve.size(); ++i) {
+      energy +=
+          curve[i].draw * ((i + 1 < curve.size() ? curve[i + 1].from : length) - curve[i].from);
+    }
+  }
+  return energy / length / static_cast<double>(power.curves.size());
+}
+
+void check_budget(const Job& job, int microbatches, const StepOptions& options) {
+  const bool folded = options.engine == Engine::kFolded;
+  const RankSet ranks = folded ? RankSet{} : every_rank(job.stage_ranks(), lockstep_ranks(job));
+  const Bytes each = options.engine == Engine::kSimgrid ? kSimgridBytesPerTask : kBytesPerTask;
+  const double tasks = task_estimate(job, ranks, microbatches);
+  const Bytes needed = each * tasks + kBytesPerRank * ranks.window * job.parallel.pp;
+  if (needed <= options.memory_budget && tasks < sim::kNone / 4.0) return;
+  throw Infeasible(fmt::format(
+      "this simulation needs about {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}",
+      needed / kGiB, options.memory_budget / kGiB,
+      folded ? "a shorter pipeline" : "--engine folded, or fewer GPUs"));
+}
+
+Step play(const Job& job, const Cluster& cluster, int microbatches, const StepOptions& options) {
+  check_budget(job, microbatches, options);
+  StepGraph graph(job, cluster, options.engine != Engine::kFolded);
+  graph.add_step(microbatches);
+  const sim::Timeline timeline = options.engine == Engine::kSimgrid
+                                     ? sim::play_on_simgrid(graph.graph)
+                                     : sim::play(graph.graph, {options.progress, {}});
+  Step step;
+  step.time = timeline.length;
+  step.ranks_per_island = graph.map.per_island();
+  step.microbatches_played = microbatches;
+  step.exact = graph.ranks.exact;
+  if (options.inspect) options.inspect(graph, timeline);
+  if (options.time_only) return step;
+
+  const StepReading reading(graph, timeline);
+  step.breakdown = reading.breakdown();
+  step.power = reading.power();
+  step.gpu_mean = mean_draw(step.power, step.time);
+  step.busiest_links = reading.busiest_links();
+  step.holdback = reading.holdback();
+  return step;
+}
+
+// `beyond` is how far past `second` to go, in units of the distance from `first` to it.
+Step extend(const Step& first, Step second, double beyond) {
+  const auto onward = [&](auto a, auto b) { return b + std::max(b - a, decltype(a){}) * beyond; };
+  const Seconds time = onward(first.time, second.time);
+  second.gpu_mean = onward(first.gpu_mean * first.time, second.gpu_mean * second.time) / time;
+  for (LinkUse& link : second.busiest_links) {
+    const auto before = std::find_if(first.busiest_links.begin(), first.busiest_links.end(),
+                                     [&](const LinkUse& use) { return use.tier == link.tier; });
+    const double earlier = before == first.busiest_links.end() ? 0 : before->utilization;
+    link.utilization =
+        std::min(onward(first.time * earlier, second.time * link.utilization) / time, 1.0);
+  }
+  if (second.holdback && first.holdback) {
+    second.holdback->time = onward(first.holdback->time, second.holdback->time);
+  }
+  Seconds total;
+  for (const Activity activity : all_of_enum<Activity>()) {
+    total += second.breakdown[activity] =
+        onward(first.breakdown[activity], second.breakdown[activity]);
+  }
+  if (total > Seconds{}) {
+    for (Seconds& part : second.breakdown.values) part = time * (part / total);
+  }
+  second.time = time;
+  return second;
+}
+
+}  // namespace
+
+Engine engine_for(const Cluster& cluster) {
+  const bool wide = cluster.islands() > 1;
+  const bool uneven = !cluster.faults.empty() ||
+                      (wide && cluster.fabric.routing == Routing::kEcmp) ||
+                      (wide && cluster.placement == Placement::kScattered);
+  return uneven ? Engine::kFull : Engine::kFolded;
+}
+
+Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& options) {
+  const int microbatches = job.microbatches();
+  const int pp = job.parallel.pp;
+  const double pieces = job.shards_within_step() ? job.model.layers : job.chunks();
+  if (options.no_shortcut || microbatches <= kMostRounds * pp ||
+      pieces * microbatches <= kMostPasses) {
+    return play(job, cluster, microbatches, options);
+  }
+  const int first = kShortRounds[0] * pp + microbatches % pp;
+  const int second = kShortRounds[1] * pp + microbatches % pp;
+  StepOptions unseen = options;
+  unseen.inspect = {};
+  const Step shorter = play(job, cluster, first, unseen);
+  return extend(shorter, play(job, cluster, second, options),
+                1.0 * (microbatches - second) / (second - first));
+}
+
+Seconds step_time(const Job& job, const Cluster& cluster, Engine engine) {
+  return simulate_step(job, cluster, {.engine = engine, .time_only = true}).time;
+}
+
+Seconds step_time_floor(const Job& job, const Cluster& cluster) {
+  const StepGraph graph(job, cluster, false);
+  Seconds floor;
+  Seconds way;
+  for (const Lane& lane : graph.lanes) {
+    const auto pass = [&](int chunk, Phase phase) {
+      Seconds time;
+      for (const int block : graph.stages.chunks[chunk]) {
+        time += lane.pricing->block(block, phase).duration;
+      }
+      return time;
+    };
+    Seconds busy;
+    for (int chunk = lane.stage; chunk < job.chunks(); chunk += job.parallel.pp) {
+      for (const Phase phase : all_of_enum<Phase>()) busy += pass(chunk, phase);
+    }
+    floor = std::max(floor, way + busy * job.microbatches());
+    way += pass(lane.stage, Phase::kForward);
+    if (job.parallel.schedule != Schedule::kZeroBubble) way += pass(lane.stage, Phase::kBackward);
+  }
+  return floor;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,68 @@
+// The second level of simulation: a training step as tasks, for any set of ranks.
+//
+// A step runs from one gradient-norm barrier to the next: the optimizer, the gathering of the new
+// weights, every pass, and the reduction of the gradients. Nothing crosses that barrier, so its
+// length is the period of the steady state.
+#pragma once
+
+#include "models/parallel/pass_prices.h"
+
+namespace rackcast {
+
+// What a task is. Its `tag` indexes these.
+struct Label {
+  enum class Kind { kPass, kPassFlow, kSend, kDataFlow, kEnd };
+  Kind kind = Kind::kPass;
+  std::string_view name;
+  Activity activity = Activity::kCompute;
+  // Of a pass, or a part of one.
+  PassCost cost;
+  Phase phase = Phase::kForward;
+  int chunk = -1;
+  std::span<const int> blocks;
+
+  bool on_compute_stream() const { return kind != Kind::kSend && kind != Kind::kDataFlow; }
+};
+
+struct TaskPlace {
+  int lane = -1;  // none for a join; the stage's first for a data-parallel flow
+  int microbatch = -1;
+};
+
+// A GPU's SMs, as a resource: picoseconds of the whole GPU in a second.
+inline constexpr double kSmCapacity = 1e12;
+
+// About how many tasks a step has.
+double task_estimate(const Job& job, RankSet ranks, int microbatches);
+
+// Its parts refer to each other, and to the job and the cluster, so it stays where it is made.
+class StepGraph {
+ public:
+  // Places the ranks and prices the lanes. It has no tasks until they are added.
+  StepGraph(const Job& of_job, const Cluster& on_cluster, bool all_ranks);
+  StepGraph(const StepGraph&) = delete;
+  StepGraph& operator=(const StepGraph&) = delete;
+  ~StepGraph() = default;
+
+  void add_step(int microbatches);
+
+  const Label* label_of(sim::TaskId task) const {
+    const std::uint32_t tag = graph.tasks()[task].tag;
+    return tag == sim::kNone ? nullptr : &labels[tag];
+  }
+
+  const Job& job;
+  const Cluster& cluster;
+  const Stages stages;
+  const Network network;
+  const RankMap map;
+  const RankSet ranks;
+  sim::TaskGraph graph;
+  Traffic traffic;
+  PassPrices prices;
+  std::vector<Lane> lanes;  // stage by stage
+  std::vector<Label> labels;
+  std::vector<TaskPlace> places;  // by task
+};
+
+}  // namespace rackcast

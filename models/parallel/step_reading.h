@@ -1,0 +1,45 @@
+// What a step's timeline says: where the time went, what the GPUs drew, and what held it back.
+#pragma once
+
+#include <string>
+
+#include "models/hardware/power_timeline.h"
+#include "models/parallel/step_graph.h"
+#include "sim/timeline.h"
+
+namespace rackcast {
+
+struct LinkUse {
+  Tier tier = Tier::kScaleUp;
+  std::string name;
+  double utilization = 0;  // over the step, of its usable rate
+};
+
+// The GPU or link on which the critical path loses the most time.
+struct Holdback {
+  std::string name;
+  std::optional<int> rank;  // if it is a GPU
+  Seconds time;
+};
+
+class StepReading {
+ public:
+  StepReading(const StepGraph& step, const sim::Timeline& timeline);
+
+  // The mean over the GPUs. A wait counts against the traffic that was waited for, while that was
+  // under way; the rest of it is bubble.
+  Breakdown breakdown() const;
+  PowerTimeline power() const;
+  // The busiest few of each tier.
+  std::vector<LinkUse> busiest_links() const;
+  std::optional<Holdback> holdback() const;
+
+ private:
+  void add_wait(sim::TaskId task, Seconds since, Breakdown& time) const;
+
+  const StepGraph& step_;
+  const sim::Timeline& timeline_;
+  std::vector<sim::TaskId> cause_;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,230 @@
+#include "models/parallel/traffic.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "models/hardware/node_paths.h"
+
+namespace rackcast {
+
+Traffic::Traffic(const Cluster& cluster, const Network& network, const RankMap& map, RankSet ranks,
+                 Derating derating, sim::TaskGraph& graph)
+    : cluster_(cluster),
+      network_(network),
+      map_(map),
+      ranks_(ranks),
+      derating_(derating),
+      graph_(graph) {}
+
+void Traffic::set_sm_holds(std::vector<sim::ResourceId> lane_sms, double amount) {
+  lane_sms_ = std::move(lane_sms);
+  sm_hold_ = amount;
+}
+
+Traffic::Neighbours Traffic::neighbours(Groups groups, int rank) const {
+  const int start = rank - rank % map_.per_island() - groups.first(rank);
+  const int first = ceil_div(std::max(start, 0), groups.stride);
+  return {first, std::min(ceil_div(start + map_.per_island(), groups.stride), groups.size) - first};
+}
+
+GroupShape Traffic::shape_at(int rank, Groups groups, const Message& message, int shift) const {
+  const int island = map_.per_island();
+  int low = groups.first(rank);
+  int high = low + groups.span() - groups.stride;
+  GroupShape shape{.members = groups.size};
+  if (message.op == Collective::kSendRecv) {
+    low = rank;
+    high = groups.shifted(rank, shift);
+    shape.members = 2;
+    shape.islands = low / island == high / island ? 1 : 2;
+    shape.local = 3 - shape.islands;
+  } else {
+    shape.islands = std::min(high / island - low / island + 1, groups.size);
+    shape.local = neighbours(groups, rank).count;
+  }
+  const int domain = cluster_.node.scale_up_domain;
+  shape.over_pcie =
+      domain < cluster_.node.island() && (shape.islands > 1 || low / domain != high / domain);
+  if (cluster_.fabric.sites > 1) {
+    const int apart = network_.site_of(map_.gpu_of(high)) - network_.site_of(map_.gpu_of(low));
+    shape.sites = std::min(std::abs(apart) + 1, shape.islands);
+    if (map_.scattered() && shape.islands > 2) {
+      shape.sites = std::min(cluster_.fabric.sites, shape.islands);
+    }
+  }
+  return shape;
+}
+
+std::vector<Transfer> Traffic::plan(int stage, Groups groups, const Message& message,
+                                    Coupling coupling, int shift) {
+  // The groups all use the algorithm that suits the most scattered of them.
+  const int first = stage * ranks_.stage;
+  GroupShape widest = shape_at(first, groups, message, shift);
+  if (!nested(groups.span(), map_.per_island()) && message.op == Collective::kAllReduce) {
+    for (int rank = first; rank < first + ranks_.window; ++rank) {
+      const GroupShape shape = shape_at(rank, groups, message, shift);
+      if (shape.islands > widest.islands) widest = shape;
+    }
+  }
+  const Algorithm& algorithm = choose_algorithm(message, widest, cluster_);
+  // A ring gathers and scatters in the same way.
+  const Collective op =
+      message.op == Collective::kReduceScatter ? Collective::kAllGather : message.op;
+  const auto [entry, fresh] =
+      routes_.try_emplace({stage, groups.stride, groups.size, static_cast<int>(op),
+                           message.merged_copies, &algorithm, coupling, shift});
+  if (fresh) entry->second = lay_routes(stage, {groups, message, algorithm, shift}, coupling);
+
+  std::vector<Transfer> transfers;
+  transfers.reserve(entry->second.size());
+  for (Route& route : entry->second) {
+    Transfer transfer{&route, {}, message.size * route.volume};
+    transfer.delay = collective_delay(route.pattern, route.shape, transfer.wire(), cluster_);
+    transfers.push_back(transfer);
+  }
+  return transfers;
+}
+
+std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupling coupling) {
+  Groups flows = request.groups;  // the ranks of each flow
+  if (coupling == Coupling::kLane) flows = {1, ranks_.lane};
+  if (coupling == Coupling::kRank) flows = {1, 1};
+  if (ranks_.folded) flows = {1, ranks_.window};
+
+  std::vector<Route> routes;
+  const int base = stage * ranks_.stage;
+  for (int leader = 0; leader < ranks_.window; ++leader) {
+    if (flows.place(leader) != 0) continue;
+    Route& route = routes.emplace_back();
+    for (int offset = leader; offset < leader + flows.span(); offset += flows.stride) {
+      add_member(base + offset, request, route);
+      if (coupling == Coupling::kGroup && !lane_sms_.empty()) {
+        route.load.holds.push_back(
+            {lane_sms_[stage * ranks_.lanes() + offset / ranks_.lane], sm_hold_ / ranks_.lane});
+      }
+    }
+    // Rates are counted on one member's slowest kind of link, so that flows that meet there
+    // share it evenly, as queue pairs do.
+    const double unit = route.pattern.remote > 0 ? route.pattern.remote : route.pattern.local;
+    for (sim::Demand& demand : route.load.demands) {
+      demand.weight = std::exchange(weights_[demand.resource], 0) / unit;
+    }
+    route.volume = unit / (route.pattern.remote > 0 ? derating_.fabric : derating_.local);
+  }
+  set_rates(routes);
+  return routes;
+}
+
+void Traffic::add_member(int rank, const Request& request, Route& route) {
+  const GroupShape shape = shape_at(rank, request.groups, request.message, request.shift);
+  const Pattern pattern = request.algorithm.pattern(request.message, shape, cluster_);
+  if (pattern.latency > route.pattern.latency) {
+    route.pattern = pattern;
+    route.shape = shape;
+  }
+  if (request.message.op == Collective::kSendRecv) {
+    return add_hop(rank, request.groups.shifted(rank, request.shift), 1, route);
+  }
+  if (shape.local > 1) add_local_hops(rank, request, pattern, route);
+  if (shape.islands > 1) add_remote_hops(rank, request, pattern, shape.islands, route);
+}
+
+void Traffic::add_local_hops(int rank, const Request& request, const Pattern& pattern,
+                             Route& route) {
+  const Groups groups = request.groups;
+  const Neighbours near = neighbours(groups, rank);
+  const int first = groups.first(rank) + near.first * groups.stride;
+  const int place = groups.place(rank) - near.first;
+  const auto peer = [&](int steps) { return first + (place + steps) % near.count * groups.stride; };
+  const Node& node = cluster_.node;
+
+  // On a mesh, NCCL lays enough rings to use every link between the members.
+  if (node.scale_up == ScaleUp::kMesh && !pattern.to_all) {
+    const auto links = [&](int steps) {
+      return mesh_share(node, map_.gpu_of(rank) % node.gpus, map_.gpu_of(peer(steps)) % node.gpus);
+    };
+    double all = 0;
+    for (int steps = 1; steps < near.count; ++steps) all += links(steps);
+    if (all > 0) {
+      for (int steps = 1; steps < near.count; ++steps) {
+        if (links(steps) > 0) add_hop(rank, peer(steps), pattern.local * links(steps) / all, route);
+      }
+      return;
+    }
+  }
+  // A switch carries an all-to-all as it does a ring: the same bytes in and out of each port.
+  const bool switched =
+      node.scale_up == ScaleUp::kNvswitch && node.scale_up_domain == node.island();
+  const int peers = pattern.to_all && !switched ? near.count - 1 : 1;
+  for (int steps = 1; steps <= peers; ++steps) {
+    add_hop(rank, peer(steps), pattern.local / peers, route);
+  }
+}
+
+// To the member in the same place on the next island, or on every other.
+void Traffic::add_remote_hops(int rank, const Request& request, const Pattern& pattern, int islands,
+                              Route& route) {
+  const Groups groups = request.groups;
+  Neighbours there = neighbours(groups, rank);
+  const int place = groups.place(rank) - there.first;
+  const int own_count = there.count;
+  const int peers = pattern.to_all ? islands - 1 : 1;
+  const auto member = [&](int at) { return groups.first(rank) + at * groups.stride; };
+  for (int i = 0; i < peers; ++i) {
+    there = neighbours(groups, member((there.first + there.count) % groups.size));
+    // Islands with unequal numbers of members spread the bytes over all the receiver's NICs.
+    const int receivers = there.count == own_count ? 1 : there.count;
+    for (int k = 0; k < receivers; ++k) {
+      add_hop(rank, member(there.first + (place + k) % there.count),
+              pattern.remote / peers / receivers, route);
+    }
+  }
+}
+
+void Traffic::add_hop(int from, int to, double weight, Route& route) {
+  const auto endpoint = [&](int rank) {
+    return Endpoint{map_.gpu_of(rank), map_.gpu_of(ranks_.twin(rank))};
+  };
+  path_.clear();
+  network_.add_path(endpoint(from), endpoint(to), path_);
+  for (const auto& [link, share] : path_) {
+    const auto [entry, fresh] = resources_.try_emplace(link.key());
+    if (fresh) {
+      entry->second = graph_.add_resource(network_.capacity(link).value);
+      links_.resize(entry->second + 1);
+      weights_.resize(entry->second + 1);
+      links_.back() = link;
+    }
+    if (weights_[entry->second] == 0) route.load.demands.push_back({entry->second, 0});
+    weights_[entry->second] += weight * share;
+    route.leaves_scale_up = route.leaves_scale_up || link.type > LinkType::kMeshPair;
+  }
+}
+
+void Traffic::set_rates(std::vector<Route>& routes) {
+  const auto each_demand = [&](auto visit) {
+    for (Route& route : routes) {
+      for (const sim::Demand& demand : route.load.demands) visit(route, demand);
+    }
+  };
+  each_demand([&](Route&, sim::Demand d) { weights_[d.resource] += d.weight; });
+  each_demand([&](Route& route, sim::Demand d) {
+    const Bandwidth rate{graph_.capacities()[d.resource] / weights_[d.resource]};
+    if (route.tightest == sim::kNone || rate * (1 + 1e-9) < route.rate) {
+      route.rate = rate;
+      route.tightest = d.resource;
+    }
+  });
+  each_demand([&](Route&, sim::Demand d) { weights_[d.resource] = 0; });
+}
+
+sim::LoadId Traffic::load_of(Route& route) {
+  if (route.id == sim::kNone) route.id = graph_.add_load(route.load);
+  return route.id;
+}
+
+std::optional<Link> Traffic::link_of(sim::ResourceId resource) const {
+  return resource < links_.size() ? links_[resource] : std::nullopt;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,101 @@
+// Turns a collective among ranks into flows on the engine's resources.
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "models/parallel/collectives.h"
+#include "models/parallel/rank_set.h"
+#include "sim/task_graph.h"
+
+namespace rackcast {
+
+// What shares one rate when every rank is played. A ring runs at the pace of its slowest hop.
+enum class Coupling { kLane, kGroup, kRank };
+
+// The links that one flow loads.
+struct Route {
+  sim::Load load;
+  sim::LoadId id = sim::kNone;  // given when first used as a task
+  Pattern pattern;              // of its worst-placed member
+  GroupShape shape;
+  double volume = 1;  // work for each byte of the buffer
+  // Its rate while the rest of its stage does the same, and the link that sets it.
+  Bandwidth rate;
+  sim::ResourceId tightest = sim::kNone;
+  bool leaves_scale_up = false;
+};
+
+struct Transfer {
+  Route* route = nullptr;
+  Seconds delay;
+  Bytes work;
+
+  Seconds wire() const { return route == nullptr ? Seconds{} : work / route->rate; }
+};
+
+// The shares of nccl-tests' bandwidth that a job gets.
+struct Derating {
+  double local = 1;
+  double fabric = 1;
+};
+
+class Traffic {
+ public:
+  Traffic(const Cluster& cluster, const Network& network, const RankMap& map, RankSet ranks,
+          Derating derating, sim::TaskGraph& graph);
+
+  // From now on, a group's flow holds `amount` of the SMs of each lane that it involves.
+  void set_sm_holds(std::vector<sim::ResourceId> lane_sms, double amount);
+
+  // All of a stage's groups run `message` at once. A send goes `shift` places round its group.
+  std::vector<Transfer> plan(int stage, Groups groups, const Message& message, Coupling coupling,
+                             int shift = 1);
+
+  sim::LoadId load_of(Route& route);
+  // The link that a resource stands for, if it is one.
+  std::optional<Link> link_of(sim::ResourceId resource) const;
+
+ private:
+  struct Request {
+    Groups groups;
+    const Message& message;
+    const Algorithm& algorithm;
+    int shift;
+  };
+  // The members of a rank's group that share its island, as places in the group.
+  struct Neighbours {
+    int first;
+    int count;
+  };
+
+  Neighbours neighbours(Groups groups, int rank) const;
+  GroupShape shape_at(int rank, Groups groups, const Message& message, int shift) const;
+  std::vector<Route> lay_routes(int stage, const Request& request, Coupling coupling);
+  void add_member(int rank, const Request& request, Route& route);
+  void add_local_hops(int rank, const Request& request, const Pattern& pattern, Route& route);
+  void add_remote_hops(int rank, const Request& request, const Pattern& pattern, int islands,
+                       Route& route);
+  void add_hop(int from, int to, double weight, Route& route);
+  void set_rates(std::vector<Route>& routes);
+
+  const Cluster& cluster_;
+  const Network& network_;
+  const RankMap& map_;
+  RankSet ranks_;
+  Derating derating_;
+  sim::TaskGraph& graph_;
+  std::vector<sim::ResourceId> lane_sms_;
+  double sm_hold_ = 0;
+
+  std::unordered_map<std::uint64_t, sim::ResourceId> resources_;
+  std::vector<std::optional<Link>> links_;
+  using RouteKey = std::tuple<int, int, int, int, int, const Algorithm*, Coupling, int>;
+  std::map<RouteKey, std::vector<Route>> routes_;
+  // Scratch.
+  Path path_;
+  std::vector<double> weights_;
+};
+
+}  // namespace rackcast

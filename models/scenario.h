@@ -1,0 +1,49 @@
+// Everything that a user describes, complete and valid.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "models/facility/racks.h"
+#include "models/hardware/cluster.h"
+#include "models/workload/job.h"
+
+namespace rackcast {
+
+// The layout's keys that may be left to Rackcast.
+enum class LayoutKey { kTp, kPp, kVpp, kCp, kEp, kMicroBatch, kZero, kRecompute, kSchedule };
+constexpr Names<9> names(LayoutKey /*unused*/) {
+  return {"tp", "pp", "vpp", "cp", "ep", "micro_batch", "zero", "recompute", "schedule"};
+}
+using FreeKeys = EnumArray<LayoutKey, bool>;
+
+// The parts of a scenario that have fitted constants.
+enum class Part { kArchitecture, kScaleUp, kPcie, kNetwork, kStack };
+constexpr Names<5> names(Part /*unused*/) {
+  return {"architecture", "scale-up link", "PCIe link", "network", "stack"};
+}
+
+// Measured over predicted step time, at the 10th and 90th percentiles.
+struct Band {
+  double low = 1;
+  double high = 1;
+};
+
+struct Scenario {
+  std::string name;
+  Cluster cluster;
+  Job job;
+  Facility facility;
+  FreeKeys free;
+  // It did run, so a layout that does not quite divide is played as it is.
+  bool measured = false;
+
+  // Whose constants each part takes, such as "architecture.hopper".
+  EnumArray<Part, std::string> owners;
+  std::string calibration_file;
+  Band band;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,110 @@
+#include "models/workload/block.h"
+
+#include "models/workload/block_writer.h"
+
+namespace rackcast {
+namespace {
+
+// Quoted: Megatron pads the vocabulary to a multiple of this for each tensor-parallel rank.
+constexpr int kVocabPadding = 128;
+// Estimated: a cross-entropy of casts, a maximum, an exponential, a sum and masks.
+constexpr double kLossLaunches = 12;
+
+double local_vocab(const Job& job) {
+  return kVocabPadding * std::ceil(1.0 * job.model.vocab / kVocabPadding / job.parallel.tp);
+}
+
+}  // namespace
+
+double embedding_parameters(const Job& job) { return local_vocab(job) * job.model.hidden; }
+
+Bytes boundary_activations(const Job& job) {
+  const BlockWriter sizes(job, "", RecomputeKind::kNone);
+  const double tokens = job.software.scatter_pp ? sizes.tokens / job.parallel.tp : sizes.own_tokens;
+  return sizes.values(tokens * job.model.hidden);
+}
+
+Block embedding_block(const Job& job) {
+  BlockWriter out(job, "embedding", RecomputeKind::kNone);
+  const double table = embedding_parameters(job);
+  const Bytes x = out.values(out.tokens * job.model.hidden);
+  out.add_parameters(table + 1.0 * job.model.learned_positions * job.model.hidden);
+  // The backward pass writes a dense gradient for the whole table, then adds it in.
+  const Bytes gradient =
+      2 * out.values(table) + Bytes{2 * table * bytes_per_value(job.training.grad_precision)};
+  out.add({{"lookup", Sweep{2 * x}, 4}}, {{"lookup", Sweep{2 * x + gradient}, 6}});
+  out.needs_working(out.values(table));
+  if (job.parallel.tp > 1) {
+    if (job.parallel.sequence_parallel) {
+      out.exchange("reduce_scatter", {Peers::kTensor, {Collective::kReduceScatter, x}});
+    } else {
+      out.add({{"all_reduce", Exchange{Peers::kTensor, {Collective::kAllReduce, x}}}}, {});
+    }
+  }
+  Block block = std::move(out).finish();
+  block.fetches_batch = true;
+  return block;
+}
+
+Block layer_block(const Job& job, LayerKind kind) {
+  BlockWriter out(job, kind.experts ? "expert layer" : "layer", kind.recompute);
+  write_attention(out, kind.windowed);
+  out.norm(out.own_tokens, job.model.hidden);
+  if (kind.experts) {
+    write_experts(out);
+  } else {
+    write_mlp(out, job.model.ffn_hidden);
+  }
+  out.residual();
+  Block block = std::move(out).finish();
+
+  if (kind.offloaded) {
+    const Op copy{
+        "offload",
+        Exchange{Peers::kHost, {Collective::kSendRecv, block.saved}, Overlap::kBackground}};
+    for (const Phase phase : {Phase::kForward, Phase::kBackward}) {
+      block.ops[phase].insert(block.ops[phase].begin(), copy);
+    }
+    block.working += block.saved;
+    block.saved = {};
+  }
+  return block;
+}
+
+Block head_block(const Job& job, bool extra_token) {
+  BlockWriter out(job, extra_token ? "extra-token head" : "head", RecomputeKind::kNone);
+  const double hidden = job.model.hidden;
+  if (extra_token) {
+    out.linear({.name = "join next token",
+                .tokens = out.own_tokens,
+                .inputs = 2 * hidden,
+                .outputs = hidden});
+  }
+  out.norm(out.own_tokens, hidden);
+  out.linear({.name = "logits",
+              .tokens = out.tokens,
+              .inputs = hidden,
+              .outputs = local_vocab(job),
+              .cut = Cut::kColumns,
+              .narrow = false});
+  const bool own_copy = !extra_token && (!job.model.tied_embeddings || job.parallel.pp > 1);
+  if (!own_copy) out.add_parameters(-embedding_parameters(job));
+
+  const double logits = out.tokens * local_vocab(job);
+  const double fused = job.software.compiled ? job.stack.compiled_traffic : 1;
+  const Op loss{"cross-entropy", Sweep{Bytes{logits * job.stack.loss_traffic * fused / 2}},
+                kLossLaunches * fused};
+  out.add({loss}, {loss});
+  if (job.parallel.tp > 1) {
+    // The shards agree on each token's largest logit, its target's logit and the sum.
+    const Op agree{"all_reduce",
+                   Exchange{Peers::kTensor, {Collective::kAllReduce, Bytes{4 * out.tokens}}}};
+    out.add({agree, agree, agree}, {});
+  }
+  const Bytes held{logits * job.stack.logit_bytes * fused};
+  out.save(held / 2);
+  out.needs_working(held / 2);
+  return std::move(out).finish();
+}
+
+}  // namespace rackcast

@@ -1,0 +1,70 @@
+// One GPU's share of a layer, for one microbatch: what it runs, sends and keeps.
+#pragma once
+
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "models/workload/job.h"
+
+namespace rackcast {
+
+// With whom a GPU exchanges data inside a pass.
+enum class Peers { kTensor, kContext, kExpert, kExpertTensor, kHost };
+constexpr Names<5> names(Peers /*unused*/) { return {"tp", "cp", "ep", "expert_tp", "host"}; }
+
+enum class Overlap {
+  kBlocking,
+  kPipelined,   // cut into one piece a peer, and all but one run beside the next kernel
+  kBeside,      // runs beside the next kernel
+  kBackground,  // need only end with the block
+};
+
+struct Exchange {
+  Peers peers = Peers::kTensor;
+  Message message;
+  Overlap overlap = Overlap::kBlocking;
+};
+
+struct Op {
+  std::string_view name;
+  std::variant<Kernel, Exchange> what;
+  double launches = 1;  // calls that the host makes for it
+  bool recomputed = false;
+  bool after_sync = false;  // the host must read a result first, so cannot launch it ahead
+};
+
+// A zero-bubble schedule runs the weights' gradients as a phase of their own.
+enum class Phase { kForward, kBackward, kWeights };
+constexpr Names<3> names(Phase /*unused*/) { return {"forward", "backward", "weights"}; }
+
+struct Block {
+  std::string_view name;
+  EnumArray<Phase, std::vector<Op>> ops;
+  bool fetches_batch = false;
+  Bytes saved;    // from the forward pass until the backward pass
+  Bytes working;  // besides, while its backward pass runs
+  double dense_parameters = 0;
+  double expert_parameters = 0;
+};
+
+struct LayerKind {
+  bool experts = false;
+  bool windowed = false;
+  RecomputeKind recompute = RecomputeKind::kNone;
+  bool offloaded = false;
+
+  bool operator==(const LayerKind&) const = default;
+};
+
+Block embedding_block(const Job& job);
+Block layer_block(const Job& job, LayerKind kind);
+// The output layer and the loss. An `extra_token` head serves multi-token prediction.
+Block head_block(const Job& job, bool extra_token);
+
+// What one GPU sends to the next pipeline stage for a microbatch.
+Bytes boundary_activations(const Job& job);
+// One GPU's share of the embedding table, padded as Megatron pads it.
+double embedding_parameters(const Job& job);
+
+}  // namespace rackcast

@@ -1,0 +1,79 @@
+// Max-min fair rates for flows that come and go.
+//
+// An allocation is max-min fair exactly when each flow either runs as fast as it would alone, or
+// crosses a full resource on which no flow is faster (Bertsekas and Gallager, Data Networks, 6.5).
+// So a change is solved locally: fill the flows that it touches, with the others' rates held, then
+// draw in any neighbour for which that condition no longer holds, and repeat.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sim/task_graph.h"
+
+namespace rackcast::sim {
+
+class FairShare {
+ public:
+  using FlowId = std::uint32_t;  // reused once removed
+
+  explicit FairShare(const TaskGraph& graph);
+
+  FlowId add(LoadId load);
+  void remove(FlowId flow);
+
+  // Brings the rates up to date. Returns the flows that are new, or whose rate may have changed.
+  std::span<const FlowId> solve();
+
+  double rate(FlowId flow) const { return flows_[flow].rate; }
+  // The full resource that holds the flow below the rate that it has alone, or kNone.
+  ResourceId bottleneck(FlowId flow) const { return flows_[flow].bottleneck; }
+
+ private:
+  struct Flow {
+    LoadId load = kNone;
+    ResourceId bottleneck = kNone;
+    double rate = 0;
+    bool open = false;    // being solved
+    bool frozen = false;  // its rate is settled in this fill
+  };
+  struct User {
+    FlowId flow;
+    double weight;
+  };
+  struct Resource {
+    std::vector<User> users;
+    double capacity = 0;
+    double used = 0;
+    double held = 0;
+    int limited = 0;  // flows whose bottleneck this is
+    // Scratch for a fill.
+    int unfrozen = 0;
+    double spare = 0;
+    double weight = 0;
+    double level = 0;
+    bool touched = false;
+  };
+
+  std::span<const Demand> demands(LoadId load) const {
+    return {demands_.data() + first_demand_[load], demands_.data() + first_demand_[load + 1]};
+  }
+  void hold(LoadId load, double sign);
+  void open(FlowId flow);
+  void set_bottleneck(Flow& flow, ResourceId resource);
+  void gather_resources();
+  void fill();
+  void freeze(Flow& flow, double rate, ResourceId bottleneck);
+  bool draw_in_neighbours();
+
+  const TaskGraph& graph_;
+  std::vector<Demand> demands_;
+  std::vector<std::uint32_t> first_demand_;
+  std::vector<double> alone_;  // each load's rate on an idle system
+  std::vector<Resource> resources_;
+  std::vector<Flow> flows_;
+  std::vector<FlowId> free_, open_, unfrozen_, fresh_, changed_;
+  std::vector<ResourceId> relieved_, resized_, touched_, filling_;
+};
+
+}  // namespace rackcast::sim

@@ -1,0 +1,34 @@
+// What holds a step back, found by simulating it again with one resource doubled.
+#pragma once
+
+#include "models/parallel/step.h"
+#include "models/scenario.h"
+
+namespace rackcast {
+
+enum class Resource {
+  kGpuFlops,
+  kMemoryBandwidth,
+  kScaleUpBandwidth,
+  kNicSpeed,
+  kFabricCore,
+  kHost,
+  kPowerLimit
+};
+constexpr Names<7> names(Resource /*unused*/) {
+  return {"gpu_flops", "memory_bandwidth", "scale_up_bandwidth", "nic_speed", "fabric_core",
+          "host",      "power_limit"};
+}
+
+struct Bottleneck {
+  Resource resource = Resource::kGpuFlops;
+  double speedup = 1;
+};
+
+// With twice the resource, at the same power; or with the power limit lifted.
+Scenario relieved(Scenario scenario, Resource resource);
+
+// Largest first.
+std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine);
+
+}  // namespace rackcast

@@ -1,0 +1,136 @@
+#include "studies/fit/calibrate.h"
+
+#include <algorithm>
+
+#include "models/hardware/kernel_time.h"
+#include "studies/collective.h"
+#include "studies/run.h"
+
+namespace rackcast {
+namespace {
+
+// The rows of one table share its quirks, so n of them are worth about this many independent ones.
+double worth(int rows) { return 3 * std::sqrt(rows); }
+
+// Whether a run fitted tells less than its peak would.
+constexpr double kVerdictWeight = 0.7;
+
+template <class Row, class Table>
+std::map<std::string, double> row_weights(const std::vector<Row>& rows, Table table_of) {
+  std::map<std::string, int> counts;
+  for (const Row& row : rows) ++counts[std::invoke(table_of, row)];
+  std::map<std::string, double> weights;
+  for (const auto& [table, count] : counts) weights[table] = std::min(worth(count) / count, 1.0);
+  return weights;
+}
+
+template <class Row>
+void fit_table(Calibration& calibration, Evidence evidence, const std::vector<Row>& rows,
+               int jobs) {
+  const auto weights = row_weights(rows, &Row::table);
+  std::vector<Observation> observations;
+  observations.reserve(rows.size());
+  for (const Row& row : rows) {
+    observations.push_back(
+        {row.scenario, [&row](const Scenario& s) { return std::log(row.predicted(s) / row.time); },
+         weights.at(row.table)});
+  }
+  fit_constants(calibration, evidence, std::move(observations), {.jobs = jobs, .iterations = 15});
+}
+
+Memory memory_of(const Scenario& s) { return peak_memory(s.job, Stages(s.job), s.cluster.gpu); }
+
+}  // namespace
+
+Seconds MeasuredKernel::predicted(const Scenario& with) const {
+  const auto time_of = [&](const Kernel& k) {
+    return kernel_cost(k, with.cluster.gpu, with.cluster.architecture).time();
+  };
+  return time_of(kernel) + (cast > Bytes{} ? time_of(Sweep{cast}) : Seconds{});
+}
+
+Seconds MeasuredCollective::predicted(const Scenario& with) const {
+  return time_collective(with.cluster, with.job.training.gpus, message.op, {&message.size, 1})[0]
+      .time;
+}
+
+Calibration fit_hardware(Calibration estimates, const Measurements& measurements, int jobs) {
+  fit_table(estimates, Evidence::kMatmuls, measurements.matmuls, jobs);
+  fit_table(estimates, Evidence::kAttention, measurements.attention, jobs);
+  fit_table(estimates, Evidence::kCollectives, measurements.collectives, jobs);
+  return estimates;
+}
+
+Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& runs,
+                     const FitOptions& options) {
+  const auto weights = row_weights(runs, &MeasuredRun::source);
+  std::vector<Observation> memory;
+  std::vector<Observation> times;
+  for (const MeasuredRun& run : runs) {
+    if (!run.scenario) continue;
+    Scenario scenario = *run.scenario;
+    calibration.apply(scenario);
+    try {
+      scenario = with_layout(scenario);
+    } catch (const Infeasible&) {
+      continue;  // validation lists it, with its reason
+    }
+    const double weight = weights.at(run.source());
+    if (run.peak_memory) {
+      memory.push_back({scenario,
+                        [peak = *run.peak_memory, kind = run.memory_kind](const Scenario& s) {
+                          return std::log(memory_of(s).peak(kind) / peak);
+                        },
+                        weight});
+    } else if (run.out_of_memory) {
+      memory.push_back({scenario,
+                        [failed = *run.out_of_memory](const Scenario& s) {
+                          const Memory needed = memory_of(s);
+                          return needed.fits() == failed ? std::log(needed.peak() / needed.capacity)
+                                                         : 0;
+                        },
+                        weight * kVerdictWeight});
+    }
+    if (run.step_time) {
+      calibration.count_run(scenario);
+      times.push_back({scenario,
+                       [time = *run.step_time](const Scenario& s) {
+                         return std::log(step_time(s.job, s.cluster) / time);
+                       },
+                       weight});
+    }
+  }
+  fit_constants(calibration, Evidence::kMemory, std::move(memory), options);
+  fit_constants(calibration, Evidence::kStepTimes, std::move(times), options);
+  return calibration;
+}
+
+Validation validate_with(const Calibration& calibration, std::vector<MeasuredRun> runs, int jobs) {
+  for (MeasuredRun& run : runs) {
+    if (run.scenario) calibration.apply(*run.scenario);
+  }
+  return validate(std::move(runs), jobs);
+}
+
+UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
+                          int jobs) {
+  Calibration own = fit_runs(shipped, runs, {.jobs = jobs, .adjust = true});
+  own.runs = shipped.runs;  // a few runs do not narrow the band
+  UserCalibration result{validate_with(shipped, runs, jobs), validate_with(own, runs, jobs), {}};
+  for (const auto& [key, value] : own.fitted) {
+    const std::string_view owner = std::string_view(key).substr(0, key.rfind('.'));
+    for (const Constant& constant : constants()) {
+      if (constant_key(owner, constant) != key) continue;
+      const double before = shipped.value(owner, constant);
+      if (std::abs(value / before - 1) > 1e-6)
+        result.moves.push_back({key, &constant, before, value});
+      break;
+    }
+  }
+  const auto size = [](const Move& move) { return std::abs(std::log(move.after / move.before)); };
+  std::stable_sort(result.moves.begin(), result.moves.end(),
+                   [&](const Move& a, const Move& b) { return size(a) > size(b); });
+  return result;
+}
+
+}  // namespace rackcast

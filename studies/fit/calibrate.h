@@ -1,0 +1,61 @@
+// The shipped calibration from the published measurements, and a user's from their own runs.
+#pragma once
+
+#include "studies/fit/least_squares.h"
+#include "studies/validate.h"
+
+namespace rackcast {
+
+struct MeasuredKernel {
+  std::string table;  // its source and GPU
+  Scenario scenario;
+  Kernel kernel;
+  Bytes cast;  // traffic of a cast that was timed with it
+  Seconds time;
+
+  Seconds predicted(const Scenario& with) const;
+};
+
+struct MeasuredCollective {
+  std::string table;
+  Scenario scenario;
+  Message message;
+  Seconds time;
+
+  Seconds predicted(const Scenario& with) const;
+};
+
+struct Measurements {
+  std::vector<MeasuredKernel> matmuls;
+  std::vector<MeasuredKernel> attention;
+  std::vector<MeasuredCollective> collectives;
+  std::vector<MeasuredRun> runs;
+};
+
+// Fits the kernels and the links. `estimates` has no fitted values.
+Calibration fit_hardware(Calibration estimates, const Measurements& measurements, int jobs);
+
+// Fits the constants that only whole runs show, and counts the runs.
+Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& runs,
+                     const FitOptions& options);
+
+Validation validate_with(const Calibration& calibration, std::vector<MeasuredRun> runs, int jobs);
+
+struct Move {
+  std::string key;
+  const Constant* constant = nullptr;
+  double before = 0;
+  double after = 0;
+};
+
+struct UserCalibration {
+  Validation before;
+  Validation after;
+  std::vector<Move> moves;  // largest first
+};
+
+// Fits to a user's runs, held near the values in `shipped`.
+UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
+                          int jobs);
+
+}  // namespace rackcast

@@ -1,0 +1,106 @@
+#include "studies/fit/refit.h"
+
+#include <algorithm>
+#include <set>
+
+namespace rackcast {
+namespace {
+
+constexpr std::size_t kCalibrationRuns = 5;
+// A kind of band with fewer runs than this takes its quantiles from all the runs.
+constexpr std::size_t kFewestForBand = 20;
+
+// Five timed runs, spread evenly through the source's table, against all the rest.
+std::optional<std::pair<double, double>> calibrate_on_five(const Calibration& calibration,
+                                                           std::vector<MeasuredRun> runs,
+                                                           int jobs) {
+  std::erase_if(runs, [](const MeasuredRun& run) { return !run.step_time; });
+  if (runs.size() < 2 * kCalibrationRuns) return std::nullopt;
+  std::vector<MeasuredRun> five;
+  std::vector<MeasuredRun> others;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const bool chosen = i == (2 * five.size() + 1) * runs.size() / (2 * kCalibrationRuns);
+    (chosen ? five : others).push_back(runs[i]);
+  }
+  const Calibration own = fit_runs(calibration, five, {.jobs = jobs, .adjust = true});
+  return std::pair{validate_with(calibration, others, jobs).time_errors().median,
+                   validate_with(own, others, jobs).time_errors().median};
+}
+
+EnumArray<BandKind, Band> bands_without(const LeftOut& left_out, const std::string& source) {
+  EnumArray<BandKind, std::vector<double>> ratios;
+  std::vector<double> all;
+  for (std::size_t i = 0; i < left_out.band_kinds.size(); ++i) {
+    const auto error = left_out.validation.time_error(i);
+    if (!error || left_out.validation.runs[i].source() == source) continue;
+    all.push_back(1 / (1 + *error));
+    ratios[left_out.band_kinds[i]].push_back(all.back());
+  }
+  EnumArray<BandKind, Band> bands;
+  for (const BandKind kind : all_of_enum<BandKind>()) {
+    std::vector<double> sizes = ratios[kind].size() < kFewestForBand ? all : ratios[kind];
+    if (sizes.empty()) continue;
+    // The next source may err either way, so the band is even on both sides.
+    for (double& ratio : sizes) ratio = std::abs(std::log(ratio));
+    const double width = std::exp(quantile(sizes, 0.8));
+    bands[kind] = {1 / width, width};
+  }
+  return bands;
+}
+
+LeftOut leave_each_source_out(const Calibration& hardware, const std::vector<MeasuredRun>& runs,
+                              const RefitOptions& options) {
+  std::set<std::string> sources;
+  for (const MeasuredRun& run : runs) sources.insert(run.source());
+  LeftOut left_out;
+  Validation& all = left_out.validation;
+  for (const std::string& source : sources) {
+    if (options.progress) {
+      options.progress("leaving out " + source, static_cast<double>(left_out.sources.size() + 1) /
+                                                    static_cast<double>(sources.size() + 1));
+    }
+    std::vector<MeasuredRun> seen;
+    std::vector<MeasuredRun> unseen;
+    for (const MeasuredRun& run : runs) (run.source() == source ? unseen : seen).push_back(run);
+    const Calibration blind = fit_runs(hardware, seen, {.jobs = options.jobs});
+    const Validation own = validate_with(blind, unseen, options.jobs);
+    all.runs.insert(all.runs.end(), own.runs.begin(), own.runs.end());
+    all.predictions.insert(all.predictions.end(), own.predictions.begin(), own.predictions.end());
+    for (const MeasuredRun& run : unseen) {
+      left_out.band_kinds.push_back(run.scenario ? blind.band_kind(*run.scenario) : BandKind{});
+    }
+    left_out.sources.push_back({source, calibrate_on_five(blind, unseen, options.jobs)});
+  }
+
+  for (const std::string& source : sources) {
+    const auto bands = bands_without(left_out, source);
+    for (std::size_t i = 0; i < all.runs.size(); ++i) {
+      if (all.runs[i].source() != source) continue;
+      Prediction& prediction = all.predictions[i];
+      prediction.low = prediction.time * bands[left_out.band_kinds[i]].low;
+      prediction.high = prediction.time * bands[left_out.band_kinds[i]].high;
+    }
+  }
+  return left_out;
+}
+
+}  // namespace
+
+Refit refit(Calibration estimates, const Measurements& measurements, const RefitOptions& options) {
+  if (options.progress) options.progress("fitting", 0);
+  estimates.fitted.clear();
+  estimates.runs.clear();
+  estimates.most_gpus = estimates.longest_sequence = 0;
+  const Calibration hardware = fit_hardware(std::move(estimates), measurements, options.jobs);
+
+  Refit result;
+  result.calibration = fit_runs(hardware, measurements.runs, {.jobs = options.jobs});
+  if (options.leave_out) {
+    result.left_out = leave_each_source_out(hardware, measurements.runs, options);
+    result.calibration.bands = bands_without(*result.left_out, "");
+  }
+  result.fitted = validate_with(result.calibration, measurements.runs, options.jobs);
+  return result;
+}
+
+}  // namespace rackcast

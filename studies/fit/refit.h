@@ -1,0 +1,37 @@
+// Refits every constant, and tests the fit on runs that it has not seen.
+#pragma once
+
+#include "studies/fit/calibrate.h"
+
+namespace rackcast {
+
+// A source's runs, predicted by a fit to all the others.
+struct LeftOutSource {
+  std::string source;
+  // The median error on its other runs, before and after calibrating on five of them.
+  std::optional<std::pair<double, double>> five_runs;
+};
+
+struct LeftOut {
+  // Each run's band comes from the other sources' errors alone.
+  Validation validation;
+  std::vector<BandKind> band_kinds;  // by run
+  std::vector<LeftOutSource> sources;
+};
+
+struct Refit {
+  Calibration calibration;
+  Validation fitted;
+  std::optional<LeftOut> left_out;
+};
+
+struct RefitOptions {
+  int jobs = 0;
+  // The bands come from this step. Without it, those of `estimates` are kept.
+  bool leave_out = true;
+  std::function<void(const std::string& doing, double share_done)> progress = {};
+};
+
+Refit refit(Calibration estimates, const Measurements& measurements, const RefitOptions& options);
+
+}  // namespace rackcast

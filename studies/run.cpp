@@ -1,0 +1,119 @@
+#include "studies/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+namespace {
+
+// A fit closer than this is within the memory model's error.
+constexpr double kTightFit = 0.95;
+
+void add_step(Result& result, const RunOptions& options) {
+  const Job& job = result.scenario.job;
+  const Cluster& cluster = result.scenario.cluster;
+  StepOptions step_options = options.step;
+  step_options.engine = result.engine;
+  const Step& step = result.step.emplace(simulate_step(job, cluster, step_options));
+
+  const FlopRate peak = cluster.gpu.peak(job.training.precision) * job.training.gpus;
+  result.throughput = {job.training.tokens_per_step() / step.time.value,
+                       job.training.global_batch / step.time.value,
+                       result.flops_per_step / step.time / peak};
+  result.power = summarize_power(
+      cluster, result.racks, {step.power, step.gpu_mean, job.training.gpus, step.ranks_per_island});
+  if (options.bottlenecks.value_or(result.engine == Engine::kFolded)) {
+    result.bottlenecks = find_bottlenecks(result.scenario, step.time, result.engine);
+  }
+
+  if (!step.exact) {
+    result.warnings.emplace_back(
+        "the ranks of a stage are not all placed alike, so each stage ran at the pace of its "
+        "worst-placed ranks; --engine full plays them all");
+  }
+  if (step.ranks_per_island < cluster.node.island()) {
+    result.warnings.push_back(
+        fmt::format("the job takes {} of each domain's {} GPUs, which its groups divide",
+                    step.ranks_per_island, cluster.node.island()));
+  }
+  if (result.power.node_peak > cluster.node.max_power) {
+    result.warnings.push_back(fmt::format(
+        "a node peaks at {:.3g} kW, above its rating of {:.3g} kW; check node.max_power",
+        result.power.node_peak.value / 1e3, cluster.node.max_power.value / 1e3));
+  }
+}
+
+void add_design_warnings(Result& result) {
+  const Cluster& cluster = result.scenario.cluster;
+  const Parallel& parallel = result.scenario.job.parallel;
+  const FabricShape shape = fabric_shape(cluster);
+  if (shape.tiers == 3 && shape.pods * shape.pod_up() > shape.cores * cluster.fabric.switch_ports) {
+    result.warnings.push_back(fmt::format(
+        "three tiers of {}-port switches cannot join {} pods: each core counted here has {} "
+        "ports, so is a chassis or a further two tiers",
+        cluster.fabric.switch_ports, shape.pods, shape.pods * shape.pod_up() / shape.cores));
+  }
+  if (parallel.zero >= 2 && parallel.pp > 1) {
+    result.warnings.push_back(fmt::format(
+        "in a pipeline, ZeRO {} keeps a stage's weights and gradients whole during the step, so "
+        "it saves no more memory than ZeRO 1",
+        parallel.zero));
+  }
+  if (result.memory.fits() && result.memory.peak() > result.memory.capacity * kTightFit) {
+    result.warnings.push_back(
+        fmt::format("memory is {:.0f}% full, which is within the model's error of not fitting",
+                    100 * (result.memory.peak() / result.memory.capacity)));
+  }
+}
+
+}  // namespace
+
+Scenario with_layout(Scenario scenario) {
+  const auto& free = scenario.free.values;
+  if (std::find(free.begin(), free.end(), true) == free.end()) return scenario;
+  const std::optional<Parallel> best = best_layout(scenario, scenario.free);
+  if (!best) {
+    throw Infeasible(fmt::format(
+        "no layout divides {} GPUs and a batch of {} among this model's layers and heads; change "
+        "training.global_batch, or run on part of the cluster with training.gpus",
+        scenario.job.training.gpus, scenario.job.training.global_batch));
+  }
+  scenario.job.parallel = *best;
+  scenario.free = {};
+  return scenario;
+}
+
+Result run(const Scenario& scenario, const RunOptions& options) {
+  Result result;
+  result.scenario = with_layout(scenario);
+  const Job& job = result.scenario.job;
+  const Cluster& cluster = result.scenario.cluster;
+  result.engine = options.engine.value_or(engine_for(cluster));
+  result.warnings = scenario.warnings;
+  result.flops_per_step =
+      training_flops_per_token(job.model, job.training.seq_len) * job.training.tokens_per_step();
+  result.fabric = summarize_fabric(cluster);
+
+  result.memory = peak_memory(job, Stages(job), cluster.gpu);
+  if (!result.memory.fits()) {
+    result.obstacles.push_back(fmt::format(
+        "it does not fit in memory: the fullest GPU needs {:.1f} GiB, which is {:.1f} GiB more "
+        "than its {:.1f} GiB",
+        result.memory.peak() / kGiB, (result.memory.peak() - result.memory.capacity) / kGiB,
+        result.memory.capacity / kGiB));
+    result.nearest = nearest_fit(result.scenario);
+  }
+  result.racks = pack_racks(cluster, scenario.facility);
+  if (!result.racks.misfit.empty()) result.obstacles.push_back(result.racks.misfit);
+  add_design_warnings(result);
+
+  try {
+    add_step(result, options);
+  } catch (const Infeasible& cut) {
+    result.obstacles.emplace_back(cut.what());
+  }
+  return result;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,45 @@
+// One scenario, from its kernels to its racks.
+#pragma once
+
+#include "models/hardware/fabric_shape.h"
+#include "studies/bottlenecks.h"
+#include "studies/layouts.h"
+
+namespace rackcast {
+
+struct RunOptions {
+  std::optional<Engine> engine;     // by default, the cheapest that tells the ranks apart
+  std::optional<bool> bottlenecks;  // by default, only under `folded`
+  StepOptions step = {};
+};
+
+struct Throughput {
+  double tokens_per_s = 0;
+  double samples_per_s = 0;
+  double mfu = 0;
+};
+
+struct Result {
+  Scenario scenario;  // with the layout that was played
+  Engine engine = Engine::kFolded;
+  std::vector<std::string> warnings;
+  std::vector<std::string> obstacles;  // why it cannot work; empty if it can
+
+  Flops flops_per_step;
+  Memory memory;
+  std::optional<Alternative> nearest;  // if it does not fit
+  Racks racks;
+  FabricSummary fabric;
+
+  std::optional<Step> step;  // empty if no step can finish
+  Throughput throughput;
+  PowerSummary power;
+  std::vector<Bottleneck> bottlenecks;
+};
+
+// The scenario with its "auto" keys chosen. Throws Infeasible if no layout divides.
+Scenario with_layout(Scenario scenario);
+
+Result run(const Scenario& scenario, const RunOptions& options = {});
+
+}  // namespace rackcast

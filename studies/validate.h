@@ -1,0 +1,80 @@
+// Predicted against measured.
+#pragma once
+
+#include <functional>
+
+#include "models/parallel/memory.h"
+#include "models/scenario.h"
+
+namespace rackcast {
+
+struct MeasuredRun {
+  std::string id;
+  std::string family;
+  std::string notes;
+  std::optional<Scenario> scenario;  // empty if the row could not be read
+  std::string refusal;
+  MemoryKind memory_kind = MemoryKind::kReserved;
+
+  // What was measured. No prediction reads these.
+  std::optional<Seconds> step_time;
+  std::optional<Bytes> peak_memory;
+  std::optional<bool> out_of_memory;
+
+  // The first word of the family.
+  std::string source() const { return family.substr(0, family.find('-')); }
+};
+
+struct Prediction {
+  std::string refusal;  // if there is one, the rest is empty
+  Seconds time;
+  Seconds low;
+  Seconds high;
+  Bytes memory;
+  bool fits = true;
+  Parallel layout;
+};
+
+Prediction predict(const Scenario& scenario, MemoryKind memory_kind);
+std::vector<Prediction> predict_all(const std::vector<MeasuredRun>& runs, int jobs = 0);
+
+// Of |predicted / measured - 1|.
+struct Errors {
+  int count = 0;
+  double median = 0;
+  double p90 = 0;
+  double bias = 0;  // the median, with its sign
+};
+
+Errors errors_of(std::vector<double> signed_errors);
+double quantile(std::vector<double> values, double share);
+
+struct Share {
+  int right = 0;
+  int count = 0;
+
+  double value() const { return 1.0 * right / count; }
+};
+
+struct Validation {
+  std::vector<MeasuredRun> runs;
+  std::vector<Prediction> predictions;
+
+  // Empty unless the run has both a measured and a predicted time.
+  std::optional<double> time_error(std::size_t run) const;
+  int refused() const;
+  Errors time_errors() const;
+  std::map<std::string, Errors> time_errors_by(
+      const std::function<std::string(const MeasuredRun&)>& group) const;
+  Errors memory_errors() const;
+  // Over the families that record runs of both kinds.
+  Share fit_verdicts() const;
+  Share within_band() const;
+  // For each set of runs that differ only in layout, how much slower than the measured best the
+  // one that is predicted to be best really was.
+  Errors choice_regrets() const;
+};
+
+Validation validate(std::vector<MeasuredRun> runs, int jobs = 0);
+
+}  // namespace rackcast
