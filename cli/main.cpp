@@ -77,7 +77,7 @@ void declare(CLI::App& app, Arguments& a, Command& chosen) {
   command("reference", reference, "List every scenario key");
 
   c = command("refit", refit, "Refit the shipped constants to the published measurements");
-  c->add_option("FOLDER", a.folder, "Holds gemm.csv, attention.csv, collectives.csv and runs.csv")
+  c->add_option("FOLDER", a.folder, "Holds runs.csv and the tables of kernels and collectives")
       ->required();
   c->add_option("--output", a.output, "The constants file to write")->required()->type_name("FILE");
   c->add_option("--docs", a.docs,

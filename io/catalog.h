@@ -16,7 +16,7 @@ struct CatalogEntry {
   std::string id;
   std::shared_ptr<const Source> source;
   Document figures;  // scenario keys
-  Document about;    // aliases, sources and generations
+  Document about;    // aliases, sources, and a stack's generations and usual layout
 
   std::string name() const;
   // Where a figure comes from: a citation, or "estimate: " and the reasoning. Empty if not said.

@@ -9,9 +9,10 @@
 namespace rackcast {
 
 // The measurements that a constant is fitted to, in the order of fitting.
-enum class Evidence { kMatmuls, kAttention, kCollectives, kMemory, kStepTimes };
-constexpr Names<5> names(Evidence /*unused*/) {
-  return {"matrix products", "attention kernels", "collectives", "memory", "step times"};
+enum class Evidence { kStreams, kMatmuls, kAttention, kCollectives, kMemory, kStepTimes };
+constexpr Names<6> names(Evidence /*unused*/) {
+  return {"memory bandwidth", "matrix products", "attention kernels",
+          "collectives",      "memory",          "step times"};
 }
 
 struct Constant {

@@ -52,6 +52,7 @@ struct Attention {
   double v_head_dim = 128;
   int generation = 3;  // of FlashAttention; cuDNN's counts as 3
   bool backward = false;
+  bool paged = false;  // reads its keys from a serving engine's cache
   Precision precision = Precision::kBf16;
 };
 

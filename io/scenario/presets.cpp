@@ -46,6 +46,8 @@ void lay_generation(Draft& draft, const CatalogEntry& stack) {
     lay_under(draft, *generation);
   }
   lay_under(draft, stack.figures);
+  // Where a measured run does not state part of its layout, it had the stack's usual one.
+  if (draft.scenario.measured) lay_under(draft, stack.about.under("unstated."));
 }
 
 void lay_stack(Draft& draft) {

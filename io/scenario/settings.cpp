@@ -212,6 +212,8 @@ void declare_software(Settings& all) {
   key("cuda_graphs", &Software::cuda_graphs, Flag{}, "Launches are replayed from a graph", kStack);
   key("fused_norm", &Software::fused_norm, Flag{}, "A norm is one kernel", kStack);
   key("fused_accumulation", &Software::fused_accumulation, Flag{}, "Products add straight into the gradient buffer", kStack);
+  key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
+  key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
   key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);
   Keys<Scenario>(all, "software.", [](Scenario& s) -> Scenario& { return s; })(
       "calibration", &Scenario::calibration_file, Text{}, "A file that `rackcast calibrate` wrote", "none");

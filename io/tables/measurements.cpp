@@ -53,6 +53,22 @@ struct Cells {
   Seconds time() const { return kMicrosecond * number("time_us"); }
 };
 
+std::vector<MeasuredKernel> read_streams(const std::filesystem::path& file) {
+  const CsvTable table(read_source(file), {"gpu", "test", "measured_gbs"});
+  Machines machines;
+  std::vector<MeasuredKernel> kernels;
+  for (const Row& row : table.rows()) {
+    const Cells cells{table, row};
+    const Sweep long_enough{4 * kGiB};
+    kernels.push_back({cells.batch(),
+                       machines.one(cells.text("gpu")),
+                       long_enough,
+                       {},
+                       long_enough.traffic / (kGBps * cells.number("measured_gbs"))});
+  }
+  return kernels;
+}
+
 std::vector<MeasuredKernel> read_matmuls(const std::filesystem::path& file) {
   const CsvTable table(read_source(file), {"gpu", "dtype", "m", "n", "k", "time_us"});
   Machines machines;
@@ -94,8 +110,13 @@ std::vector<MeasuredKernel> read_attention(const std::filesystem::path& file) {
         .v_head_dim = table.number(row, "v_head_dim").value_or(cells.number("head_dim")),
         .generation = cells.says("kernel", "flash-attention-2") ? 2 : 3,
         .backward = cells.says("pass", "bwd"),
+        .paged = cells.says("source", "aiconfigurator"),
         .precision = cells.says("dtype", "fp8") ? Precision::kFp8 : Precision::kFp16};
-    kernels.push_back({cells.batch(), machines.one(cells.text("gpu")), kernel, {}, cells.time()});
+    // TensorRT-LLM's operator first reads and rewrites its input, to rotate it and fill the cache.
+    const Bytes input{2 * kernel.batch * length * (kernel.heads + 2 * kernel.kv_heads) *
+                      kernel.head_dim};
+    kernels.push_back({cells.batch(), machines.one(cells.text("gpu")), kernel,
+                       cells.says("kernel", "trtllm") ? 2 * input : Bytes{}, cells.time()});
   }
   return kernels;
 }
@@ -130,8 +151,8 @@ std::vector<MeasuredCollective> read_collectives(const std::filesystem::path& fi
 }
 
 Measurements read_measurements(const std::filesystem::path& folder) {
-  return {read_matmuls(folder / "gemm.csv"), read_attention(folder / "attention.csv"),
-          read_collectives(folder / "collectives.csv"),
+  return {read_streams(folder / "memory_bandwidth.csv"), read_matmuls(folder / "gemm.csv"),
+          read_attention(folder / "attention.csv"), read_collectives(folder / "collectives.csv"),
           read_runs(read_source(folder / "runs.csv"))};
 }
 

@@ -10,7 +10,7 @@ namespace rackcast {
 // The rows of collectives.csv that are marked as scored.
 std::vector<MeasuredCollective> read_collectives(const std::filesystem::path& file);
 
-// gemm.csv, attention.csv, collectives.csv and runs.csv.
+// memory_bandwidth.csv, gemm.csv, attention.csv, collectives.csv and runs.csv.
 Measurements read_measurements(const std::filesystem::path& folder);
 
 }  // namespace rackcast

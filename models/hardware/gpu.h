@@ -57,6 +57,7 @@ struct Architecture {
   double fine_scale_efficiency = 0.85;
   double matmul_ramp = 150;
   double wave_penalty = 0.6;
+  double operand_efficiency = 0.8;
   double memory_efficiency = 0.85;
   Seconds kernel_latency = 3 * kMicrosecond;
   double attention_forward = 0.7;
@@ -64,10 +65,11 @@ struct Architecture {
   double attention_ramp = 200;
   double softmax_cost = 60;
   double legacy_attention = 0.8;
+  double paged_attention = 0.95;
   double fp8_attention_gain = 1.4;
+  double training_rate = 1;
   double matmul_power = 1.15;
   double speed_spread = 0.005;
-  double host_slowness = 1;
 };
 
 }  // namespace rackcast

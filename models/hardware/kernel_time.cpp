@@ -57,7 +57,8 @@ KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
   const Bytes traffic{
       p.batch * ((p.m + p.n) * p.k * bytes_per_value(p.precision) + p.m * p.n * p.output_bytes)};
   return {a.kernel_latency, Flops{sm_flops * gpu.sm_count} / (peak * efficiency),
-          streaming_time(traffic, gpu, a), Flops{2 * p.batch * p.m * p.n * p.k} / peak};
+          traffic / (gpu.memory_bandwidth * a.operand_efficiency),
+          Flops{2 * p.batch * p.m * p.n * p.k} / peak};
 }
 
 KernelCost cost_of(const Attention& p, const Gpu& gpu, const Architecture& a) {
@@ -68,6 +69,7 @@ KernelCost cost_of(const Attention& p, const Gpu& gpu, const Architecture& a) {
   const double width = (p.head_dim + p.v_head_dim) / 2;
   const double softmax = (1 + a.softmax_cost / width) / (1 + a.softmax_cost / 128);
   double efficiency = (p.backward ? a.attention_backward : a.attention_forward) / softmax;
+  if (p.paged) efficiency *= a.paged_attention;
   if (p.generation < 3) efficiency *= a.legacy_attention;
   if (is_narrow(p.precision)) efficiency *= a.fp8_attention_gain;
 

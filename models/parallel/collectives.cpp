@@ -89,10 +89,13 @@ Pattern all_to_all(const Message& message, const GroupShape& g, const Cluster& c
     return {local + inside.own_slice / g.members, 0, true, latency, latency};
   }
   const LinkKind& fabric = c.network_link;
-  const int peers = message.merged_copies == 1 ? g.members - g.local : g.islands - 1;
+  // A dispatcher that merges copies drives the NICs itself, with one stream to each island.
+  const bool by_nccl = message.merged_copies == 1;
+  const double remote =
+      all_but_one(g.islands) * distinct(g.islands) / (by_nccl ? fabric.all_to_all_efficiency : 1);
+  const int peers = by_nccl ? g.members - g.local : g.islands - 1;
   const Seconds start = fabric.launch + fabric.hop;
-  return {local, all_but_one(g.islands) * distinct(g.islands) / fabric.all_to_all_efficiency, true,
-          start + peers * fabric.message + site_crossings(g, c, 1), start};
+  return {local, remote, true, start + peers * fabric.message + site_crossings(g, c, 1), start};
 }
 
 // Here the group is the sender and its receiver.

@@ -1,5 +1,6 @@
 #include "models/parallel/pass.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "models/hardware/power.h"
@@ -9,10 +10,6 @@
 namespace rackcast {
 namespace {
 
-// Estimated: the host's pace varies from launch to launch, so the GPU starts to wait for it before
-// their mean times meet. The two are joined as a norm of this order, not as a maximum.
-constexpr double kHostJitterOrder = 6;
-
 // The speed of a synchronous job is that of its slowest GPU, and the slowest of n normally
 // distributed ones lies about sqrt(2 ln n) deviations from the mean.
 double slowest_of(int gpus, const Architecture& architecture) {
@@ -21,7 +18,9 @@ double slowest_of(int gpus, const Architecture& architecture) {
 
 KernelCost stack_kernel_cost(const Kernel& kernel, const Job& job, const Cluster& cluster) {
   KernelCost cost = kernel_cost(kernel, cluster.gpu, cluster.architecture);
-  if (std::holds_alternative<Matmul>(kernel)) cost.arithmetic *= 1 / job.stack.matmul_rate;
+  if (std::holds_alternative<Matmul>(kernel)) {
+    cost.arithmetic *= 1 / (job.stack.matmul_rate * cluster.architecture.training_rate);
+  }
   if (const auto* attention = std::get_if<Attention>(&kernel)) {
     const double generation = attention->generation == 1 ? job.stack.flash1_rate : 1;
     cost.arithmetic *= 1 / (job.stack.attention_rate * generation);
@@ -34,13 +33,13 @@ struct HostTime {
   Seconds stalled;  // those that wait for a result
 };
 
-HostTime host_time(std::span<const Op> ops, const Job& job, const Cluster& cluster) {
+HostTime host_time(std::span<const Op> ops, const Job& job) {
   HostTime host;
   const double graphed = job.software.cuda_graphs ? job.stack.graph_launches : 1;
   for (const Op& op : ops) {
     const bool exchange = std::holds_alternative<Exchange>(op.what);
-    const Seconds time = (exchange ? job.stack.collective_launch : job.stack.launch_time) *
-                         (op.launches * cluster.architecture.host_slowness);
+    const Seconds time =
+        (exchange ? job.stack.collective_launch : job.stack.launch_time) * op.launches;
     // A graph cannot capture work whose shape the host has yet to learn.
     if (op.after_sync) {
       host.stalled += time;
@@ -51,9 +50,11 @@ HostTime host_time(std::span<const Op> ops, const Job& job, const Cluster& clust
   return host;
 }
 
-Seconds slower_of(Seconds gpu, Seconds host) {
-  if (gpu <= Seconds{}) return host;
-  return gpu * std::pow(1 + std::pow(host / gpu, kHostJitterOrder), 1 / kHostJitterOrder);
+// The host's pace varies from launch to launch, so the GPU starts to wait for it before their mean
+// times meet.
+Seconds slower_of(Seconds gpu, Seconds host, double jitter) {
+  const auto [less, more] = std::minmax(gpu, host);
+  return less > Seconds{} ? more * std::pow(1 + std::pow(less / more, 1 / jitter), jitter) : more;
 }
 
 // The ops as tasks: kernels on one stream, and each kind of exchange on another. Work is counted
@@ -134,7 +135,7 @@ PassCost play_pass(const PassInput& input, const Job& job, const Cluster& cluste
       kernels.push_back(stack_kernel_cost(std::get<Kernel>(op.what), job, cluster));
     }
   }
-  const HostTime host = host_time(input.ops, job, cluster);
+  const HostTime host = host_time(input.ops, job);
   const double clock = sustained_clock({kernels, blocked, host.ahead + host.stalled}, cluster.gpu,
                                        cluster.architecture);
   const double stretch = slowest_of(job.training.gpus, cluster.architecture) / input.gpu_speed;
@@ -185,9 +186,11 @@ PassCost play_pass(const PassInput& input, const Job& job, const Cluster& cluste
     cost.exposed_wire[peers] = std::min(cost.exposed_wire[peers] + part, cost.wire[peers]);
   }
   // After a sync the GPU has nothing queued, so there the host must keep pace on its own.
-  const Seconds starved = slower_of(stalled_kernels, host.stalled) - stalled_kernels;
+  const Seconds starved =
+      slower_of(stalled_kernels, host.stalled, job.stack.host_jitter) - stalled_kernels;
   cost.time[Activity::kHost] =
-      slower_of(timeline.length + starved, host.ahead + host.stalled) - timeline.length;
+      slower_of(timeline.length + starved, host.ahead + host.stalled, job.stack.host_jitter) -
+      timeline.length;
   for (const Seconds part : cost.time.values) cost.duration += part;
   cost.energy = kernel_energy(kernels, clock, cluster.gpu, cluster.architecture) +
                 link_power(cluster.gpu) * (blocked + spilt);

@@ -4,6 +4,26 @@
 
 namespace rackcast {
 
+namespace {
+
+// The layers in the last chunk, which also holds the output layer and any extra-token layers. It
+// takes up what shortfall there is, as far as those cost.
+int last_chunk_layers(const Job& job) {
+  const Model& model = job.model;
+  const int chunks = job.chunks();
+  const int slots = model.layers + model.mtp_layers;
+  const double head = output_cost_in_layers(model, job.training.seq_len);
+  const int longest = ceil_div(slots, chunks);
+  const double own = job.software.balance_stages
+                         ? std::round((slots + head) / chunks - head)
+                         : longest - std::min<double>(longest * chunks - slots, std::ceil(head));
+  // Every chunk between the ends needs a layer.
+  return static_cast<int>(
+      std::clamp<double>(own - model.mtp_layers, 0, model.layers - std::max(chunks - 2, 0)));
+}
+
+}  // namespace
+
 std::vector<int> layers_per_chunk(const Job& job) {
   const Parallel& parallel = job.parallel;
   const int count = job.chunks();
@@ -19,7 +39,8 @@ std::vector<int> layers_per_chunk(const Job& job) {
       free.push_back(chunk);
     }
   };
-  end(count - 1, parallel.last_stage_layers);
+  const bool by_cost = !parallel.last_stage_layers && !parallel.first_stage_layers;
+  end(count - 1, by_cost ? last_chunk_layers(job) : parallel.last_stage_layers);
   if (count > 1) end(0, parallel.first_stage_layers);
   for (int chunk = count - 2; chunk > 0; --chunk) free.push_back(chunk);
 

@@ -62,6 +62,8 @@ void write_unfused_core(BlockWriter& out, const Heads& heads) {
     return Op{name, Matmul{m, n, k, batch, out.precision, bytes_per_value(out.precision)}};
   };
   const Bytes scores = out.values(batch * queries * keys);
+  // Only 16-bit scores have a kernel that scales, masks and normalises at once.
+  const double passes = bytes_per_value(out.precision) > 2 ? 3 : 1;
   const Bytes swept = scores * job.stack.softmax_traffic;
 
   if (job.parallel.cp > 1) {
@@ -71,7 +73,8 @@ void write_unfused_core(BlockWriter& out, const Heads& heads) {
   }
   const Op score_gradient = product("scores", queries, heads.qk_dim, keys);
   out.add({product("scores", queries, keys, heads.qk_dim)}, {score_gradient, score_gradient});
-  out.add({{"softmax", Sweep{2 * swept}}}, {{"softmax", Sweep{3 * swept}}});
+  out.add({{"softmax", Sweep{2 * passes * swept}, passes}},
+          {{"softmax", Sweep{(2 * passes + 1) * swept}, passes}});
   out.save(scores);
   if (job.training.dropout) {
     const Bytes mask{batch * queries * keys};

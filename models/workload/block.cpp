@@ -90,18 +90,24 @@ Block head_block(const Job& job, bool extra_token) {
   const bool own_copy = !extra_token && (!job.model.tied_embeddings || job.parallel.pp > 1);
   if (!own_copy) out.add_parameters(-embedding_parameters(job));
 
-  const double logits = out.tokens * local_vocab(job);
+  const bool gathered = job.parallel.tp > 1 && !job.software.parallel_loss;
+  const double logits = out.tokens * local_vocab(job) * (gathered ? job.parallel.tp : 1);
+  if (gathered) {
+    out.add(
+        {{"all_gather", Exchange{Peers::kTensor, {Collective::kAllGather, out.values(logits)}}}},
+        {});
+  }
   const double fused = job.software.compiled ? job.stack.compiled_traffic : 1;
   const Op loss{"cross-entropy", Sweep{Bytes{logits * job.stack.loss_traffic * fused / 2}},
                 kLossLaunches * fused};
   out.add({loss}, {loss});
-  if (job.parallel.tp > 1) {
+  if (job.parallel.tp > 1 && !gathered) {
     // The shards agree on each token's largest logit, its target's logit and the sum.
     const Op agree{"all_reduce",
                    Exchange{Peers::kTensor, {Collective::kAllReduce, Bytes{4 * out.tokens}}}};
     out.add({agree, agree, agree}, {});
   }
-  const Bytes held{logits * job.stack.logit_bytes * fused};
+  const Bytes held{logits * job.stack.logit_bytes};
   out.save(held / 2);
   out.needs_working(held / 2);
   return std::move(out).finish();

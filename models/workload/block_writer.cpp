@@ -82,6 +82,12 @@ void BlockWriter::exchange(std::string_view name, const Exchange& forward) {
   add({{name, forward}}, {{name, backward}});
 }
 
+// Experts of different lengths are launched one by one; padded ones are one batched product.
+double BlockWriter::launches_of(const Linear& linear) const {
+  const bool ragged = job.training.moe_routing != MoeRouting::kDrop;
+  return 1 + (ragged ? linear.experts * job.stack.expert_launches : 0);
+}
+
 // A narrow product reads each operand once more, to write it scaled, both as it is and transposed.
 void BlockWriter::add_casts(const Linear& linear, std::vector<Op>& forward,
                             std::vector<Op>& backward) const {
@@ -98,7 +104,7 @@ void BlockWriter::add_casts(const Linear& linear, std::vector<Op>& forward,
   };
   // Weights that are gathered for each pass are cast for each pass.
   const double weights = job.shards_within_step() ? copies * linear.inputs * linear.outputs : 0;
-  const double launches = job.stack.narrow_launches;
+  const double launches = job.stack.narrow_launches * launches_of(linear);
   forward.push_back({"cast",
                      Sweep{Bytes{per_value * (rows(Cut::kColumns) * linear.inputs + weights)}},
                      launches});
@@ -156,9 +162,7 @@ void BlockWriter::linear(const Linear& linear) {
   const double count = copies * linear.inputs * linear.outputs;
   const double stored = bytes_per_value(precision);
   const double gradient = bytes_per_value(training.grad_precision);
-  // Experts of different lengths are launched one by one; padded ones are one batched product.
-  const bool ragged = linear.experts > 0 && training.moe_routing != MoeRouting::kDrop;
-  const double launches = 1 + (ragged ? linear.experts * job.stack.expert_launches : 0);
+  const double launches = launches_of(linear);
   const auto matmul = [&](double m, double n, double k, double output_bytes) {
     return Op{linear.name, Matmul{m, n, k, copies, product, output_bytes, fine}, launches};
   };
@@ -193,7 +197,10 @@ void BlockWriter::linear(const Linear& linear) {
     const double rows = linear.cut == Cut::kRows ? own_tokens : copies * linear.tokens;
     block_.saved += values(rows * linear.outputs * (1 - linear.per_op_redone));
   }
-  if (unread || (recompute_ == RecomputeKind::kPerOp && linear.per_op_redone == 0)) {
+  // Per-op recomputation keeps what a reduction gives, so the product before it is not needed.
+  const bool kept = linear.per_op_redone == 0 ||
+                    (linear.cut == Cut::kRows && job.parallel.tp > 1 && job.software.compiled);
+  if (unread || (recompute_ == RecomputeKind::kPerOp && kept)) {
     redone_.resize(redone_before);
   } else if (recompute_ == RecomputeKind::kPerOp) {
     for (std::size_t i = redone_before; i < redone_.size(); ++i) {
@@ -205,6 +212,12 @@ void BlockWriter::linear(const Linear& linear) {
 
 Block BlockWriter::finish() && {
   auto& backward = block_.ops[Phase::kBackward];
+  if (job.shards_within_step() && job.parallel.zero == 3 && job.stage_ranks() > job.parallel.tp) {
+    const double count = block_.dense_parameters + block_.expert_parameters;
+    const Op unpack{"unpack weights", Sweep{Bytes{count * job.stack.shard_traffic}}, 4};
+    block_.ops[Phase::kForward].insert(block_.ops[Phase::kForward].begin(), unpack);
+    redone_.insert(redone_.begin(), unpack);
+  }
   backward.insert(backward.begin(), redone_.begin(), redone_.end());
   if (recompute_ >= RecomputeKind::kPerOp) block_.saved += values(own_tokens * job.model.hidden);
   block_.working += dropped_;

@@ -57,6 +57,7 @@ class BlockWriter {
   void add_casts(const Linear& linear, std::vector<Op>& forward, std::vector<Op>& backward) const;
   void add_tensor_exchanges(const Linear& linear, std::vector<Op>& forward,
                             std::vector<Op>& backward, std::vector<Op>& weights) const;
+  double launches_of(const Linear& linear) const;
   void redo(const std::vector<Op>& forward);
   bool dropped() const;
 

@@ -82,6 +82,8 @@ struct Software {
   bool cuda_graphs = false;
   bool fused_norm = true;
   bool fused_accumulation = false;
+  bool parallel_loss = true;
+  bool balance_stages = false;
   MoeDispatcher moe_dispatcher = MoeDispatcher::kAllToAll;
 };
 
@@ -98,11 +100,14 @@ struct Stack {
   double cast_traffic = 1.3;
   double loss_traffic = 24;
   double optimizer_traffic = 1.5;
+  double shard_traffic = 6;
   Seconds launch_time = 20 * kMicrosecond;
   Seconds collective_launch = 100 * kMicrosecond;
+  double host_jitter = 0.15;
   double narrow_launches = 2;
   double graph_launches = 0.15;
-  double expert_launches = 1;
+  double expert_launches = 0.5;
+  double sort_launches = 0.2;
   Seconds microbatch_overhead = 500 * kMicrosecond;
   Seconds pipeline_sync = 300 * kMicrosecond;
   Seconds step_overhead = 15 * kMillisecond;

@@ -30,6 +30,18 @@ double layer_vectors(const Model& m) {
          (m.gated_mlp ? 2.0 : 1.0) * m.ffn_hidden;
 }
 
+// For each token, in the forward pass.
+double layer_multiplies(const Model& m, int layer, int seq_len) {
+  const double keys = mean_keys(seq_len, m.has_window(layer) ? m.sliding_window : 0);
+  return attention_weights(m) + mlp_weights(m, layer, m.top_k) +
+         keys * m.heads * (m.qk_dim() + m.v_dim());
+}
+
+double output_multiplies(const Model& m) {
+  const double h = m.hidden;
+  return h * m.vocab * (1 + m.mtp_layers) + 2 * h * h * m.mtp_layers;
+}
+
 double count(const Model& m, int experts_counted) {
   const double embeddings = (m.tied_embeddings ? 1.0 : 2.0) * m.vocab + m.learned_positions;
   double total = m.hidden * (embeddings + (m.bias ? 2 : 1));
@@ -49,13 +61,14 @@ double mean_keys(int seq_len, int window) {
   return window * (1 - window / (2.0 * seq_len));
 }
 
+double output_cost_in_layers(const Model& model, int seq_len) {
+  return output_multiplies(model) / layer_multiplies(model, model.layers - 1, seq_len);
+}
+
 Flops training_flops_per_token(const Model& model, int seq_len) {
-  const double h = model.hidden;
-  double multiplies = h * model.vocab * (1 + model.mtp_layers) + 2 * h * h * model.mtp_layers;
+  double multiplies = output_multiplies(model);
   for (int layer = 0; layer < model.layers + model.mtp_layers; ++layer) {
-    const double keys = mean_keys(seq_len, model.has_window(layer) ? model.sliding_window : 0);
-    multiplies += attention_weights(model) + mlp_weights(model, layer, model.top_k) +
-                  keys * model.heads * (model.qk_dim() + model.v_dim());
+    multiplies += layer_multiplies(model, layer, seq_len);
   }
   return Flops{6 * multiplies};
 }

@@ -60,6 +60,9 @@ double active_parameters(const Model& model);
 // The keys that a query sees, on average, under a causal mask.
 double mean_keys(int seq_len, int window);
 
+// The output layers' FLOPs, as a number of the model's last layer.
+double output_cost_in_layers(const Model& model, int seq_len);
+
 // The matrix products of a forward and a backward pass. Attention counts only the scores under the
 // causal mask, and recomputation does not count.
 Flops training_flops_per_token(const Model& model, int seq_len);

@@ -1,6 +1,7 @@
 #include "studies/fit/calibrate.h"
 
 #include <algorithm>
+#include <set>
 
 #include "models/hardware/kernel_time.h"
 #include "studies/collective.h"
@@ -12,8 +13,9 @@ namespace {
 // The rows of one table share its quirks, so n of them are worth about this many independent ones.
 double worth(int rows) { return 3 * std::sqrt(rows); }
 
-// Whether a run fitted tells less than its peak would.
-constexpr double kVerdictWeight = 0.7;
+// That a run fitted tells little in a family with no failures, since such tables leave out the
+// tricks that made their runs fit.
+constexpr double kOneSidedVerdictWeight = 0.3;
 
 template <class Row, class Table>
 std::map<std::string, double> row_weights(const std::vector<Row>& rows, Table table_of) {
@@ -46,7 +48,7 @@ Seconds MeasuredKernel::predicted(const Scenario& with) const {
   const auto time_of = [&](const Kernel& k) {
     return kernel_cost(k, with.cluster.gpu, with.cluster.architecture).time();
   };
-  return time_of(kernel) + (cast > Bytes{} ? time_of(Sweep{cast}) : Seconds{});
+  return time_of(kernel) + (beside > Bytes{} ? time_of(Sweep{beside}) : Seconds{});
 }
 
 Seconds MeasuredCollective::predicted(const Scenario& with) const {
@@ -55,6 +57,7 @@ Seconds MeasuredCollective::predicted(const Scenario& with) const {
 }
 
 Calibration fit_hardware(Calibration estimates, const Measurements& measurements, int jobs) {
+  fit_table(estimates, Evidence::kStreams, measurements.streams, jobs);
   fit_table(estimates, Evidence::kMatmuls, measurements.matmuls, jobs);
   fit_table(estimates, Evidence::kAttention, measurements.attention, jobs);
   fit_table(estimates, Evidence::kCollectives, measurements.collectives, jobs);
@@ -64,6 +67,10 @@ Calibration fit_hardware(Calibration estimates, const Measurements& measurements
 Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& runs,
                      const FitOptions& options) {
   const auto weights = row_weights(runs, &MeasuredRun::source);
+  std::set<std::string> with_failures;
+  for (const MeasuredRun& run : runs) {
+    if (run.out_of_memory == true) with_failures.insert(run.family);
+  }
   std::vector<Observation> memory;
   std::vector<Observation> times;
   for (const MeasuredRun& run : runs) {
@@ -83,13 +90,13 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
                         },
                         weight});
     } else if (run.out_of_memory) {
-      memory.push_back({scenario,
-                        [failed = *run.out_of_memory](const Scenario& s) {
-                          const Memory needed = memory_of(s);
-                          return needed.fits() == failed ? std::log(needed.peak() / needed.capacity)
-                                                         : 0;
-                        },
-                        weight * kVerdictWeight});
+      memory.push_back(
+          {scenario,
+           [failed = *run.out_of_memory](const Scenario& s) {
+             const Memory needed = memory_of(s);
+             return needed.fits() == failed ? std::log(needed.peak() / needed.capacity) : 0;
+           },
+           weight * (with_failures.contains(run.family) ? 1 : kOneSidedVerdictWeight)});
     }
     if (run.step_time) {
       calibration.count_run(scenario);

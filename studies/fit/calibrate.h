@@ -10,7 +10,7 @@ struct MeasuredKernel {
   std::string table;  // its source and GPU
   Scenario scenario;
   Kernel kernel;
-  Bytes cast;  // traffic of a cast that was timed with it
+  Bytes beside;  // traffic of a streaming kernel that was timed with it
   Seconds time;
 
   Seconds predicted(const Scenario& with) const;
@@ -26,6 +26,7 @@ struct MeasuredCollective {
 };
 
 struct Measurements {
+  std::vector<MeasuredKernel> streams;
   std::vector<MeasuredKernel> matmuls;
   std::vector<MeasuredKernel> attention;
   std::vector<MeasuredCollective> collectives;

@@ -14,6 +14,8 @@ namespace {
 constexpr double kNoise = 0.04;
 // The relative change that a derivative is taken over.
 constexpr double kProbe = 0.01;
+// Smaller derivatives than this are taken afresh only every third iteration.
+constexpr double kSmallSlope = 0.02;
 constexpr double kLongestStep = 0.7;
 // The fit ends when an iteration gains less than this share of the loss.
 constexpr double kConverged = 2e-3;
@@ -52,7 +54,7 @@ class Fit {
     each_observation([&](std::size_t i) {
       calibration_.apply(observations_[i].scenario);
       residuals_[i] = observations_[i].residual(observations_[i].scenario);
-      differentiate(i);
+      differentiate(i, 0);
       // A limit that does not bind yet may come to.
       if (evidence == Evidence::kMemory && residuals_[i] == 0) return;
       std::erase_if(slopes_[i], [](const Slope& slope) { return slope.value == 0; });
@@ -72,7 +74,8 @@ class Fit {
     double loss = evaluate(x);
     double damping = 1;
     for (int iteration = 0; iteration < options_.iterations; ++iteration) {
-      if (iteration > 0) each_observation([&](std::size_t i) { differentiate(i); });
+      const double least = iteration % 3 == 2 ? 0 : kSmallSlope;
+      if (iteration > 0) each_observation([&](std::size_t i) { differentiate(i, least); });
       const std::vector<double> before = residuals_;
       double gain = 0;
       for (int attempt = 0; attempt < 6 && gain <= 0; ++attempt) {
@@ -113,9 +116,10 @@ class Fit {
     return index_[key] = static_cast<int>(unknowns_.size()) - 1;
   }
 
-  void differentiate(std::size_t i) {
+  void differentiate(std::size_t i, double least) {
     Observation& observation = observations_[i];
     for (Slope& slope : slopes_[i]) {
+      if (std::abs(slope.value) < least) continue;
       double& value = slope.constant->in(observation.scenario);
       const double kept = std::exchange(value, value * std::exp(kProbe));
       slope.value = (observation.residual(observation.scenario) - residuals_[i]) / kProbe;
