@@ -124,12 +124,4 @@ void CsvTable::check_width(const Row& row) const {
       "give each heading a cell, and quote any cell that holds the separator", place(row));
 }
 
-std::string csv_text(std::string_view text) {
-  std::string out =
-      !text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos ? "'"
-                                                                                            : "";
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
-  return out.find_first_of(",\"\r\n") == std::string::npos ? out : '"' + out + '"';
-}
-
 }  // namespace rackcast

@@ -37,7 +37,4 @@ class CsvTable {
   std::vector<Row> rows_;
 };
 
-// A cell that a spreadsheet opens as the same text, even if it looks like a formula.
-std::string csv_text(std::string_view text);
-
 }  // namespace rackcast

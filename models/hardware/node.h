@@ -30,7 +30,7 @@ struct Node {
   Bandwidth host_bandwidth;
   int nics = 0;
   Bandwidth nic_speed;
-  int rails = 0;
+  int rails = 1;
   Watts max_power;
   Watts idle_power;
   int rack_units = 8;

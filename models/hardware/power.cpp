@@ -21,7 +21,7 @@ constexpr double kLiquidOverhead = 0.06;
 // The energy of a switching transistor goes as the square of the voltage, which falls with the
 // clock down to a floor. Estimated from an H100's clock under caps of 200 W to 700 W
 // (arXiv:2604.11391).
-double voltage_squared(double clock) { return 0.61 + 0.39 * clock * clock * clock * clock; }
+double voltage_squared(double clock) { return 0.62 + 0.38 * std::pow(clock, 6); }
 
 }  // namespace
 

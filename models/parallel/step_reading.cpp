@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "models/hardware/power.h"
+#include "sim/engine.h"
 
 namespace rackcast {
 namespace {
 
 constexpr int kLinksPerTier = 3;
+constexpr Seconds kRounding = 2 * sim::kTimeTolerance;
 
 sim::ResourceId tightest_resource(const sim::TaskGraph& graph, sim::LoadId load) {
   const auto& demands = graph.loads()[load].demands;
@@ -50,19 +52,15 @@ Breakdown StepReading::breakdown() const {
     ++uses[step_.graph.tasks()[task].tag];
     // Only data-parallel kernels, by taking SMs, slow a pass down.
     const Activity slowed = label->kind == Label::Kind::kPass ? Activity::kDp : label->activity;
-    if (timeline_.contended[task] != sim::kNone) {
-      time[slowed] += std::max(since - timeline_.start[task] - label->cost.duration, Seconds{});
-    }
+    const Seconds late = since - timeline_.start[task] - label->cost.duration;
+    if (std::abs(late.value) > kRounding.value) time[slowed] += late;
   }
-  Seconds total;
   for (const Activity activity : all_of_enum<Activity>()) {
     for (std::size_t i = 0; i < uses.size(); ++i) {
       time[activity] += step_.labels[i].cost.time[activity] * uses[i];
     }
-    total += time[activity];
+    time[activity] *= 1.0 / static_cast<double>(step_.lanes.size());
   }
-  // Dividing by the lanes' own total, not their number, absorbs the engine's time tolerance.
-  for (Seconds& part : time.values) part = timeline_.length * (part / total);
   return time;
 }
 

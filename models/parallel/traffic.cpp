@@ -118,7 +118,7 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
 void Traffic::add_member(int rank, const Request& request, Route& route) {
   const GroupShape shape = shape_at(rank, request.groups, request.message, request.shift);
   const Pattern pattern = request.algorithm.pattern(request.message, shape, cluster_);
-  if (pattern.latency > route.pattern.latency) {
+  if (route.load.demands.empty() || pattern.latency > route.pattern.latency) {
     route.pattern = pattern;
     route.shape = shape;
   }

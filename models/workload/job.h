@@ -113,7 +113,7 @@ struct Stack {
   Seconds step_overhead = 15 * kMillisecond;
   double collective_rate = 0.9;
   double fabric_rate = 0.9;
-  double overlap_tax = 0.12;
+  double overlap_tax = 0.18;
   double dispatch_rate = 0.8;
   double routing_imbalance = 1.3;
   double activation_overhead = 1.05;

@@ -121,19 +121,33 @@ class Player {
   void begin_work(TaskId task) {
     const Task& spec = graph_.tasks()[task];
     if (spec.work < 1) return finish(task);
-    hold(task, 1);
+    // SimGrid caps a flow, for good, at the bandwidth that its links have when it starts.
+    const std::vector<Demand>& demands = graph_.loads()[spec.load].demands;
+    const auto set_holds = [&](double share) {
+      for (const Demand& demand : demands) {
+        if (held_[demand.resource] != 0) resize(demand.resource, share * held_[demand.resource]);
+      }
+    };
+    set_holds(0);
     const auto [from, to] = ends_[spec.load];
     s4u::CommPtr comm = s4u::Comm::sendto_async(from, to, std::llround(spec.work));
     flows_[comm.get()] = {comm, task};
+    set_holds(1);
+    hold(task, 1);
   }
 
   void hold(TaskId task, double sign) {
     for (const auto& [resource, amount] : graph_.loads()[graph_.tasks()[task].load].holds) {
-      const double whole = graph_.capacities()[resource];
       held_[resource] += sign * amount;
-      links_[resource]->set_bandwidth(std::max(whole - held_[resource], whole * kUnholdableShare) *
-                                      scales_[resource]);
+      if (held_[resource] < 1e-9 * graph_.capacities()[resource]) held_[resource] = 0;
+      resize(resource, held_[resource]);
     }
+  }
+
+  void resize(ResourceId resource, double held) {
+    const double whole = graph_.capacities()[resource];
+    links_[resource]->set_bandwidth(std::max(whole - held, whole * kUnholdableShare) *
+                                    scales_[resource]);
   }
 
   void finish(TaskId task) {

@@ -16,6 +16,8 @@ constexpr double kNoise = 0.04;
 constexpr double kProbe = 0.01;
 // Smaller derivatives than this are taken afresh only every third iteration.
 constexpr double kSmallSlope = 0.02;
+// A family lies nearer to the root than its members lie to it, so one member's quirks stay its own.
+constexpr double kFamilyDrift = 0.5;
 constexpr double kLongestStep = 0.7;
 // The fit ends when an iteration gains less than this share of the loss.
 constexpr double kConverged = 2e-3;
@@ -35,7 +37,12 @@ struct Slope {
   double value = 0;
 };
 
-double huber(double residual) { return std::hypot(1.0, residual / kNoise) - 1; }
+double huber(double deviations) { return std::hypot(1.0, deviations) - 1; }
+
+// The weight that gives a squared residual the same slope as that loss.
+double huber_weight(double residual, double scale) {
+  return 1 / (scale * scale * std::hypot(1.0, residual / scale));
+}
 
 class Fit {
  public:
@@ -98,6 +105,14 @@ class Fit {
     parallel_for(observations_.size(), options_.jobs, body);
   }
 
+  // An owner that only stands between others.
+  bool is_family(const std::string& owner) const {
+    return std::none_of(observations_.begin(), observations_.end(), [&](const Observation& o) {
+      const auto& owners = o.scenario.owners.values;
+      return std::find(owners.begin(), owners.end(), owner) != owners.end();
+    });
+  }
+
   int unknown_of(const std::string& owner, const Constant& constant) {
     const std::string key = constant_key(owner, constant);
     if (const auto known = index_.find(key); known != index_.end()) return known->second;
@@ -109,7 +124,7 @@ class Fit {
     } else if (parent != calibration_.like.end() && !calibration_.estimates.contains(key)) {
       unknown.anchor = unknown_of(parent->second, constant);
       if (constant.drift == 0) return unknown.anchor;
-      unknown.spread = constant.drift;
+      unknown.spread = constant.drift * (is_family(owner) ? kFamilyDrift : 1);
     }
     unknowns_.push_back(unknown);
     start_.push_back(now);
@@ -140,10 +155,12 @@ class Fit {
     });
     double loss = 0;
     for (std::size_t i = 0; i < residuals_.size(); ++i) {
-      loss += observations_[i].weight * huber(residuals_[i]);
+      loss += observations_[i].weight * huber(residuals_[i] / kNoise);
     }
     for (Eigen::Index u = 0; u < x.size(); ++u) {
-      loss += std::pow(offset(x, u, unknowns_[u]) / unknowns_[u].spread, 2) / 2;
+      const Unknown& unknown = unknowns_[u];
+      const double deviations = offset(x, u, unknown) / unknown.spread;
+      loss += unknown.anchor < 0 ? deviations * deviations / 2 : huber(deviations);
     }
     return loss;
   }
@@ -165,8 +182,7 @@ class Fit {
       for (std::size_t i = 0; i < residuals.size(); ++i) {
         double residual = residuals[i];
         for (const Slope& s : slopes_[i]) residual += s.value * (x[s.unknown] - origin[s.unknown]);
-        add(slopes_[i], residual,
-            observations_[i].weight / (kNoise * kNoise * (huber(residual) + 1)));
+        add(slopes_[i], residual, observations_[i].weight * huber_weight(residual, kNoise));
       }
       Eigen::VectorXd low(n);
       Eigen::VectorXd high(n);
@@ -174,7 +190,7 @@ class Fit {
         const Unknown& unknown = unknowns_[u];
         const std::array pull{Slope{nullptr, u, 1}, Slope{nullptr, unknown.anchor, -1}};
         add(std::span(pull).first(unknown.anchor < 0 ? 1 : 2), offset(x, u, unknown),
-            1 / (unknown.spread * unknown.spread));
+            huber_weight(unknown.anchor < 0 ? 0 : offset(x, u, unknown), unknown.spread));
         add(std::span(pull).first(1), x[u] - origin[u], damping);
         low[u] = std::max(std::log(unknown.constant->low), origin[u] - kLongestStep);
         high[u] = std::min(std::log(unknown.constant->high), origin[u] + kLongestStep);

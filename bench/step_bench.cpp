@@ -1,0 +1,57 @@
+// The cost of one simulation, in this process. bench/run adds that of whole commands.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include "io/scenario/reader.h"
+#include "sim/simgrid/client.h"
+#include "studies/run.h"
+
+namespace rackcast {
+namespace {
+
+// The flagship, with the same work for each GPU.
+Scenario flagship(std::int64_t gpus) {
+  return read_scenario(load_document(
+      RACKCAST_SOURCE_DIR "/configs/examples/llama3-70b-superpod.toml",
+      {fmt::format("cluster.gpus={}", gpus), fmt::format("training.global_batch={}", 2 * gpus)}));
+}
+
+// All of a result but its bottlenecks: the step, its breakdown, memory, power and racks.
+void simulate(benchmark::State& state, Engine engine) {
+  if (engine == Engine::kSimgrid && !sim::find_simgrid_worker())
+    return state.SkipWithError("SimGrid is not installed");
+  const Scenario scenario = flagship(state.range(0));
+  Seconds time;
+  for ([[maybe_unused]] const auto iteration : state)
+    time = run(scenario, {engine, false}).step->time;
+  state.counters["step_s"] = time.value;
+}
+
+// The step's time alone, as searches and fits ask for it.
+void time_only(benchmark::State& state) {
+  const Scenario scenario = flagship(state.range(0));
+  for ([[maybe_unused]] const auto iteration : state) {
+    benchmark::DoNotOptimize(step_time(scenario.job, scenario.cluster));
+  }
+}
+
+BENCHMARK(time_only)->Arg(1024)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(simulate, folded, Engine::kFolded)
+    ->Arg(512)
+    ->Arg(1024)
+    ->Arg(131072)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(simulate, full, Engine::kFull)
+    ->Arg(512)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(simulate, simgrid, Engine::kSimgrid)
+    ->Arg(512)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace rackcast
+
+BENCHMARK_MAIN();

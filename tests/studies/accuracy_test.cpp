@@ -1,0 +1,105 @@
+// Against published measurements. Each limit is the project's target, or just above today's figure
+// where that is tighter, so that these fail when accuracy gets worse.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "io/calibration_file.h"
+#include "io/catalog.h"
+#include "io/tables/measurements.h"
+#include "io/tables/run_table.h"
+#include "tests/support/scenarios.h"
+
+namespace rackcast {
+namespace {
+
+std::vector<MeasuredRun> published(const std::string& family = "") {
+  Source table = *catalog_source("runs.csv");
+  std::string kept;
+  std::istringstream lines(table.text);
+  for (std::string line; std::getline(lines, line);) {
+    if (kept.empty() || line.find("," + family) != std::string::npos) kept += line + "\n";
+  }
+  table.text = kept;
+  return read_runs(std::make_shared<const Source>(table));
+}
+
+TEST(Accuracy, ThePublishedRunsMeetEveryTarget) {
+  const Validation all = validate(published());
+  ASSERT_EQ(all.runs.size(), 1061);
+  EXPECT_EQ(all.refused(), 0);
+  EXPECT_EQ(all.time_errors().count, 897);
+  EXPECT_LE(all.time_errors().median, 0.043);
+  EXPECT_LE(all.time_errors().p90, 0.15);
+  for (const auto& [source, errors] : all.time_errors_by(&MeasuredRun::source)) {
+    EXPECT_LE(errors.median, errors.count >= 10 ? 0.09 : 0.15) << source;
+  }
+  EXPECT_LE(all.choice_regrets().median, 0.01);
+  EXPECT_LE(all.memory_errors().median, 0.05);
+  EXPECT_GE(all.fit_verdicts().value(), 0.94);
+
+  const auto classic = [](const MeasuredRun& run) {
+    const std::string source = run.source();
+    return source == "korthikanti" || source == "narayanan" || source == "aleph" ? "classic"
+                                                                                 : "other";
+  };
+  EXPECT_LE(all.time_errors_by(classic).at("classic").median, 0.05);
+}
+
+TEST(Accuracy, CollectivesMeetTheirTargets) {
+  const auto file = test::shared_path("measured/collectives.csv");
+  if (!std::filesystem::exists(file)) GTEST_SKIP() << "../shared/measured is not here";
+  std::array<std::vector<double>, 2> errors;
+  for (const MeasuredCollective& row : read_collectives(file)) {
+    errors.at(row.message.size >= kMiB ? 1 : 0)
+        .push_back(row.predicted(row.scenario) / row.time - 1);
+  }
+  EXPECT_LE(errors_of(errors[1]).median, 0.10);
+  EXPECT_LE(errors_of(errors[0]).median, 0.25);
+  EXPECT_GT(errors[0].size() + errors[1].size(), 1000);
+}
+
+TEST(Constants, EveryShippedValueIsWithinItsPhysicalBounds) {
+  const Calibration& shipped = shipped_calibration();
+  for (const auto& [owner, parent] : shipped.like) {
+    for (const Constant& constant : constants()) {
+      if (shipped.root_of(owner) != root_owner(constant.part)) continue;
+      EXPECT_THAT(
+          shipped.value(owner, constant),
+          testing::AllOf(testing::Ge(constant.low * 0.999), testing::Le(constant.high * 1.001)))
+          << constant_key(owner, constant);
+    }
+  }
+}
+
+// Runs made up by the simulator itself, with one constant changed, must lead the fit back to it.
+TEST(Fit, RecoversAConstantThatWasChanged) {
+  std::vector<MeasuredRun> runs = published("vtrain-single");
+  ASSERT_GT(runs.size(), 20);
+  const double truth = runs[0].scenario->job.stack.launch_time.value * 0.5;
+  for (MeasuredRun& run : runs) {
+    Scenario faster = *run.scenario;
+    faster.job.stack.launch_time = Seconds{truth};
+    run.step_time = predict(faster, run.memory_kind).time;
+  }
+  const UserCalibration result = calibrate(shipped_calibration(), runs, 2);
+  EXPECT_GT(result.before.time_errors().p90, 0.3);
+  EXPECT_LT(result.after.time_errors().p90, 0.05);
+  EXPECT_EQ(result.moves.at(0).key, "stack.deepspeed.launch_time");
+  EXPECT_NEAR(result.moves.at(0).after / truth, 1, 0.15);
+}
+
+TEST(Fit, FiveRunsOfAnUnknownStackLowerTheErrorOnItsOthers) {
+  std::vector<MeasuredRun> five;
+  std::vector<MeasuredRun> others;
+  for (MeasuredRun& run : published("simumax")) {
+    run.scenario->owners[Part::kStack] = "stack.default";
+    ((five.size() + others.size()) % 7 == 3 ? five : others).push_back(run);
+  }
+  ASSERT_EQ(five.size(), 5);
+  const Calibration own = fit_runs(shipped_calibration(), five, {.adjust = true});
+  EXPECT_LT(validate_with(own, others, 2).time_errors().median,
+            validate_with(shipped_calibration(), others, 2).time_errors().median * 0.7);
+}
+
+}  // namespace
+}  // namespace rackcast

@@ -1,0 +1,122 @@
+// What must hold of every scenario, over seeded random ones.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "sim/simgrid/client.h"
+#include "studies/validate.h"
+#include "tests/support/scenarios.h"
+
+namespace rackcast {
+namespace {
+
+using test::Variety;
+
+// Calls `check` on each scenario that faults do not cut in two.
+template <class Check>
+void for_random_scenarios(Variety variety, unsigned count, Check check) {
+  const char* scale = std::getenv("RACKCAST_TEST_SCALE");
+  if (scale != nullptr) count *= std::stoi(scale);
+  unsigned cut = 0;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    const test::Sets sets = test::random_sets(seed, variety);
+    SCOPED_TRACE(testing::PrintToString(sets));
+    try {
+      check(test::scenario_of(sets));
+    } catch (const Infeasible&) {
+      ++cut;
+    }
+  }
+  EXPECT_LE(cut, variety == Variety::kIrregular ? count / 4 : 0);
+}
+
+void report(const char* what, const std::vector<double>& gaps) {
+  std::cout << what << ", over " << gaps.size() << " scenarios: median "
+            << 100 * errors_of(gaps).median << "%, 90th percentile " << 100 * errors_of(gaps).p90
+            << "%, from " << 100 * quantile(gaps, 0) << "% to " << 100 * quantile(gaps, 1) << "%\n";
+}
+
+void expect_consistent(const Scenario& s) {
+  const Step step = simulate_step(s.job, s.cluster, {.engine = engine_for(s.cluster)});
+  Seconds sum;
+  for (const Seconds part : step.breakdown.values) {
+    EXPECT_GE(part.value, 0);
+    sum += part;
+  }
+  EXPECT_NEAR(sum / step.time, 1, 1e-6);
+  const Flops flops = training_flops_per_token(s.job.model, s.job.training.seq_len) *
+                      s.job.training.tokens_per_step();
+  EXPECT_GT(step.breakdown[Activity::kCompute],
+            flops / (s.cluster.gpu.peak(s.job.training.precision) * s.job.training.gpus));
+  EXPECT_GT(step.gpu_mean, s.cluster.gpu.idle_power);
+  EXPECT_LE(step.gpu_mean, step.power.peak(1));
+  EXPECT_LE(step.power.peak(1).value, s.cluster.gpu.power_limit.value * (1 + 1e-9));
+  for (const LinkUse& link : step.busiest_links) EXPECT_LE(link.utilization, 1 + 1e-6) << link.name;
+}
+
+TEST(Steps, TheBreakdownSumsToTheStepAndNothingPassesItsLimit) {
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward, Variety::kIrregular}) {
+    for_random_scenarios(variety, 60, expect_consistent);
+  }
+}
+
+// A faster part can reorder flows and so delay one that the step waits for; 1% allows for that.
+TEST(Steps, DoublingAResourceDoesNotSlowAStep) {
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward}) {
+    for_random_scenarios(variety, 60, [](const Scenario& s) {
+      for (const auto& [resource, speedup] :
+           find_bottlenecks(s, step_time(s.job, s.cluster), Engine::kFolded)) {
+        EXPECT_GT(speedup, 0.99) << name_of(resource);
+        EXPECT_TRUE(speedup < 2.05 || resource == Resource::kPowerLimit)
+            << name_of(resource) << speedup;
+      }
+    });
+  }
+}
+
+TEST(Steps, NoneIsFasterThanItsFloor) {
+  for_random_scenarios(Variety::kAwkward, 100, [](const Scenario& s) {
+    EXPECT_LE(step_time_floor(s.job, s.cluster), step_time(s.job, s.cluster));
+  });
+}
+
+TEST(Engines, FoldedEqualsFullWhereGroupsLineUpWithTheHardware) {
+  std::vector<double> gaps;
+  for_random_scenarios(Variety::kLinedUp, 200, [&](const Scenario& s) {
+    gaps.push_back(test::step_s(s) / test::step_s(s, Engine::kFull) - 1);
+    EXPECT_NEAR(gaps.back(), 0, 1e-3);
+  });
+  report("folded against full, lined up", gaps);
+}
+
+TEST(Engines, ElsewhereFoldedSaysThatItIsNotExactAndStaysClose) {
+  std::vector<double> gaps;
+  for_random_scenarios(Variety::kAwkward, 200, [&](const Scenario& s) {
+    const Step folded = simulate_step(s.job, s.cluster);
+    const double gap = folded.time.value / test::step_s(s, Engine::kFull) - 1;
+    EXPECT_TRUE(!folded.exact || std::abs(gap) < 1e-3) << gap;
+    if (!folded.exact) gaps.push_back(gap);
+  });
+  EXPECT_LT(errors_of(gaps).median, 0.01);
+  EXPECT_LT(errors_of(gaps).p90, 0.15);
+  report("folded against full, not lined up", gaps);
+}
+
+TEST(Engines, FullAgreesWithSimGridEvenUnderCongestionAndFaults) {
+  if (!sim::find_simgrid_worker()) {
+    ASSERT_EQ(std::getenv("RACKCAST_TESTS_NEED_SIMGRID"), nullptr);
+    GTEST_SKIP() << "SimGrid is not installed";
+  }
+  std::vector<double> gaps;
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward, Variety::kIrregular}) {
+    for_random_scenarios(variety, variety == Variety::kIrregular ? 60 : 20, [&](const Scenario& s) {
+      gaps.push_back(test::step_s(s, Engine::kSimgrid) / test::step_s(s, Engine::kFull) - 1);
+      EXPECT_NEAR(gaps.back(), 0, 1e-2);
+    });
+  }
+  report("simgrid against full", gaps);
+}
+
+}  // namespace
+}  // namespace rackcast
