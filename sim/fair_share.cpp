@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "sim/redundant_resources.h"
 
@@ -15,20 +17,39 @@ constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 }  // namespace
 
 FairShare::FairShare(const TaskGraph& graph)
-    : graph_(graph), first_demand_{0}, resources_(graph.capacities().size()) {
+    : graph_(graph),
+      first_demand_{0},
+      first_flow_(graph.loads().size(), kNone),
+      first_use_(graph.capacities().size() + 2),
+      rooms_(graph.capacities().size()),
+      capacities_(graph.capacities()),
+      held_(capacities_.size()),
+      filling_of_(capacities_.size(), kNone) {
   const std::vector<bool> redundant = redundant_resources(graph);
-  for (std::size_t r = 0; r < resources_.size(); ++r) {
-    resources_[r].capacity = graph.capacities()[r];
-  }
   for (const Load& load : graph.loads()) {
     double alone = kUnlimited;
     for (const Demand& demand : load.demands) {
       if (redundant[demand.resource]) continue;
       demands_.push_back(demand);
-      alone = std::min(alone, graph.capacities()[demand.resource] / demand.weight);
+      ++first_use_[demand.resource + 2];
+      alone = std::min(alone, capacities_[demand.resource] / demand.weight);
     }
     alone_.push_back(alone);
+    holds_.push_back(!load.holds.empty());
     first_demand_.push_back(static_cast<std::uint32_t>(demands_.size()));
+  }
+  std::partial_sum(first_use_.begin(), first_use_.end(), first_use_.begin());
+  uses_.resize(demands_.size());
+  for (LoadId load = 0; load < alone_.size(); ++load) {
+    for (const Demand& demand : demands(load)) uses_[first_use_[demand.resource + 1]++] = load;
+  }
+  for (std::size_t r = 0; r < rooms_.size(); ++r) rooms_[r].spare = capacities_[r];
+}
+
+template <class Visit>
+void FairShare::each_user(ResourceId resource, Visit visit) const {
+  for (auto i = first_use_[resource]; i < first_use_[resource + 1]; ++i) {
+    for (FlowId id = first_flow_[uses_[i]]; id != kNone; id = flows_[id].next) visit(id);
   }
 }
 
@@ -40,44 +61,44 @@ FairShare::FlowId FairShare::add(LoadId load) {
   const FlowId id = free_.back();
   free_.pop_back();
   const double alone = alone_[load];
-  flows_[id] = {.load = load, .rate = alone};
+  flows_[id] = {.load = load, .next = std::exchange(first_flow_[load], id), .rate = alone};
   bool fits = true;
-  for (const Demand& demand : demands(load)) {
-    Resource& resource = resources_[demand.resource];
-    resource.users.push_back({id, demand.weight});
-    resource.used += demand.weight * alone;
-    fits = fits && resource.used <= resource.capacity * kSlack;
+  for (const auto& [resource, weight] : demands(load)) {
+    Room& room = rooms_[resource];
+    ++room.users;
+    room.spare -= weight * alone;
+    fits &= room.spare >= weight * alone * (1 - kSlack);
   }
   fresh_.push_back(id);
   if (!fits) open(id);
-  hold(load, 1);
+  if (holds_[load]) hold(load, 1);
   return id;
 }
 
 void FairShare::remove(FlowId flow) {
   Flow& gone = flows_[flow];
   set_bottleneck(gone, kNone);
-  for (const Demand& demand : demands(gone.load)) {
-    Resource& resource = resources_[demand.resource];
-    auto& users = resource.users;
-    *std::find_if(users.begin(), users.end(), [&](User u) { return u.flow == flow; }) =
-        users.back();
-    users.pop_back();
-    resource.used = users.empty() ? 0 : resource.used - demand.weight * gone.rate;
-    if (resource.limited > 0) relieved_.push_back(demand.resource);
+  FlowId* link = &first_flow_[gone.load];
+  while (*link != flow) link = &flows_[*link].next;
+  *link = gone.next;
+  for (const auto& [resource, weight] : demands(gone.load)) {
+    Room& room = rooms_[resource];
+    // Starting afresh when it is idle keeps rounding from building up.
+    room.spare = --room.users == 0 ? capacities_[resource] : room.spare + weight * gone.rate;
+    if (room.limited > 0) relieved_.push_back(resource);
   }
-  hold(gone.load, -1);
+  if (holds_[gone.load]) hold(gone.load, -1);
   free_.push_back(flow);
 }
 
 void FairShare::hold(LoadId load, double sign) {
-  for (const Demand& hold : graph_.loads()[load].holds) {
-    Resource& resource = resources_[hold.resource];
-    const double whole = graph_.capacities()[hold.resource];
-    resource.held += sign * hold.weight;
-    if (resource.held < whole * (kSlack - 1)) resource.held = 0;
-    resource.capacity = std::max(whole - resource.held, whole * kUnholdableShare);
-    resized_.push_back(hold.resource);
+  for (const auto& [resource, amount] : graph_.loads()[load].holds) {
+    const double whole = graph_.capacities()[resource];
+    held_[resource] += sign * amount;
+    if (held_[resource] < whole * (kSlack - 1)) held_[resource] = 0;
+    const double capacity = std::max(whole - held_[resource], whole * kUnholdableShare);
+    rooms_[resource].spare += capacity - std::exchange(capacities_[resource], capacity);
+    resized_.push_back(resource);
   }
 }
 
@@ -88,20 +109,19 @@ void FairShare::open(FlowId flow) {
 }
 
 void FairShare::set_bottleneck(Flow& flow, ResourceId resource) {
-  if (flow.bottleneck != kNone) --resources_[flow.bottleneck].limited;
+  if (flow.bottleneck != kNone) --rooms_[flow.bottleneck].limited;
   flow.bottleneck = resource;
-  if (resource != kNone) ++resources_[resource].limited;
+  if (resource != kNone) ++rooms_[resource].limited;
 }
 
 std::span<const FairShare::FlowId> FairShare::solve() {
   for (const ResourceId r : relieved_) {
-    for (const User& user : resources_[r].users) {
-      if (flows_[user.flow].bottleneck == r) open(user.flow);
-    }
+    if (rooms_[r].limited == 0) continue;
+    each_user(r, [&](FlowId id) {
+      if (flows_[id].bottleneck == r) open(id);
+    });
   }
-  for (const ResourceId r : resized_) {
-    for (const User& user : resources_[r].users) open(user.flow);
-  }
+  for (const ResourceId r : resized_) each_user(r, [&](FlowId id) { open(id); });
   relieved_.clear();
   resized_.clear();
 
@@ -127,26 +147,18 @@ std::span<const FairShare::FlowId> FairShare::solve() {
 
 // Lists the open flows' resources, each with what the other flows leave of it.
 void FairShare::gather_resources() {
-  touched_.clear();
+  fillings_.clear();
   for (const FlowId id : open_) {
     flows_[id].frozen = false;
-    for (const Demand& demand : demands(flows_[id].load)) {
-      Resource& resource = resources_[demand.resource];
-      if (resource.touched) continue;
-      touched_.push_back(demand.resource);
-      resource.touched = true;
-      resource.spare = resource.capacity;
-      resource.level = kUnlimited;
-      resource.weight = 0;
-      resource.unfrozen = 0;
-      for (const User& user : resource.users) {
-        if (flows_[user.flow].open) {
-          resource.weight += user.weight;
-          ++resource.unfrozen;
-        } else {
-          resource.spare -= user.weight * flows_[user.flow].rate;
-        }
+    for (const auto& [resource, weight] : demands(flows_[id].load)) {
+      if (filling_of_[resource] == kNone) {
+        filling_of_[resource] = static_cast<std::uint32_t>(fillings_.size());
+        fillings_.push_back({resource, 0, rooms_[resource].spare, 0, kUnlimited});
       }
+      Filling& filling = fillings_[filling_of_[resource]];
+      ++filling.unfrozen;
+      filling.weight += weight;
+      filling.spare += weight * flows_[id].rate;
     }
   }
 }
@@ -154,27 +166,27 @@ void FairShare::gather_resources() {
 // Progressive filling: raise all rates together, and freeze each flow when it meets a limit.
 void FairShare::fill() {
   unfrozen_ = open_;
-  filling_ = touched_;
-  const auto share = [](const Resource& r) { return std::max(r.spare, 0.0) / r.weight; };
+  rising_.resize(fillings_.size());
+  std::iota(rising_.begin(), rising_.end(), 0);
+  const auto share = [](const Filling& f) { return std::max(f.spare, 0.0) / f.weight; };
   while (!unfrozen_.empty()) {
     double level = kUnlimited;
     for (const FlowId id : unfrozen_) level = std::min(level, alone_[flows_[id].load]);
-    for (const ResourceId r : filling_) level = std::min(level, share(resources_[r]));
+    for (const auto i : rising_) level = std::min(level, share(fillings_[i]));
 
     for (const FlowId id : unfrozen_) {
       if (alone_[flows_[id].load] <= level * kSlack) freeze(flows_[id], level, kNone);
     }
-    for (const ResourceId r : filling_) {
-      Resource& resource = resources_[r];
-      if (resource.unfrozen == 0 || share(resource) > level * kSlack) continue;
-      resource.level = level;
-      for (const User& user : resource.users) {
-        Flow& flow = flows_[user.flow];
-        if (flow.open && !flow.frozen) freeze(flow, level, r);
-      }
+    for (const auto i : rising_) {
+      Filling& filling = fillings_[i];
+      if (filling.unfrozen == 0 || share(filling) > level * kSlack) continue;
+      filling.level = level;
+      each_user(filling.resource, [&](FlowId id) {
+        if (flows_[id].open && !flows_[id].frozen) freeze(flows_[id], level, filling.resource);
+      });
     }
     std::erase_if(unfrozen_, [&](FlowId id) { return flows_[id].frozen; });
-    std::erase_if(filling_, [&](ResourceId r) { return resources_[r].unfrozen == 0; });
+    std::erase_if(rising_, [&](std::uint32_t i) { return fillings_[i].unfrozen == 0; });
   }
 }
 
@@ -182,30 +194,30 @@ void FairShare::freeze(Flow& flow, double rate, ResourceId bottleneck) {
   flow.frozen = true;
   flow.rate = rate;
   set_bottleneck(flow, bottleneck);
-  for (const Demand& demand : demands(flow.load)) {
-    Resource& resource = resources_[demand.resource];
-    resource.spare -= demand.weight * rate;
-    resource.weight -= demand.weight;
-    --resource.unfrozen;
+  for (const auto& [resource, weight] : demands(flow.load)) {
+    Filling& filling = fillings_[filling_of_[resource]];
+    filling.spare -= weight * rate;
+    filling.weight -= weight;
+    --filling.unfrozen;
   }
 }
 
 bool FairShare::draw_in_neighbours() {
   const std::size_t before = open_.size();
-  for (const ResourceId r : touched_) {
-    Resource& resource = resources_[r];
-    resource.touched = false;
-    resource.used = resource.capacity - resource.spare;
-    if (resource.limited == 0) continue;
-    const bool full = resource.used * kSlack * kSlack >= resource.capacity;
+  for (const Filling& filling : fillings_) {
+    const ResourceId r = filling.resource;
+    filling_of_[r] = kNone;
+    rooms_[r].spare = filling.spare;
+    if (rooms_[r].limited == 0) continue;
+    const bool full = filling.spare <= capacities_[r] * 2 * (kSlack - 1);
     double fastest = 0;
-    for (const User& user : resource.users) fastest = std::max(fastest, flows_[user.flow].rate);
-    for (const User& user : resource.users) {
-      const Flow& flow = flows_[user.flow];
-      const bool takes_too_much = flow.rate > resource.level * kSlack;
+    each_user(r, [&](FlowId id) { fastest = std::max(fastest, flows_[id].rate); });
+    each_user(r, [&](FlowId id) {
+      const Flow& flow = flows_[id];
+      const bool takes_too_much = flow.rate > filling.level * kSlack;
       const bool gets_too_little = flow.bottleneck == r && (!full || flow.rate * kSlack < fastest);
-      if (takes_too_much || gets_too_little) open(user.flow);
-    }
+      if (takes_too_much || gets_too_little) open(id);
+    });
   }
   return open_.size() > before;
 }

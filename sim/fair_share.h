@@ -33,31 +33,31 @@ class FairShare {
   struct Flow {
     LoadId load = kNone;
     ResourceId bottleneck = kNone;
-    double rate = 0;
+    FlowId next = kNone;  // with the same load
     bool open = false;    // being solved
     bool frozen = false;  // its rate is settled in this fill
+    double rate = 0;
   };
-  struct User {
-    FlowId flow;
-    double weight;
-  };
-  struct Resource {
-    std::vector<User> users;
-    double capacity = 0;
-    double used = 0;
-    double held = 0;
+  // All that a flow touches if it meets no contention, kept small so that it stays in the cache.
+  struct Room {
+    double spare = 0;
+    int users = 0;
     int limited = 0;  // flows whose bottleneck this is
-    // Scratch for a fill.
+  };
+  // A resource of the open flows, during a fill.
+  struct Filling {
+    ResourceId resource = kNone;
     int unfrozen = 0;
     double spare = 0;
     double weight = 0;
     double level = 0;
-    bool touched = false;
   };
 
   std::span<const Demand> demands(LoadId load) const {
     return {demands_.data() + first_demand_[load], demands_.data() + first_demand_[load + 1]};
   }
+  template <class Visit>
+  void each_user(ResourceId resource, Visit visit) const;
   void hold(LoadId load, double sign);
   void open(FlowId flow);
   void set_bottleneck(Flow& flow, ResourceId resource);
@@ -67,13 +67,25 @@ class FairShare {
   bool draw_in_neighbours();
 
   const TaskGraph& graph_;
+  // By load.
   std::vector<Demand> demands_;
   std::vector<std::uint32_t> first_demand_;
-  std::vector<double> alone_;  // each load's rate on an idle system
-  std::vector<Resource> resources_;
+  std::vector<double> alone_;  // its rate on an idle system
+  std::vector<bool> holds_;
+  std::vector<FlowId> first_flow_;
+  // By resource.
+  std::vector<LoadId> uses_;
+  std::vector<std::uint32_t> first_use_;
+  std::vector<Room> rooms_;
+  std::vector<double> capacities_;  // less what is held
+  std::vector<double> held_;
+  std::vector<std::uint32_t> filling_of_;
+
   std::vector<Flow> flows_;
+  std::vector<Filling> fillings_;
   std::vector<FlowId> free_, open_, unfrozen_, fresh_, changed_;
-  std::vector<ResourceId> relieved_, resized_, touched_, filling_;
+  std::vector<ResourceId> relieved_, resized_;
+  std::vector<std::uint32_t> rising_;
 };
 
 }  // namespace rackcast::sim

@@ -32,7 +32,7 @@ struct Fabric {
   int pod_gpus = 0;
   int design_gpus = 0;
   Routing routing = Routing::kAdaptive;
-  int ecmp_paths = 4;
+  int ecmp_paths = 2;  // estimated: NCCL lays two channels over each NIC
   bool sharp = false;
   int sites = 1;
   Bandwidth site_bandwidth;

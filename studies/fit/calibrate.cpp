@@ -16,6 +16,8 @@ double worth(int rows) { return 3 * std::sqrt(rows); }
 // That a run fitted tells little in a family with no failures, since such tables leave out the
 // tricks that made their runs fit.
 constexpr double kOneSidedVerdictWeight = 0.3;
+// No constant explains a run that fitted with more than this over, so beyond it the pull stops.
+constexpr double kLargestVerdictGap = 0.12;
 
 template <class Row, class Table>
 std::map<std::string, double> row_weights(const std::vector<Row>& rows, Table table_of) {
@@ -90,12 +92,14 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
                         },
                         weight});
     } else if (run.out_of_memory) {
+    } else if (run.out_of_memory) {
+      const auto miss = [failed = *run.out_of_memory](const Scenario& s) {
+        const Memory needed = memory_of(s);
+        const double gap = needed.fits() == failed ? std::log(needed.peak() / needed.capacity) : 0;
+        return std::min(gap, kLargestVerdictGap);
+      };
       memory.push_back(
-          {scenario,
-           [failed = *run.out_of_memory](const Scenario& s) {
-             const Memory needed = memory_of(s);
-             return needed.fits() == failed ? std::log(needed.peak() / needed.capacity) : 0;
-           },
+          {scenario, miss,
            weight * (with_failures.contains(run.family) ? 1 : kOneSidedVerdictWeight)});
     }
     if (run.step_time) {
