@@ -92,7 +92,6 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
                         },
                         weight});
     } else if (run.out_of_memory) {
-    } else if (run.out_of_memory) {
       const auto miss = [failed = *run.out_of_memory](const Scenario& s) {
         const Memory needed = memory_of(s);
         const double gap = needed.fits() == failed ? std::log(needed.peak() / needed.capacity) : 0;
