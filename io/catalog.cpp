@@ -20,8 +20,9 @@ CatalogEntry parse_entry(CatalogKind kind, std::string id, std::shared_ptr<const
   Document document = parse_toml(entry.source);
   take_format(document);
   for (auto& [key, value] : document.entries) {
-    const bool about = key == "aliases" || key == "about" || key.starts_with("source.") ||
-                       key.starts_with("generation.") || key.starts_with("unstated.");
+    const bool about = key == "aliases" || key == "about" || key == "unsupported" ||
+                       key.starts_with("source.") || key.starts_with("generation.") ||
+                       key.starts_with("unstated.");
     (about ? entry.about : entry.figures).entries[key] = std::move(value);
   }
   return entry;

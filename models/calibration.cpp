@@ -7,6 +7,10 @@ namespace {
 
 std::string stack_key(const Scenario& scenario) { return "stack." + scenario.job.software.preset; }
 
+std::string pair_key(const Scenario& scenario) {
+  return fmt::format("on.{}.{}", scenario.cluster.gpu.architecture, scenario.job.software.preset);
+}
+
 bool crosses_fabric(const Scenario& scenario) {
   return scenario.job.training.gpus > scenario.cluster.node.island();
 }
@@ -54,6 +58,7 @@ void Calibration::apply(Scenario& scenario) const {
 void Calibration::count_run(const Scenario& scenario) {
   ++runs[scenario.owners[Part::kArchitecture]];
   ++runs[stack_key(scenario)];
+  ++runs[pair_key(scenario)];
   if (crosses_fabric(scenario)) ++runs[scenario.owners[Part::kNetwork]];
   most_gpus = std::max(most_gpus, scenario.job.training.gpus);
   longest_sequence = std::max(longest_sequence, scenario.job.training.seq_len);
@@ -61,11 +66,11 @@ void Calibration::count_run(const Scenario& scenario) {
 
 BandKind Calibration::band_kind(const Scenario& scenario) const {
   // "other" stands for any stack that the catalog lacks, so its runs say little of the next one.
-  if (!runs.contains(scenario.owners[Part::kArchitecture]) || !runs.contains(stack_key(scenario)) ||
-      scenario.job.software.preset == "other") {
-    return BandKind::kUnmeasured;
-  }
-  return scenario.job.model.experts > 0 ? BandKind::kExperts : BandKind::kDense;
+  const bool measured =
+      runs.contains(pair_key(scenario)) && scenario.job.software.preset != "other";
+  if (scenario.job.model.experts > 0)
+    return measured ? BandKind::kExperts : BandKind::kUnmeasuredExperts;
+  return measured ? BandKind::kDense : BandKind::kUnmeasured;
 }
 
 std::vector<std::string> Calibration::unvalidated(const Scenario& scenario) const {

@@ -7,9 +7,11 @@
 
 namespace rackcast {
 
-// Jobs whose errors differ in size.
-enum class BandKind { kDense, kExperts, kUnmeasured };
-constexpr Names<3> names(BandKind /*unused*/) { return {"dense", "experts", "unmeasured"}; }
+// Jobs whose errors differ in size. One is unmeasured if no run had its stack on its architecture.
+enum class BandKind { kDense, kExperts, kUnmeasured, kUnmeasuredExperts };
+constexpr Names<4> names(BandKind /*unused*/) {
+  return {"dense", "experts", "unmeasured", "unmeasured-experts"};
+}
 
 // An owner is "architecture.hopper", "link.infiniband" or "stack.nemo-2025-09". Each but the roots
 // is like another, from which it takes any constant that it has no value for. A constant's key is
@@ -19,7 +21,8 @@ struct Calibration {
   std::map<std::string, double, std::less<>> estimates;
   std::map<std::string, double, std::less<>> fitted;
 
-  // The timed runs behind each architecture and link kind (by owner) and each stack (by name).
+  // The timed runs behind each architecture, each link kind, each stack, and each stack on each
+  // architecture.
   std::map<std::string, int, std::less<>> runs;
   // The largest job and the longest sequence among them.
   int most_gpus = 0;

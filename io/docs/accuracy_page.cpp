@@ -157,9 +157,10 @@ std::string accuracy_page(const Refit& refit, const LeftOut& left_out,
       headline(fitted, blind));
 
   out += "\n## The band\n\n| Job | Measured over predicted, 80% of the time |\n|---|--:|\n";
-  constexpr Names<3> kBandLabels{"A dense model, on a measured stack and GPU architecture",
-                                 "A mixture of experts, likewise",
-                                 "A stack or an architecture with no measured run"};
+  constexpr Names<4> kBandLabels{
+      "A dense model, on a stack with measured runs on its GPU architecture",
+      "A mixture of experts, likewise", "A dense model, on any other pair of stack and GPU",
+      "A mixture of experts, likewise (the last two, combined)"};
   for (const BandKind kind : all_of_enum<BandKind>()) {
     const Band band = refit.calibration.bands[kind];
     out += format("| {} | {:.2f} to {:.2f} |\n", kBandLabels.at(static_cast<std::size_t>(kind)),

@@ -50,6 +50,12 @@ const CatalogEntry* Draft::load_preset(CatalogKind kind, const std::string& key,
                                   guess ? fmt::format("did you mean \"{}\"? ", *guess) : ""),
                       named.place});
   }
+  if (entry != nullptr && entry->about.has("unsupported")) {
+    errors.push_back(
+        {fmt::format("{} cannot be simulated: {}", entry->name(), entry->about.text("unsupported")),
+         "choose another from `rackcast catalog`", named.place});
+    entry = nullptr;
+  }
   if (entry == nullptr) {
     unknown.insert(key.substr(0, key.find('.') + 1));
   } else {

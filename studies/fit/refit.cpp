@@ -45,6 +45,10 @@ EnumArray<BandKind, Band> bands_without(const LeftOut& left_out, const std::stri
     const double width = std::exp(quantile(sizes, 0.8));
     bands[kind] = {1 / width, width};
   }
+  // Too few runs have both causes of error, so the two are taken as independent.
+  const double both = std::exp(std::hypot(std::log(bands[BandKind::kExperts].high),
+                                          std::log(bands[BandKind::kUnmeasured].high)));
+  bands[BandKind::kUnmeasuredExperts] = {1 / both, both};
   return bands;
 }
 

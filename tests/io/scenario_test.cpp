@@ -84,6 +84,7 @@ TEST(Errors, EachMistakeGetsOneMessageThatSaysHowToMendIt) {
   const std::vector<std::pair<Sets, const char*>> cases{
       {{"node.preset=dgx-h10"}, "did you mean \"dgx-h100\""},
       {{"software.preset=megatorn"}, "did you mean \"megatron\""},
+      {{"model.preset=resnet-50"}, "only transformers"},
       {{"training.tp=2"}, "did you mean parallel.tp"},
       {{"trainig.tokens=1T"}, "did you mean training.tokens"},
       {{"training.global_batch=60"}, "use global_batch = 56 or 64"},
