@@ -16,14 +16,14 @@ Scenario flagship(std::int64_t gpus) {
       {fmt::format("cluster.gpus={}", gpus), fmt::format("training.global_batch={}", 2 * gpus)}));
 }
 
-// All of a result but its bottlenecks: the step, its breakdown, memory, power and racks.
+// The step, with its breakdown, its power and its busiest links.
 void simulate(benchmark::State& state, Engine engine) {
   if (engine == Engine::kSimgrid && !sim::find_simgrid_worker())
     return state.SkipWithError("SimGrid is not installed");
   const Scenario scenario = flagship(state.range(0));
   Seconds time;
   for ([[maybe_unused]] const auto iteration : state)
-    time = run(scenario, {engine, false}).step->time;
+    time = simulate_step(scenario.job, scenario.cluster, {.engine = engine}).time;
   state.counters["step_s"] = time.value;
 }
 
@@ -35,6 +35,14 @@ void time_only(benchmark::State& state) {
   }
 }
 
+// All of a result but its bottlenecks: the step, memory, the site, the whole run and the bill.
+void whole_result(benchmark::State& state) {
+  const Scenario scenario = flagship(state.range(0));
+  for ([[maybe_unused]] const auto iteration : state)
+    benchmark::DoNotOptimize(run(scenario, {.bottlenecks = false}));
+}
+
+BENCHMARK(whole_result)->Arg(1024)->Arg(131072)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(time_only)->Arg(1024)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(simulate, folded, Engine::kFolded)
     ->Arg(512)

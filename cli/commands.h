@@ -33,7 +33,7 @@ struct Arguments {
 
 int run(const Arguments& arguments);
 int collective(const Arguments& arguments);
-int export_topology(const Arguments& arguments);
+int export_as(const Arguments& arguments);
 int catalog(const Arguments& arguments);
 int reference(const Arguments& arguments);
 int validate(const Arguments& arguments);

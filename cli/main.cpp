@@ -65,11 +65,12 @@ void declare(CLI::App& app, Arguments& a, Command& chosen) {
   json(c);
   jobs(c);
 
-  c = command("export", export_topology, "The cluster's topology in another tool's format");
+  c = command("export", export_as,
+              "A bill of materials, a cable list, or the topology for another tool");
   scenario(c);
-  c->add_option("--as", a.export_as, "dot, slurm or simgrid")->required();
+  c->add_option("--as", a.export_as, "bom, cables, dot, slurm or simgrid")->required();
 
-  c = command("catalog", catalog, "List the GPUs, nodes, switches, models and stacks, or show one");
+  c = command("catalog", catalog, "List the hardware, models and stacks, or show one");
   c->add_option("ID", a.id, "An entry, to show with its sources");
   c->add_flag("--toml", a.toml, "Print it as a file to edit and use as a preset");
   json(c);

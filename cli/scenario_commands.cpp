@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "io/docs/pages.h"
+#include "io/export/orders.h"
 #include "io/export/topology.h"
 #include "io/export/trace.h"
 #include "io/files.h"
@@ -98,16 +99,36 @@ int collective(const Arguments& arguments) {
   return kDone;
 }
 
-int export_topology(const Arguments& arguments) {
-  using Exporter = std::string (*)(const Cluster&);
-  constexpr std::array<std::string_view, 3> kFormats{"dot", "slurm", "simgrid"};
-  constexpr std::array<Exporter, 3> kExporters{fabric_dot, slurm_topology, simgrid_platform};
+int export_as(const Arguments& arguments) {
+  constexpr std::array<std::string_view, 5> kFormats{"dot", "slurm", "simgrid", "bom", "cables"};
+  constexpr std::array kTopologies{fabric_dot, slurm_topology, simgrid_platform};
+  constexpr std::array kOrders{bill_of_materials_csv, cable_list_csv};
   const std::size_t format = option(
       "--as", arguments.export_as, [&](const Value& v) { return codec::read_choice(v, kFormats); });
-  const Scenario scenario = scenario_of(arguments, false);
+  const Document document = load_document(arguments.scenario, arguments.overrides);
+  const bool order = format >= kTopologies.size();
+  // The job sizes the storage and, when racks are packed by their peak, the racks.
+  const bool with_job = order && (document.has_table("model") ||
+                                  lowered(document.text("facility.provision")) == "peak");
+  const Scenario scenario = read_scenario(document, {.needs_job = with_job});
   warn(scenario.warnings);
-  print(kExporters.at(format)(scenario.cluster));
-  return kDone;
+  if (!order) {
+    print(kTopologies.at(format)(scenario.cluster));
+    return kDone;
+  }
+  Site site;
+  if (with_job) {
+    const Scenario chosen = with_layout(scenario);
+    site = plan_site(chosen, simulate_step(chosen.job, chosen.cluster));
+  } else {
+    site.inventory =
+        take_inventory(scenario.cluster, scenario.facility, scenario.cluster.node.max_power);
+    if (!site.inventory.compute.misfit.empty()) site.obstacles = {site.inventory.compute.misfit};
+  }
+  print(kOrders.at(format - kTopologies.size())(scenario, site.inventory));
+  for (const std::string& obstacle : site.obstacles)
+    complain("Cannot work: " + printable(obstacle) + ".\n");
+  return site.obstacles.empty() ? kDone : kCannotWork;
 }
 
 int catalog(const Arguments& arguments) {

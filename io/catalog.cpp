@@ -12,7 +12,9 @@ namespace rackcast {
 namespace {
 
 std::string folder_of(CatalogKind kind) {
-  return fmt::format("{}{}/", name_of(kind), kind == CatalogKind::kSwitch ? "es" : "s");
+  constexpr Names<7> kFolders{"gpus/",  "nodes/",  "switches/", "storage/",
+                              "parts/", "models/", "stacks/"};
+  return std::string(kFolders.at(static_cast<std::size_t>(kind)));
 }
 
 CatalogEntry parse_entry(CatalogKind kind, std::string id, std::shared_ptr<const Source> source) {

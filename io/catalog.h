@@ -1,4 +1,4 @@
-// The GPUs, nodes, switches, models and stacks that ship with Rackcast.
+// The GPUs, nodes, switches, storage, parts, models and stacks that ship with Rackcast.
 #pragma once
 
 #include "io/document.h"
@@ -6,9 +6,9 @@
 
 namespace rackcast {
 
-enum class CatalogKind { kGpu, kNode, kSwitch, kModel, kStack };
-constexpr Names<5> names(CatalogKind /*unused*/) {
-  return {"gpu", "node", "switch", "model", "stack"};
+enum class CatalogKind { kGpu, kNode, kSwitch, kStorage, kPart, kModel, kStack };
+constexpr Names<7> names(CatalogKind /*unused*/) {
+  return {"gpu", "node", "switch", "storage", "part", "model", "stack"};
 }
 
 struct CatalogEntry {

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "models/facility/racks.h"
+#include "models/facility/cost.h"
+#include "models/facility/reliability.h"
 #include "models/hardware/cluster.h"
 #include "models/workload/job.h"
 
@@ -35,6 +36,9 @@ struct Scenario {
   Cluster cluster;
   Job job;
   Facility facility;
+  Checkpointing checkpointing;
+  Reliability reliability;
+  Costs costs;
   FreeKeys free;
   // It did run, so a layout that does not quite divide is played as it is.
   bool measured = false;
@@ -45,5 +49,8 @@ struct Scenario {
   Band band;
   std::vector<std::string> warnings;
 };
+
+// The dataset, the kept checkpoints, and the one that is being written.
+Bytes storage_needed(const Scenario& scenario);
 
 }  // namespace rackcast

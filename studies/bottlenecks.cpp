@@ -29,7 +29,13 @@ Scenario relieved(Scenario scenario, Resource resource) {
     case Resource::kFabricCore:
       scenario.cluster.fabric.core_speed *= 2;
       break;
+    case Resource::kStorage:
+      scenario.cluster.storage.read_bandwidth *= 2;
+      node.storage_nic_speed *= 2;
+      node.local_disk_bandwidth *= 2;
+      break;
     case Resource::kHost:
+      node.cpu_cores *= 2;
       for (Seconds* time : {&stack.launch_time, &stack.collective_launch, &stack.step_overhead,
                             &stack.microbatch_overhead, &stack.pipeline_sync}) {
         *time *= 0.5;
@@ -37,7 +43,7 @@ Scenario relieved(Scenario scenario, Resource resource) {
       node.host_bandwidth *= 2;
       break;
     case Resource::kPowerLimit:
-      gpu.power_limit = std::max(gpu.power_limit, gpu.design_power * 10);
+      gpu.power_limit = gpu.thermal_limit = std::max(gpu.power_limit, gpu.design_power * 10);
       break;
   }
   return scenario;

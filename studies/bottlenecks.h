@@ -12,11 +12,13 @@ enum class Resource {
   kScaleUpBandwidth,
   kNicSpeed,
   kFabricCore,
+  kStorage,
   kHost,
   kPowerLimit
 };
-constexpr Names<7> names(Resource /*unused*/) {
-  return {"gpu_flops", "memory_bandwidth", "scale_up_bandwidth", "nic_speed", "fabric_core",
+constexpr Names<8> names(Resource /*unused*/) {
+  return {"gpu_flops", "memory_bandwidth", "scale_up_bandwidth",
+          "nic_speed", "fabric_core",      "storage",
           "host",      "power_limit"};
 }
 

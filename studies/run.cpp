@@ -21,8 +21,9 @@ void add_step(Result& result, const RunOptions& options) {
   result.throughput = {job.training.tokens_per_step() / step.time.value,
                        job.training.global_batch / step.time.value,
                        result.flops_per_step / step.time / peak};
-  result.power = summarize_power(
-      cluster, result.racks, {step.power, step.gpu_mean, job.training.gpus, step.ranks_per_island});
+  const Site& site = result.site = plan_site(result.scenario, step);
+  result.warnings.insert(result.warnings.end(), site.warnings.begin(), site.warnings.end());
+  result.obstacles.insert(result.obstacles.end(), site.obstacles.begin(), site.obstacles.end());
   if (options.bottlenecks.value_or(result.engine == Engine::kFolded)) {
     result.bottlenecks = find_bottlenecks(result.scenario, step.time, result.engine);
   }
@@ -36,11 +37,6 @@ void add_step(Result& result, const RunOptions& options) {
     result.warnings.push_back(
         fmt::format("the job takes {} of each domain's {} GPUs, which its groups divide",
                     step.ranks_per_island, cluster.node.island()));
-  }
-  if (result.power.node_peak > cluster.node.max_power) {
-    result.warnings.push_back(fmt::format(
-        "a node peaks at {:.3g} kW, above its rating of {:.3g} kW; check node.max_power",
-        result.power.node_peak.value / 1e3, cluster.node.max_power.value / 1e3));
   }
 }
 
@@ -104,8 +100,6 @@ Result run(const Scenario& scenario, const RunOptions& options) {
         result.memory.capacity / kGiB));
     result.nearest = nearest_fit(result.scenario);
   }
-  result.racks = pack_racks(cluster, scenario.facility);
-  if (!result.racks.misfit.empty()) result.obstacles.push_back(result.racks.misfit);
   add_design_warnings(result);
 
   try {

@@ -4,6 +4,7 @@
 #include "models/hardware/fabric_shape.h"
 #include "studies/bottlenecks.h"
 #include "studies/layouts.h"
+#include "studies/site.h"
 
 namespace rackcast {
 
@@ -28,12 +29,12 @@ struct Result {
   Flops flops_per_step;
   Memory memory;
   std::optional<Alternative> nearest;  // if it does not fit
-  Racks racks;
+
   FabricSummary fabric;
 
-  std::optional<Step> step;  // empty if no step can finish
+  std::optional<Step> step;  // empty if no step can finish; then so is all below
   Throughput throughput;
-  PowerSummary power;
+  Site site;
   std::vector<Bottleneck> bottlenecks;
 };
 

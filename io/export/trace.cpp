@@ -113,7 +113,7 @@ std::string trace_json(const StepGraph& step, const sim::Timeline& timeline) {
     const Seconds start = timeline.start[task];
     if (!label->on_compute_stream()) {
       const std::string_view stream =
-          label->kind == Label::Kind::kSend ? label->name : "dp traffic";
+          label->kind == Label::Kind::kSend ? label->name : name_of(label->activity);
       out.slice(lane, fmt::format("{} {}", stream, sibling), label->name, start,
                 timeline.end[task]);
     } else if (label->kind == Label::Kind::kPass) {

@@ -50,6 +50,7 @@ std::string gain(double ratio) {
 std::string of(Seconds time) {
   if (time >= 2 * kDay) return plain(time / kDay) + " days";
   if (time.value >= 7200) return plain(time.value / 3600) + " h";
+  if (time.value >= 999.5) return plain(time.value / 60) + " min";
   return scaled(time / kMicrosecond, 1000, {" us", " ms", " s"});
 }
 
@@ -61,13 +62,22 @@ std::string of(Bandwidth rate) {
   return scaled(rate.value / 1e6, 1000, {" MB/s", " GB/s", " TB/s", " PB/s"});
 }
 
+std::string of(Joules energy) {
+  return scaled(energy.value / 3.6e6, 1000, {" kWh", " MWh", " GWh", " TWh"});
+}
+
+std::string counted(double count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return fmt::format("{} {}", whole(count),
+                     many.empty() ? fmt::format("{}s", one) : std::string(many));
+}
+
 std::string in_unit(std::string_view unit, double value) {
   if (unit == "s") return of(Seconds{value});
   return unit == "B" ? of(Bytes{value}) : plain(value);
 }
 
-std::string columns(const std::vector<std::vector<std::string>>& rows, std::string_view align,
-                    std::string_view indent) {
+std::string columns(const Rows& rows, std::string_view align, std::string_view indent) {
   std::vector<std::size_t> widths(align.size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i)

@@ -1,14 +1,11 @@
 #include "io/report/json.h"
 
-#include <nlohmann/json.hpp>
-
+#include "io/report/json_parts.h"
 #include "io/scenario/codecs.h"
 #include "io/scenario/settings.h"
 
 namespace rackcast {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
@@ -42,8 +39,6 @@ Json nested_json(const std::vector<std::pair<std::string, Value>>& values) {
   }
   return json;
 }
-
-std::int64_t bytes(Bytes size) { return std::llround(std::min(size.value, 9e18)); }
 
 Json layout_json(const Job& job) {
   const Parallel& p = job.parallel;
@@ -106,18 +101,11 @@ void add_step(const Result& result, const Step& step, Json& json) {
   for (const auto& [resource, speedup] : result.bottlenecks) {
     json["bottlenecks"].push_back({{"resource", name_of(resource)}, {"speedup", speedup}});
   }
-  const PowerSummary& p = result.power;
-  json["power"] = {
-      {"gpu_mean_w", p.gpu_mean.value},   {"node_mean_w", p.node_mean.value},
-      {"node_peak_w", p.node_peak.value}, {"rack_mean_w", p.rack_mean.value},
-      {"rack_peak_w", p.rack_peak.value}, {"rack_nameplate_w", p.rack_nameplate.value}};
   for (const LinkUse& link : step.busiest_links) {
     json["fabric"]["busiest_links"].push_back(
         {{"tier", name_of(link.tier)}, {"name", link.name}, {"utilization", link.utilization}});
   }
-  if (const double tokens = result.scenario.job.training.tokens; tokens > 0) {
-    json["training"] = {{"ideal_days", tokens / result.throughput.tokens_per_s / kDay.value}};
-  }
+  json.update(site_json(result.scenario, result.site));
 }
 
 Json errors_json(const Errors& errors) {
@@ -164,10 +152,10 @@ std::string run_json(const Result& result) {
             {"memory", memory_json(result)},
             {"bottlenecks", Json::array()},
             {"power", nullptr},
-            {"racks",
-             {{"compute", result.racks.compute},
-              {"nodes_per_rack", result.racks.nodes_per_rack},
-              {"limited_by", name_of(result.racks.limited_by)}}},
+            {"racks", nullptr},
+            {"checkpoint", nullptr},
+            {"training", nullptr},
+            {"cost", nullptr},
             {"fabric",
              {{"tiers", fabric.tiers},
               {"leaf_switches", fabric.leaf_switches},

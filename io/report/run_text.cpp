@@ -9,20 +9,22 @@
 namespace rackcast {
 namespace {
 
+using figure::counted;
+using figure::label;
 using figure::of;
 using figure::percent;
 using figure::plain;
+using figure::Rows;
 using figure::whole;
 using fmt::format;
-using Rows = std::vector<std::vector<std::string>>;
 
 // A resource that gives less than this when doubled is not worth a mention on the first screen.
 constexpr double kNotableSpeedup = 1.02;
 constexpr int kBarWidth = 30;
 
-constexpr Names<7> kResourceLabels{"GPU FLOP/s", "memory bandwidth", "scale-up bandwidth",
-                                   "NIC speed",  "fabric core",      "host speed",
-                                   "power limit"};
+constexpr Names<8> kResourceLabels{"GPU FLOP/s", "memory bandwidth", "scale-up bandwidth",
+                                   "NIC speed",  "fabric core",      "storage",
+                                   "host speed", "power limit"};
 constexpr Names<12> kActivityLabels{"compute",
                                     "recomputation",
                                     "optimizer",
@@ -34,20 +36,11 @@ constexpr Names<12> kActivityLabels{"compute",
                                     "pipeline traffic",
                                     "offloading",
                                     "bubble and other waits",
-                                    "input"};
+                                    "waiting for input"};
 constexpr Names<6> kTierLabels{"scale-up",      "PCIe",          "NIC",
                                "leaf to spine", "spine to core", "between sites"};
 
-template <class Enum, std::size_t N>
-std::string label(const Names<N>& labels, Enum value) {
-  static_assert(N == names(Enum{}).size());
-  return std::string(labels.at(static_cast<std::size_t>(value)));
-}
-
-std::string counted(double count, std::string_view one, std::string_view many = {}) {
-  if (count == 1) return format("1 {}", one);
-  return format("{} {}", whole(count), many.empty() ? format("{}s", one) : std::string(many));
-}
+void append(Rows& rows, const Rows& more) { rows.insert(rows.end(), more.begin(), more.end()); }
 
 std::string heading(const Scenario& scenario) {
   const Job& job = scenario.job;
@@ -84,7 +77,7 @@ std::string limits(const std::vector<Bottleneck>& bottlenecks) {
 std::string verdict(const Result& result) {
   const Scenario& scenario = result.scenario;
   const Memory& memory = result.memory;
-  const Racks& racks = result.racks;
+
   Rows rows;
   if (result.step) {
     const Seconds time = result.step->time;
@@ -104,17 +97,7 @@ std::string verdict(const Result& result) {
     rows.push_back(
         {"Held back by", format("{}: {} of the critical path", holdback.name, of(holdback.time))});
   }
-  if (!result.step) return figure::columns(rows, "ll");
-
-  const PowerSummary& power = result.power;
-  rows.push_back(
-      {"Rack", format("{} mean, {} peak, {} nameplate ({}, limited by {})", of(power.rack_mean),
-                      of(power.rack_peak), of(power.rack_nameplate),
-                      counted(racks.nodes_per_rack, "node"), name_of(racks.limited_by))});
-  if (const double tokens = scenario.job.training.tokens; tokens > 0) {
-    rows.push_back({"Whole run", format("{} tokens in {}, if nothing fails", figure::count(tokens),
-                                        of(Seconds{tokens / result.throughput.tokens_per_s}))});
-  }
+  if (result.step) append(rows, site_verdict(scenario, result.site));
   return figure::columns(rows, "ll");
 }
 
@@ -193,12 +176,7 @@ std::string details(const Result& result) {
                               p.zero, recompute)},
             {"Software", format("{} of {}, {}", job.software.preset, job.software.date,
                                 name_of(job.training.precision))}};
-  if (result.step) {
-    rows.push_back(
-        {"Power", format("{} a GPU; {} a node, {} at its peak; {}", of(result.power.gpu_mean),
-                         of(result.power.node_mean), of(result.power.node_peak),
-                         counted(result.racks.compute, "compute rack"))});
-  }
+  if (result.step) append(rows, site_details(result.scenario, result.site));
   if (fabric.tiers > 0) {
     std::string switches = counted(fabric.leaf_switches, "leaf", "leaves");
     if (fabric.tiers > 1) switches += ", " + counted(fabric.spine_switches, "spine");
@@ -236,7 +214,7 @@ std::vector<std::pair<std::string, Value>> changes(const Scenario& scenario,
 std::string run_text(const Result& result) {
   return heading(result.scenario) + "\n" + verdict(result) + obstacles(result) +
          (result.step ? step_evidence(result, *result.step) : "") + memory_evidence(result) +
-         details(result);
+         (result.step ? site_evidence(result.scenario, result.site) : "") + details(result);
 }
 
 }  // namespace rackcast

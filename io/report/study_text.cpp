@@ -8,9 +8,9 @@ namespace {
 
 using figure::of;
 using figure::percent;
+using figure::Rows;
 using figure::whole;
 using fmt::format;
-using Rows = std::vector<std::vector<std::string>>;
 
 // A longer table is summed up by family.
 constexpr std::size_t kMostRunsListed = 40;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/catalog.h"
+#include "io/report/figures.h"
 #include "studies/collective.h"
 #include "studies/fit/calibrate.h"
 #include "studies/run.h"
@@ -9,6 +10,11 @@
 namespace rackcast {
 
 std::string run_text(const Result& result);
+// Its parts about the hall, the whole run and the bill.
+figure::Rows site_verdict(const Scenario& scenario, const Site& site);
+std::string site_evidence(const Scenario& scenario, const Site& site);
+figure::Rows site_details(const Scenario& scenario, const Site& site);
+
 std::string collective_text(const Scenario& scenario, Collective op,
                             const std::vector<CollectiveTime>& times);
 std::string validation_text(const Validation& validation);

@@ -49,7 +49,7 @@ double Number::read(const Value& value) const {
   throw BadValue{format("cannot be {}", value.toml()), format("write a number from {}", type())};
 }
 
-std::string Number::type() const { return format("{} to {}", least, most); }
+std::string Number::type() const { return format("{:g} to {:g}", least, most); }
 
 double Count::read(const Value& value) {
   const double count = read_count(value, false);
@@ -161,6 +161,24 @@ Written Recomputation::write(Recompute recompute) {
 }
 
 std::string Recomputation::type() { return Choice<RecomputeKind>::type() + ", or 0 to 1"; }
+
+Seconds Interval::read(const Value& value) {
+  return Seconds{lowered(value.text()) == "auto" ? 0 : read_amount(value, kTime, 1e-3, 1e9)};
+}
+
+Written Interval::write(Seconds interval) {
+  return Value{interval > Seconds{} ? write_quantity(interval.value, kTime) : "auto"};
+}
+
+double Temperature::read(const Value& value) {
+  const double degrees = read_quantity(value, kTemperature);
+  const double celsius = lowered(value.text()).ends_with('f') ? (degrees - 32) / 1.8 : degrees;
+  if (celsius >= -20 && celsius <= 70) return celsius;
+  throw BadValue{format("cannot be {}", value.toml()),
+                 R"(write a temperature from "-20 C" to "70 C")"};
+}
+
+Written Temperature::write(double celsius) { return Value{write_quantity(celsius, kTemperature)}; }
 
 std::string Month::read(const Value& value) {
   std::string text = value.text();

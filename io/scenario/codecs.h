@@ -23,7 +23,9 @@ struct Number {
   double most;
 
   double read(const Value& value) const;
-  static Written write(double value) { return Value{value}; }
+  static Written write(std::optional<double> value) {
+    return value ? Written{{*value}} : std::nullopt;
+  }
   std::string type() const;
 };
 
@@ -95,6 +97,20 @@ struct Recomputation {
   static Recompute read(const Value& value);
   static Written write(Recompute recompute);
   static std::string type();
+};
+
+// A time, or "auto".
+struct Interval {
+  static Seconds read(const Value& value);
+  static Written write(Seconds interval);
+  static std::string type() { return "time, or `auto`"; }
+};
+
+// In degrees Celsius.
+struct Temperature {
+  static double read(const Value& value);
+  static Written write(double celsius);
+  static std::string type() { return "temperature"; }
 };
 
 struct Month {

@@ -13,14 +13,21 @@ namespace {
 // Estimated from the H100, which idles at 70 W of 700, and the A100, at 62 W of 400.
 constexpr double kGpuIdleShare = 0.12;
 // Estimated from the DGX H100. Beyond its idle GPUs it idles at 12% of its rating. That rating,
-// 10.2 kW, is its GPUs' 5.6 kW with 40% for fans and supply losses, eight NICs, and 2.1 kW more.
+// 10.2 kW, is its GPUs' 5.6 kW with 40% for fans and supply losses, eight NICs, and its host,
+// which is larger than the 1 kW taken for a node with no rating.
 constexpr double kNodeIdleShare = 0.12;
 constexpr double kRatingPerGpuWatt = 1.4;
 constexpr Watts kRatingPerNic{30};
 constexpr Watts kRatingOfHost{1000};
-// Estimated: the air-cooled rack of NVIDIA's SuperPOD design, which holds four DGX H100.
-constexpr Watts kUsualRack{41e3};
-constexpr int kMostPortSplits = 4;
+// Estimated, in dollars, from the H100's $31,250 for 989 TFLOP/s and a ConnectX-7's $1,750: a GPU
+// with no price, a NIC, and the rest of a node for each of its GPUs.
+constexpr double kPricePerTflops = 32;
+constexpr double kPricePerGigabit = 4.4;
+constexpr double kHostShareOfGpuPrice = 0.2;
+constexpr double kPriceOfHost = 4000;
+// Estimated: usual NVMe disks.
+constexpr Bytes kDiskPerGpu{2e12};
+constexpr Seconds kTimeToReadDisk = Bytes{3.84e12} / (6 * kGBps);
 
 // A figure as a preset has it, whatever the user laid over it.
 template <class Read>
@@ -176,37 +183,44 @@ void derive_size(Draft& draft) {
   if (!draft.all.has("training.gpus")) draft.unknown.insert("training.gpus");
 }
 
-void derive_switch(Draft& draft) {
-  Cluster& cluster = draft.scenario.cluster;
-  Fabric& fabric = cluster.fabric;
-  if (cluster.node.nics == 0 || cluster.node.nic_speed <= Bandwidth{}) return;
-  const double gigabits = cluster.port_speed() / kGbitps;
-  Entry named{{std::string("sn5600")}, {}, {}};
-  if (const Entry* given = draft.all.find("fabric.switch")) {
-    named = *given;
-  } else if (draft.all.has("fabric.switch_ports")) {
-    return;
-  } else if (fabric.kind == FabricKind::kInfiniband || fabric.kind == FabricKind::kOmniPath) {
-    named.value = {std::string(gigabits <= 200 ? "qm8700" : gigabits <= 400 ? "qm9700" : "q3400")};
+// As with its rating, a preset's price moves by the difference that other GPUs or NICs make.
+void derive_node_price(Draft& draft) {
+  Gpu& gpu = draft.scenario.cluster.gpu;
+  Node& node = draft.scenario.cluster.node;
+  const auto by_rate = [](FlopRate rate) { return kPricePerTflops * (rate / kTflops); };
+  if (!draft.all.has("gpu.usual_price"))
+    gpu.usual_price = by_rate(std::max(gpu.fp16_flops, gpu.fp32_flops));
+  const double nic = kPricePerGigabit * (node.nic_speed / kGbitps);
+  const double own = gpu.usual_price * node.gpus + nic * node.nics;
+  const CatalogEntry* preset = preset_of(draft, CatalogKind::kNode);
+  if (!draft.all.has("node.usual_price")) {
+    node.usual_price = kPriceOfHost + own + gpu.usual_price * node.gpus * kHostShareOfGpuPrice;
+  } else if (preset != nullptr && !draft.user.has("node.usual_price")) {
+    const CatalogEntry* usual =
+        find_in_catalog(CatalogKind::kGpu, preset->figures.text("gpu.preset"));
+    const auto read = [](const Value& v) { return codec::Number{0, 1e15}.read(v); };
+    const double before = preset_figure(usual, "gpu.usual_price", read, gpu.usual_price) *
+                              preset_count(preset, "node.gpus", node.gpus) +
+                          nic * preset_count(preset, "node.nics", node.nics);
+    if (own == before) return;
+    node.usual_price = std::max(node.usual_price + own - before, own);
+    if (draft.all.has("node.price")) return;
+    draft.scenario.warnings.push_back(
+        fmt::format("the {}'s GPUs or NICs were changed, so its price is re-derived as ${:.0f}; "
+                    "set node.price if you know it",
+                    node.name, node.usual_price));
   }
-  const CatalogEntry* model = draft.load_preset(CatalogKind::kSwitch, "fabric.switch", named);
-  if (model == nullptr) return;
-  fabric.switch_model = model->id;
-  if (draft.all.has("fabric.switch_ports")) return;
+}
 
-  // A port splits into slower ones, and several join into a faster one.
-  const auto read = [](const Value& v) { return read_quantity(v, kBitRate); };
-  const double split =
-      preset_figure(model, "switch.port_speed", read, 0) / cluster.port_speed().value;
-  const double ports =
-      preset_count(model, "switch.ports", 0) * std::min<double>(split, kMostPortSplits);
-  if (ports >= 4 && ports <= 4096) {
-    fabric.switch_ports = static_cast<int>(ports);
-  } else if (draft.user.has("fabric.switch")) {
-    draft.fail("fabric.switch",
-               fmt::format("the {} cannot serve NICs of {:g} Gb/s", model->name(), gigabits),
-               "choose a faster switch, or give fabric.switch_ports");
-  }
+void derive_host(Draft& draft) {
+  Node& node = draft.scenario.cluster.node;
+  if (!draft.all.has("node.host_memory"))
+    node.host_memory = draft.scenario.cluster.gpu.memory * 2 * node.gpus;
+  if (!draft.all.has("node.storage_nic_speed"))
+    node.storage_nic_speed = std::clamp(node.nic_speed, 10 * kGbitps, 400 * kGbitps);
+  if (!draft.all.has("node.local_disk")) node.local_disk = kDiskPerGpu * node.gpus;
+  if (!draft.all.has("node.local_disk_bandwidth"))
+    node.local_disk_bandwidth = std::max(node.local_disk / kTimeToReadDisk, kGBps);
 }
 
 }  // namespace
@@ -216,13 +230,8 @@ void derive_hardware(Draft& draft) {
   derive_scale_up(draft);
   derive_node_power(draft);
   derive_size(draft);
-  derive_switch(draft);
-  Scenario& scenario = draft.scenario;
-  if (!draft.all.has("facility.rack_power")) {
-    const int together =
-        std::max(nodes_together(scenario.cluster), scenario.facility.nodes_per_rack);
-    scenario.facility.rack_power = std::max(kUsualRack, scenario.cluster.node.max_power * together);
-  }
+  derive_node_price(draft);
+  derive_host(draft);
 }
 
 }  // namespace rackcast

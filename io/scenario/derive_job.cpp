@@ -1,8 +1,44 @@
 // The job's defaults that follow from other keys.
+#include <fmt/core.h>
+
+#include <utility>
+
 #include "io/scenario/draft.h"
+#include "studies/layouts.h"
 
 namespace rackcast {
 namespace {
+
+constexpr Bytes kBytesPerToken{4};
+
+void derive_gpus(Draft& draft) {
+  Scenario& scenario = draft.scenario;
+  const Cluster& cluster = scenario.cluster;
+  int& gpus = scenario.job.training.gpus;
+  const int spares = scenario.reliability.spare_nodes.value_or(0);
+  const int free = std::max(cluster.nodes - spares, 0) * cluster.node.gpus;
+  const bool automatic = lowered(draft.all.text("training.gpus")) == "auto";
+  if (automatic || !draft.all.has("training.gpus")) gpus = std::clamp(free, 1, cluster.gpus);
+  if (spares > 0 && gpus > free && !draft.is_unknown("cluster.")) {
+    draft.fail("reliability.spare_nodes",
+               fmt::format("{} spares leave {} GPUs, too few for the job", spares, free),
+               "spares are part of the cluster: enlarge it, or keep fewer");
+    draft.unknown.insert("training.gpus");
+  }
+  if (!automatic) return;
+  if (!draft.errors.empty()) {
+    draft.unknown.insert("training.gpus");
+    return;
+  }
+  // Whole nodes, or part of one. If none serves, the rules say what is wrong with the largest.
+  const int most = gpus;
+  while (gpus > 0 && candidate_layouts(scenario, scenario.free).empty()) {
+    gpus = gpus > cluster.node.gpus && !cluster.node.is_rack()
+               ? (gpus - 1) / cluster.node.gpus * cluster.node.gpus
+               : gpus - 1;
+  }
+  if (gpus == 0) gpus = most;
+}
 
 void derive_model(Draft& draft) {
   Model& m = draft.scenario.job.model;
@@ -36,7 +72,18 @@ void derive_job(Draft& draft) {
   derive_model(draft);
   Scenario& scenario = draft.scenario;
   Training& training = scenario.job.training;
-  if (!draft.all.has("training.gpus")) training.gpus = scenario.cluster.gpus;
+  if (!draft.user.has_table("parallel")) {
+    scenario.free.values.fill(true);
+    scenario.free[LayoutKey::kSchedule] = false;
+  }
+  derive_gpus(draft);
+  if (training.samples > 0 && training.tokens > 0) {
+    draft.fail("training.samples", "the run's length is given twice",
+               "keep one of tokens and samples");
+  }
+  training.tokens += std::exchange(training.samples, 0) * training.seq_len;
+  if (!draft.all.has("training.sample_size"))
+    training.sample_size = kBytesPerToken * training.seq_len;
   if (!draft.all.has("training.precision") || scenario.measured) {
     training.precision = supported(training.precision, scenario.cluster.gpu);
   }
@@ -47,10 +94,6 @@ void derive_job(Draft& draft) {
   }
   // Models with gated MLPs came after dropout was given up.
   if (!draft.user.has("training.dropout") && scenario.job.model.gated_mlp) training.dropout = false;
-  if (!draft.user.has_table("parallel")) {
-    scenario.free.values.fill(true);
-    scenario.free[LayoutKey::kSchedule] = false;
-  }
 }
 
 }  // namespace rackcast

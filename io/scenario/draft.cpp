@@ -26,6 +26,10 @@ void Draft::fail(const std::string& key, std::string message, std::string remedy
   errors.push_back({std::move(message), std::move(remedy), std::move(place)});
 }
 
+void Draft::fail(const InputError& error) {
+  errors.insert(errors.end(), error.diagnostics().begin(), error.diagnostics().end());
+}
+
 std::filesystem::path path_in(const Entry& entry) {
   return entry.place.source ? entry.place.source->folder / entry.value.text()
                             : std::filesystem::path(entry.value.text());
@@ -39,7 +43,7 @@ const CatalogEntry* Draft::load_preset(CatalogKind kind, const std::string& key,
     try {
       entry = &presets[kind].emplace(read_catalog_entry(kind, path_in(named), named.place));
     } catch (const InputError& error) {
-      errors.insert(errors.end(), error.diagnostics().begin(), error.diagnostics().end());
+      fail(error);
     }
   } else if (const CatalogEntry* shipped = find_in_catalog(kind, name)) {
     entry = &presets[kind].emplace(*shipped);

@@ -4,7 +4,8 @@
 #include <set>
 
 #include "io/catalog.h"
-#include "models/scenario.h"
+#include "io/scenario/quantity.h"
+#include "io/scenario/settings.h"
 
 namespace rackcast {
 
@@ -21,6 +22,17 @@ struct Draft {
   bool is_unknown(std::string_view key) const;
   // Reports an error at the key, or at its table if the user did not write the key.
   void fail(const std::string& key, std::string message, std::string remedy);
+  void fail(const InputError& error);
+  template <class Owner>
+  void read(const Setting<Owner>& setting, const std::string& key, const Entry& entry,
+            Owner& owner) {
+    try {
+      setting.read(entry.value, owner);
+    } catch (const BadValue& bad) {
+      errors.push_back({key + " " + bad.complaint, bad.remedy, entry.place});
+      unknown.insert(key);
+    }
+  }
   // Loads the preset that `key` names, if it is there. Reports it if it is not.
   const CatalogEntry* load_preset(CatalogKind kind, const std::string& key, const Entry& named);
 };
@@ -31,5 +43,6 @@ std::filesystem::path path_in(const Entry& entry);
 void lay_presets(Draft& draft);
 void derive_hardware(Draft& draft);
 void derive_job(Draft& draft);
+void derive_site(Draft& draft);
 
 }  // namespace rackcast

@@ -64,10 +64,14 @@ Document with_overrides(const std::shared_ptr<const Source>& source,
 }  // namespace
 
 void overlay(Document& base, const Document& over) {
-  // The two ways to give a size replace each other, and a file's faults replace those before it.
+  // Two ways to give one size replace each other, and a file's arrays replace those before it.
   if (over.has("cluster.gpus")) base.entries.erase("cluster.nodes");
   if (over.has("cluster.nodes")) base.entries.erase("cluster.gpus");
-  if (over.tables.contains("fault.0")) base.erase_table("fault");
+  if (over.has("training.tokens")) base.entries.erase("training.samples");
+  if (over.has("training.samples")) base.entries.erase("training.tokens");
+  for (const std::string array : {"fault", "existing"}) {
+    if (over.tables.contains(array + ".0")) base.erase_table(array);
+  }
   for (const auto& [key, entry] : over.entries) base.entries[key] = entry;
   for (const auto& [table, place] : over.tables) base.tables[table] = place;
 }

@@ -16,8 +16,9 @@ constexpr double kKi = 1024;
 // clang-format off
 constexpr auto kTimeUnits = std::to_array<Unit>({
     {"ns", 1e-9, true}, {"us", 1e-6, true}, {"µs", 1e-6}, {"μs", 1e-6}, {"ms", 1e-3, true},
-    {"s", 1, true}, {"sec", 1}, {"seconds", 1}, {"min", 60}, {"minutes", 60},
-    {"h", 3600, true}, {"hour", 3600}, {"hours", 3600}, {"d", 86400}, {"day", 86400}, {"days", 86400, true}});
+    {"s", 1, true}, {"sec", 1}, {"seconds", 1}, {"min", 60, true}, {"minute", 60}, {"minutes", 60},
+    {"h", 3600, true}, {"hour", 3600}, {"hours", 3600}, {"d", 86400}, {"day", 86400}, {"days", 86400, true},
+    {"week", 604800}, {"weeks", 604800}, {"year", 31557600}, {"years", 31557600}});
 constexpr auto kSizeUnits = std::to_array<Unit>({
     {"B", 1, true}, {"KiB", kKi, true}, {"MiB", kKi * kKi, true}, {"GiB", kKi * kKi * kKi, true},
     {"TiB", kKi * kKi * kKi * kKi, true}, {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}, {"PB", 1e15}});
@@ -33,6 +34,7 @@ constexpr auto kFlopUnits = std::to_array<Unit>({
     {"GFLOPS", 1e9}, {"TFLOPS", 1e12}, {"PFLOPS", 1e15}});
 constexpr auto kPowerUnits = std::to_array<Unit>({{"W", 1, true}, {"kW", 1e3, true}, {"MW", 1e6, true}, {"GW", 1e9}});
 constexpr auto kMassUnits = std::to_array<Unit>({{"kg", 1, true}, {"lb", 0.45359237}, {"t", 1e3}});
+constexpr auto kDegreeUnits = std::to_array<Unit>({{"C", 1, true}, {"°C", 1}, {"F", 1}, {"°F", 1}});
 // clang-format on
 
 std::string written_units(const Measure& measure) {
@@ -80,6 +82,7 @@ const Measure kByteRate{"a bandwidth", kRateUnits<false>, "450 GB/s"};
 const Measure kBitRate{"a bandwidth", kRateUnits<true>, "400 Gb/s"};
 const Measure kFlopRate{"a FLOP rate", kFlopUnits, "989 TFLOP/s"};
 const Measure kWattage{"a power", kPowerUnits, "700 W"};
+const Measure kTemperature{"a temperature", kDegreeUnits, "25 C"};
 const Measure kMass{"a weight", kMassUnits, "130 kg"};
 
 double read_quantity(const Value& value, const Measure& measure) {

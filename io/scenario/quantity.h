@@ -33,6 +33,7 @@ extern const Measure kBitRate;  // reads as kByteRate does, but is written in bi
 extern const Measure kFlopRate;
 extern const Measure kWattage;
 extern const Measure kMass;
+extern const Measure kTemperature;  // in the degrees written
 
 // In base units. Throws BadValue.
 double read_quantity(const Value& value, const Measure& measure);

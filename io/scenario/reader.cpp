@@ -15,7 +15,7 @@ namespace {
 
 using fmt::format;
 
-constexpr int kMostFaults = 4096;
+constexpr int kMostTables = 4096;
 
 std::string_view table_of(std::string_view key) { return key.substr(0, key.rfind('.') + 1); }
 std::string_view name_in_table(std::string_view key) { return key.substr(key.rfind('.') + 1); }
@@ -53,43 +53,35 @@ void report_unknown(Draft& draft, const std::string& key, const Entry& entry,
        entry.key_place});
 }
 
+// A key of an array of tables, such as fault.0.kind.
 template <class Owner>
-void read_value(Draft& draft, const Setting<Owner>& setting, const std::string& key,
-                const Entry& entry, Owner& owner) {
-  try {
-    setting.read(entry.value, owner);
-  } catch (const BadValue& bad) {
-    draft.errors.push_back({format("{} {}", key, bad.complaint), bad.remedy, entry.place});
-    draft.unknown.insert(key);
-  }
-}
-
-void read_fault_key(Draft& draft, const std::string& key, const Entry& entry) {
-  const std::string_view table = table_of(key);
-  const Value index = parse_value(table.substr(6, table.size() - 7));
+void read_numbered(Draft& draft, const std::string& key, const Entry& entry,
+                   const std::vector<Setting<Owner>>& settings, std::vector<Owner>& owners) {
+  const std::string table(table_of(key));
+  const std::string array = key.substr(0, key.find('.'));
+  const Value index = parse_value(table.substr(array.size() + 1, table.size() - array.size() - 2));
   const auto* number = index.as<std::int64_t>();
-  if (number == nullptr || *number < 0 || *number >= kMostFaults) {
+  if (number == nullptr || *number < 0 || *number >= kMostTables) {
     draft.errors.push_back(
-        {format("{} is not in a numbered fault", key),
-         format("write [[fault]] with two brackets, up to {} times; or --set fault.0.kind=slow-gpu",
-                kMostFaults),
+        {format("{} is not in a numbered table", key),
+         format("write [[{0}]] with two brackets, up to {1} times; or --set {0}.0.{2}=...", array,
+                kMostTables, settings.front().key),
          entry.key_place});
     return;
   }
-  std::vector<Fault>& faults = draft.scenario.cluster.faults;
-  faults.resize(std::max<std::size_t>(faults.size(), *number + 1));
-  if (const auto* setting = find_setting(fault_settings(), name_in_table(key))) {
-    return read_value(draft, *setting, key, entry, faults[*number]);
-  }
+  owners.resize(std::max<std::size_t>(owners.size(), *number + 1));
+  if (const auto* setting = find_setting(settings, name_in_table(key)))
+    return draft.read(*setting, key, entry, owners[*number]);
   std::vector<std::string> names;
-  for (const auto& setting : fault_settings()) names.push_back(setting.key);
+  names.reserve(settings.size());
+  for (const auto& setting : settings) names.push_back(setting.key);
   const auto name = nearest(name_in_table(key), names);
-  report_unknown(draft, key, entry,
-                 name ? std::optional(std::string(table) + *name) : std::nullopt);
+  report_unknown(draft, key, entry, name ? std::optional(table + *name) : std::nullopt);
 }
 
 bool read_auto(Draft& draft, const std::string& key, const Entry& entry) {
-  if (table_of(key) != "parallel." || lowered(entry.value.text()) != "auto") return false;
+  if (lowered(entry.value.text()) != "auto") return false;
+  if (table_of(key) != "parallel.") return key == "training.gpus";
   for (const LayoutKey layout_key : all_of_enum<LayoutKey>()) {
     if (name_of(layout_key) == name_in_table(key)) return draft.scenario.free[layout_key] = true;
   }
@@ -99,9 +91,11 @@ bool read_auto(Draft& draft, const std::string& key, const Entry& entry) {
 void read_keys(Draft& draft) {
   for (const auto& [key, entry] : draft.all.entries) {
     if (key.starts_with("fault.")) {
-      read_fault_key(draft, key, entry);
+      read_numbered(draft, key, entry, fault_settings(), draft.scenario.cluster.faults);
+    } else if (key.starts_with("existing.")) {
+      read_numbered(draft, key, entry, existing_settings(), draft.scenario.facility.existing);
     } else if (const auto* setting = find_setting(scenario_settings(), key)) {
-      if (!read_auto(draft, key, entry)) read_value(draft, *setting, key, entry, draft.scenario);
+      if (!read_auto(draft, key, entry)) draft.read(*setting, key, entry, draft.scenario);
     } else {
       report_unknown(draft, key, entry, intended_key(key));
     }
@@ -126,6 +120,10 @@ void require_keys(Draft& draft, bool needs_job) {
           R"(add preset = "dgx-h100" under [node], or give these from the data sheet)");
   for (std::size_t i = 0; i < draft.scenario.cluster.faults.size(); ++i) {
     require(draft, {format("fault.{}.kind", i)}, R"(add kind = "slow-gpu", or another kind)");
+  }
+  for (std::size_t i = 0; i < draft.scenario.facility.existing.size(); ++i) {
+    require(draft, {format("existing.{}.node", i), format("existing.{}.nodes", i)},
+            R"(write node = "dgx-a100" and nodes = 8)");
   }
   if (!needs_job) return;
   require(draft, {"model.layers", "model.hidden", "model.heads", "model.vocab"},
@@ -196,8 +194,7 @@ void apply_calibration(Draft& draft, const ReadOptions& options) {
       own = read_calibration(path_in(*file), file->place);
       scenario.calibration_file = std::filesystem::absolute(path_in(*file)).lexically_normal();
     } catch (const InputError& error) {
-      draft.errors.insert(draft.errors.end(), error.diagnostics().begin(),
-                          error.diagnostics().end());
+      draft.fail(error);
     }
   }
   const Calibration& calibration = own ? *own : shipped_calibration();
@@ -219,6 +216,7 @@ Scenario read_scenario(Document document, const ReadOptions& options) {
   require_keys(draft, options.needs_job);
   derive_hardware(draft);
   derive_job(draft);
+  derive_site(draft);
   report(draft, cluster_problems(draft.scenario.cluster));
   if (options.needs_job) check_job(draft);
   choose_owners(draft);

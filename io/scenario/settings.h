@@ -23,7 +23,10 @@ struct Setting {
 inline constexpr std::string_view kRequired = "required";
 
 const std::vector<Setting<Scenario>>& scenario_settings();
-const std::vector<Setting<Fault>>& fault_settings();  // keys without their table
+// These have keys without their table.
+const std::vector<Setting<Fault>>& fault_settings();
+const std::vector<Setting<Existing>>& existing_settings();
+const std::vector<Setting<Equipment>>& equipment_settings();
 
 template <class Owner>
 const Setting<Owner>* find_setting(const std::vector<Setting<Owner>>& settings,

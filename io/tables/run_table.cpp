@@ -29,8 +29,7 @@ Document inherited(Document base, const Document& row) {
   if (row.has("model.layers") || row.has("model.preset")) base.erase_table("model");
   if (row.has_table("parallel")) base.erase_table("parallel");
   if (row.has("cluster.gpus")) base.entries.erase("training.gpus");
-  base.erase_table("fault");
-  base.erase_table("facility");
+  for (const char* table : {"fault", "reliability", "existing"}) base.erase_table(table);
   return base;
 }
 

@@ -2,60 +2,93 @@
 
 #include <fmt/core.h>
 
-#include "models/hardware/power.h"
+#include <limits>
 
 namespace rackcast {
+namespace {
 
-int nodes_together(const Cluster& cluster) {
-  return std::min(ceil_div(cluster.node.island(), cluster.node.gpus), cluster.nodes);
+// Quoted: 157 cubic feet a minute for each kW (NVIDIA's DGX H100 SuperPOD design guide).
+constexpr double kAirPerKw = 157 * 0.0283168 / 60;
+// Quoted: a GB300 NVL72 gives 90% of its 135 kW to 89 L/min at a 35 C supply (Lenovo, LP2357).
+constexpr double kLiquidShare = 0.9;
+constexpr double kCoolantPerKw = 89 / (135 * kLiquidShare);
+
+struct Limit {
+  RackLimit kind;
+  double room;
+  double taken;
+  std::string_view unit;
+  std::string_view key;
+
+  double fits() const {
+    return taken > 0 ? std::floor(room / taken + 1e-9) : std::numeric_limits<double>::infinity();
+  }
+};
+
+// A limit that the facility does not set takes nothing.
+std::array<Limit, 4> limits_on(const Footprint& thing, const Facility& f, Kilograms cabinet) {
+  const double kilowatts = thing.power.value / 1e3;
+  return {{{RackLimit::kPower, f.rack_power.value / 1e3 * (1 - f.headroom), kilowatts, "kW",
+            "rack_power"},
+           {RackLimit::kSpace, 1.0 * f.rack_units, 1.0 * thing.units, "rack units", "rack_units"},
+           {RackLimit::kWeight, (f.rack_weight - cabinet).value,
+            f.rack_weight > Kilograms{} ? thing.weight.value : 0, "kg", "rack_weight"},
+           {RackLimit::kCooling, f.rack_cooling.value / 1e3,
+            f.rack_cooling > Watts{} ? kilowatts : 0, "kW of cooling", "rack_cooling"}}};
 }
 
-Racks pack_racks(const Cluster& cluster, const Facility& facility) {
-  const Node& node = cluster.node;
-  const int by_power = static_cast<int>(
-      std::min(facility.rack_power / node.max_power + 1e-9, 1.0 * cluster.nodes + 1));
-  const int by_space = facility.rack_units / node.rack_units;
-  const int fit = std::min(by_power, by_space);
-  const int together = nodes_together(cluster);
+}  // namespace
 
-  Racks racks;
-  racks.limited_by = by_power <= by_space ? RackLimit::kPower : RackLimit::kSpace;
-  racks.nodes_per_rack = std::max(fit, 1);
-  const int wanted = together > 1 ? together : facility.nodes_per_rack;
-  if (wanted > 0 || cluster.nodes < fit) {
-    racks.nodes_per_rack = std::min(wanted > 0 ? wanted : cluster.nodes, cluster.nodes);
-    if (racks.nodes_per_rack <= fit) racks.limited_by = RackLimit::kDesign;
-  }
-  racks.compute = ceil_div(cluster.nodes, racks.nodes_per_rack);
-
-  const int count = racks.nodes_per_rack;
-  if (count > by_power) {
-    racks.misfit = fmt::format(
-        "{} x {} is rated at {:.4g} kW, and a rack gives {:.4g} kW; raise facility.rack_power to "
-        "at least the rating",
-        count, node.name, (node.max_power * count).value / 1e3, facility.rack_power.value / 1e3);
-  } else if (count > by_space) {
-    racks.misfit =
-        fmt::format("{} x {} takes {} rack units, and a rack has {}; raise facility.rack_units",
-                    count, node.name, count * node.rack_units, facility.rack_units);
-  }
-  return racks;
+int nodes_together(const Node& node, int nodes) {
+  return std::min(ceil_div(node.island(), node.gpus), nodes);
 }
 
-PowerSummary summarize_power(const Cluster& cluster, const Racks& racks, const JobDraw& job) {
-  const auto ranks_in = [&](int nodes) {
-    const int gpus = nodes * cluster.node.gpus;
-    const int island = cluster.node.island();
-    return std::min(gpus >= island ? gpus / island * job.ranks_per_island : gpus, job.ranks);
-  };
-  const auto at_wall = [&](int nodes, Watts working) {
-    const Watts idling = cluster.gpu.idle_power * (nodes * cluster.node.gpus - ranks_in(nodes));
-    return node_power(cluster.node, cluster.gpu, (working + idling) / nodes) * nodes;
-  };
-  const auto mean = [&](int nodes) { return at_wall(nodes, job.gpu_mean * ranks_in(nodes)); };
-  const auto peak = [&](int nodes) { return at_wall(nodes, job.timeline.peak(ranks_in(nodes))); };
-  const int rack = racks.nodes_per_rack;
-  return {job.gpu_mean, mean(1), peak(1), mean(rack), peak(rack), cluster.node.max_power * rack};
+Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
+                   const Facility& facility) {
+  const Kilograms cabinet = node.is_rack() ? Kilograms{} : facility.kit[Kit::kRack].weight;
+  const auto limits = limits_on({power, node.rack_units, node.weight}, facility, cabinet);
+  const Limit& tightest =
+      *std::min_element(limits.begin(), limits.end(),
+                        [](const Limit& a, const Limit& b) { return a.fits() < b.fits(); });
+  const int together = nodes_together(node, nodes);
+  const int wanted = node.is_rack() || node.island() > node.gpus ? together : fixed_count;
+
+  Packing packing;
+  packing.each = wanted > 0 ? std::min(wanted, nodes)
+                            : static_cast<int>(std::clamp<double>(tightest.fits(), 1, nodes));
+  packing.racks = ceil_div(nodes, packing.each);
+  const bool binds = wanted > 0 ? packing.each > tightest.fits() : packing.each >= tightest.fits();
+  packing.limited_by = binds ? tightest.kind : RackLimit::kDesign;
+  if (packing.each > tightest.fits()) {
+    packing.misfit = fmt::format(
+        "{0} x {1} takes {2:.4g} {3}, and a rack has {4:.4g} {3} to give; raise facility.{5}",
+        packing.each, node.name, packing.each * tightest.taken, tightest.unit,
+        std::max(tightest.room, 0.0), tightest.key);
+  }
+  return packing;
+}
+
+int RackFiller::add(const Footprint& thing) {
+  used_ = {used_.power + thing.power, used_.units + thing.units, used_.weight + thing.weight};
+  const auto limits = limits_on(used_, facility_, facility_.kit[Kit::kRack].weight);
+  if (racks_ == 0 ||
+      std::any_of(limits.begin(), limits.end(), [](const Limit& l) { return l.fits() < 1; })) {
+    ++racks_;
+    used_ = thing;
+  }
+  return racks_ - 1;
+}
+
+// N+1 is three circuits of half the load each, as in NVIDIA's SuperPOD design guide.
+Feeds rack_feeds(Redundancy redundancy, Watts rack) {
+  if (redundancy == Redundancy::kNPlusOne) return {3, rack / 2};
+  return {redundancy == Redundancy::kTwoN ? 2 : 1, rack};
+}
+
+CoolingFlow cooling_flow(Cooling cooling, Watts heat) {
+  const double to_liquid = cooling == Cooling::kLiquid ? kLiquidShare : 0;
+  return {heat.value / 1e3 * (1 - to_liquid) * kAirPerKw,
+          heat.value / 1e3 * to_liquid * kCoolantPerKw};
 }
 
 }  // namespace rackcast

@@ -1,49 +1,63 @@
-// Nodes into racks, and what a rack draws.
+// Equipment into racks.
 #pragma once
 
-#include "models/hardware/cluster.h"
-#include "models/hardware/power_timeline.h"
+#include "models/facility/facility.h"
 
 namespace rackcast {
 
-struct Facility {
-  Watts rack_power;
-  int rack_units = 48;
-  int nodes_per_rack = 0;  // none means as many as fit
+enum class RackLimit { kPower, kSpace, kWeight, kCooling, kDesign };
+constexpr Names<5> names(RackLimit /*unused*/) {
+  return {"power", "space", "weight", "cooling", "design"};
+}
+
+// What one thing takes of a rack.
+struct Footprint {
+  Watts power;
+  int units = 0;
+  Kilograms weight;
 };
 
-enum class RackLimit { kPower, kSpace, kDesign };
-constexpr Names<3> names(RackLimit /*unused*/) { return {"power", "space", "design"}; }
-
-struct Racks {
-  int compute = 1;
-  int nodes_per_rack = 1;
+struct Packing {
+  int each = 1;  // in a full rack
+  int racks = 0;
   RackLimit limited_by = RackLimit::kPower;
   std::string misfit;  // why even this many do not fit, if they do not
 };
 
 // The nodes that must share a rack: those of one NVLink domain.
-int nodes_together(const Cluster& cluster);
+int nodes_together(const Node& node, int nodes);
 
-Racks pack_racks(const Cluster& cluster, const Facility& facility);
+// Each node is counted at `power`: its nameplate, or its peak.
+Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
+                   const Facility& facility);
 
-struct PowerSummary {
-  Watts gpu_mean;
-  Watts node_mean;
-  Watts node_peak;
-  Watts rack_mean;
-  Watts rack_peak;
-  Watts rack_nameplate;
+// Fills racks one after another with things of any kind.
+class RackFiller {
+ public:
+  explicit RackFiller(const Facility& facility) : facility_(facility) {}
+
+  // Returns the rack that it went into, from 0. A thing too large for any gets one to itself.
+  int add(const Footprint& thing);
+  int racks() const { return racks_; }
+
+ private:
+  const Facility& facility_;
+  Footprint used_;
+  int racks_ = 0;
 };
 
-struct JobDraw {
-  const PowerTimeline& timeline;
-  Watts gpu_mean;
-  int ranks = 1;
-  int ranks_per_island = 1;
+// A rack's supply circuits, of which any one may fail unless there is no redundancy.
+struct Feeds {
+  int count = 1;
+  Watts each;
 };
+Feeds rack_feeds(Redundancy redundancy, Watts rack);
 
-// For the nodes and racks that the job fills the most. Their other GPUs idle.
-PowerSummary summarize_power(const Cluster& cluster, const Racks& racks, const JobDraw& job);
+// What carries a rack's heat away.
+struct CoolingFlow {
+  double air_m3_per_s = 0;
+  double coolant_l_per_min = 0;
+};
+CoolingFlow cooling_flow(Cooling cooling, Watts heat);
 
 }  // namespace rackcast

@@ -7,6 +7,7 @@
 
 #include "models/hardware/gpu.h"
 #include "models/hardware/node.h"
+#include "models/hardware/storage.h"
 
 namespace rackcast {
 
@@ -72,7 +73,9 @@ struct Cluster {
   Gpu gpu;
   Node node;
   Fabric fabric;
+  Storage storage;
   std::vector<Fault> faults;
+  int other_ports = 0;  // of existing nodes, on the same fabric
 
   // Fitted.
   Architecture architecture;

@@ -33,6 +33,11 @@ int FabricShape::leaf_of(int port) const {
   return first + (trees_per_site > 1 ? rail * leaves + row : row * rails + rail);
 }
 
+int ports_at(int ports, Bandwidth port_speed, Bandwidth speed) {
+  constexpr double kMostSplits = 4;
+  return static_cast<int>(ports * std::min(port_speed / speed, kMostSplits));
+}
+
 FabricShape fabric_shape(const Cluster& cluster) {
   FabricShape shape;
   if (cluster.islands() == 1 || cluster.node.nics == 0) return shape;
@@ -46,6 +51,8 @@ FabricShape fabric_shape(const Cluster& cluster) {
   shape.ports_per_site =
       std::min(ports_of(ceil_div(cluster.islands(), fabric.sites) * cluster.node.island()),
                cluster.nodes * cluster.ports_per_node());
+  shape.other_ports = fabric.sites == 1 ? cluster.other_ports : 0;
+  shape.ports_per_site += shape.other_ports;
   const int design_ports =
       std::max(shape.ports_per_site, ports_of(ceil_div(fabric.design_gpus, fabric.sites)));
   if (fabric.topology != Topology::kFatTree) shape.rails = cluster.node.rails;
@@ -91,7 +98,7 @@ FabricShape fabric_shape(const Cluster& cluster) {
 FabricSummary summarize_fabric(const Cluster& cluster) {
   const FabricShape shape = fabric_shape(cluster);
   if (shape.tiers == 0) return {};
-  const int ports = cluster.nodes * cluster.ports_per_node();
+  const int ports = cluster.nodes * cluster.ports_per_node() + shape.other_ports;
   const int leaf_cables = shape.leaf_switches() * shape.leaf_up;
   const int spine_cables = shape.spine_switches() * shape.spine_up;
 

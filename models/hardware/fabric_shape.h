@@ -13,6 +13,7 @@ struct FabricShape {
   int ports_per_site = 1;  // of the nodes
   int rails = 1;           // a node's consecutive ports go to this many leaves in turn
   int trees_per_site = 1;
+  int other_ports = 0;  // of existing nodes, which follow the cluster's own; on one site only
 
   // Of one tree.
   int leaves = 0;
@@ -42,6 +43,10 @@ struct FabricShape {
   // The cables from one pod to the cores.
   int pod_up() const { return spines_per_pod * spine_up; }
 };
+
+// A switch's ports at another speed: a port splits into slower ones, and several join into a
+// faster one.
+int ports_at(int ports, Bandwidth port_speed, Bandwidth speed);
 
 FabricShape fabric_shape(const Cluster& cluster);
 

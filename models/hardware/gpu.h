@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <string>
 
 #include "models/kernel.h"
@@ -30,6 +32,13 @@ struct Gpu {
   bool peer_to_peer = true;
   bool switch_reduction = false;
   std::string usual_node;
+  double usual_price = 0;   // in dollars
+  double usual_rental = 0;  // for an hour
+  std::string rental_date;
+  // What its cooling can carry away. Derived from the hall's temperature.
+  Watts thermal_limit{std::numeric_limits<double>::infinity()};
+
+  Watts limit() const { return std::min(power_limit, thermal_limit); }
 
   FlopRate peak(Precision precision) const {
     switch (precision) {

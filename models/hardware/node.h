@@ -36,6 +36,19 @@ struct Node {
   int rack_units = 8;
   Kilograms weight;
   Cooling cooling = Cooling::kAir;
+  int supplies = 0;
+  Watts supply_power;
+  int cpu_cores = 64;
+  Bytes host_memory;
+  int storage_nics = 1;
+  Bandwidth storage_nic_speed;
+  Bytes local_disk;
+  Bandwidth local_disk_bandwidth;
+  double usual_price = 0;  // in dollars
+  std::string price_date;
+
+  // It is a whole rack, with its own cabinet, as an NVL72 is.
+  bool is_rack() const { return gpus > 16 && rack_units >= 40; }
 
   // The GPUs that reach each other without the fabric.
   int island() const {

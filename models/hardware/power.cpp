@@ -18,6 +18,12 @@ constexpr double kLowestClock = 0.1;
 constexpr double kAirOverhead = 0.28;
 constexpr double kLiquidOverhead = 0.06;
 
+// In degrees Celsius. Quoted: the limits of a DGX H100's air and of a GB300 NVL72's coolant.
+// Estimated: where a chip starts to lower its clock.
+constexpr double kHottestAir = 30;
+constexpr double kHottestCoolant = 45;
+constexpr double kThrottlingChip = 85;
+
 // The energy of a switching transistor goes as the square of the voltage, which falls with the
 // clock down to a floor. Estimated from an H100's clock under caps of 200 W to 700 W
 // (arXiv:2604.11391).
@@ -43,7 +49,7 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
     for (const KernelCost& kernel : burst.kernels) time += kernel.time(clock);
     const Joules energy =
         kernel_energy(burst.kernels, clock, gpu, architecture) + link_power(gpu) * burst.waiting;
-    return (gpu.idle_power + energy / std::max(time, burst.at_least) - gpu.power_limit).value;
+    return (gpu.idle_power + energy / std::max(time, burst.at_least) - gpu.limit()).value;
   };
   if (burst.kernels.empty()) return 1;
   double high = 1;
@@ -56,7 +62,7 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
   for (int i = 0; i < 30; ++i) {
     const double clock = (low * over - high * under) / (over - under);
     const double here = excess(clock);
-    if (std::abs(here) < 1e-6 * gpu.power_limit.value) return clock;
+    if (std::abs(here) < 1e-6 * gpu.limit().value) return clock;
     if ((here > 0) == (over > 0)) {
       under /= 2;
     } else {
@@ -72,6 +78,16 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
 Watts link_power(const Gpu& gpu) { return gpu.design_power * kLinkShare; }
 
 Watts lowest_power_limit(const Gpu& gpu) { return gpu.idle_power + link_power(gpu); }
+
+// Heat flows in proportion to the difference between the chip and the inlet, and the cooler is
+// built to shed the design power at the hottest inlet that the node is rated for.
+Watts thermal_limit(const Gpu& gpu, Cooling cooling, double inlet_celsius) {
+  const double rated = cooling == Cooling::kAir ? kHottestAir : kHottestCoolant;
+  if (inlet_celsius <= rated) return Gpu{}.thermal_limit;
+  return std::max(
+      gpu.design_power * ((kThrottlingChip - inlet_celsius) / (kThrottlingChip - rated)),
+      lowest_power_limit(gpu));
+}
 
 Watts node_power(const Node& node, const Gpu& gpu, Watts gpus) {
   const double overhead = node.cooling == Cooling::kAir ? kAirOverhead : kLiquidOverhead;

@@ -28,6 +28,9 @@ Watts link_power(const Gpu& gpu);
 // The lowest limit that the GPU can keep while it works.
 Watts lowest_power_limit(const Gpu& gpu);
 
+// What a GPU can shed with its air or coolant at this temperature.
+Watts thermal_limit(const Gpu& gpu, Cooling cooling, double inlet_celsius);
+
 // A node's draw at the wall when its GPUs together draw `gpus`.
 Watts node_power(const Node& node, const Gpu& gpu, Watts gpus);
 

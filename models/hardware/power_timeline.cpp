@@ -4,6 +4,22 @@
 
 namespace rackcast {
 
+std::vector<Watts> slice_means(const PowerCurve& curve, Seconds period, int slices) {
+  std::vector<Watts> means(slices);
+  const Seconds width = period / slices;
+  int slice = 0;
+  for (std::size_t i = 0; i < curve.size(); ++i) {
+    const Seconds end = i + 1 < curve.size() ? curve[i + 1].from : period;
+    Seconds from = curve[i].from;
+    for (; slice + 1 < slices && width * (slice + 1) < end; ++slice) {
+      means[slice] += curve[i].draw * ((width * (slice + 1) - from) / width);
+      from = width * (slice + 1);
+    }
+    means[slice] += curve[i].draw * ((end - from) / width);
+  }
+  return means;
+}
+
 PowerCurve PowerTimeline::sum(int first_rank, int ranks) const {
   PowerCurve changes;
   const int end = std::min(first_rank + ranks, static_cast<int>(curves.size()) * ranks_per_curve);

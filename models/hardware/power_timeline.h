@@ -13,6 +13,9 @@ struct PowerLevel {
 };
 using PowerCurve = std::vector<PowerLevel>;
 
+// The mean draw in each of some equal slices of a period.
+std::vector<Watts> slice_means(const PowerCurve& curve, Seconds period, int slices);
+
 struct PowerTimeline {
   // Curve i is that of each of the ranks from i x ranks_per_curve on.
   std::vector<PowerCurve> curves;

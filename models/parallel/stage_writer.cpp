@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/parallel/memory.h"
+#include "models/parallel/storage_flows.h"
 
 namespace rackcast {
 namespace {
@@ -212,6 +213,12 @@ sim::TaskId StageWriter::swap_embedding_gradients(sim::TaskId after, int shift) 
     step_.graph.order(after, sends.back());
   }
   return step_.graph.join(sends);
+}
+
+sim::TaskId StageWriter::load_next_batch(int microbatches) {
+  sim::Task flow = input_flow(job_, step_.cluster, microbatches, step_.graph);
+  flow.tag = add_label(flow_label(Label::Kind::kDataFlow, "next batch", Activity::kInput));
+  return place(step_.graph.add(flow), 0, -1);
 }
 
 void StageWriter::end_at(sim::TaskId barrier) {

@@ -16,6 +16,8 @@ class StageWriter {
   // A task that ends when the stage has no more to do.
   sim::TaskId finished();
   sim::TaskId swap_embedding_gradients(sim::TaskId after, int shift);
+  // The loaders work one step ahead, so the next step waits for this.
+  sim::TaskId load_next_batch(int microbatches);
   void end_at(sim::TaskId barrier);
 
  private:

@@ -21,14 +21,9 @@ constexpr Bytes kSimgridBytesPerTask{200};
 constexpr Bytes kBytesPerRank{8192};
 
 Watts mean_draw(const PowerTimeline& power, Seconds length) {
-  Joules energy;
-  for (const PowerCurve& curve : power.curves) {
-    for (std::size_t i = 0; i < curve.size(); ++i) {
-      energy +=
-          curve[i].draw * ((i + 1 < curve.size() ? curve[i + 1].from : length) - curve[i].from);
-    }
-  }
-  return energy / length / static_cast<double>(power.curves.size());
+  Watts sum;
+  for (const PowerCurve& curve : power.curves) sum += slice_means(curve, length, 1).front();
+  return sum / static_cast<double>(power.curves.size());
 }
 
 void check_budget(const Job& job, int microbatches, const StepOptions& options) {
@@ -52,7 +47,7 @@ Step play(const Job& job, const Cluster& cluster, int microbatches, const StepOp
                                      ? sim::play_on_simgrid(graph.graph)
                                      : sim::play(graph.graph, {options.progress, {}});
   Step step;
-  step.time = timeline.length;
+  step.time = step.period_played = timeline.length;
   step.ranks_per_island = graph.map.per_island();
   step.microbatches_played = microbatches;
   step.exact = graph.ranks.exact;

@@ -34,7 +34,8 @@ struct Step {
   std::optional<Holdback> holdback;
   int ranks_per_island = 1;
   int microbatches_played = 0;
-  bool exact = true;  // false where folding played each stage's worst-placed ranks
+  Seconds period_played;  // which `power` spans
+  bool exact = true;      // false where folding played each stage's worst-placed ranks
 };
 
 // Throws Infeasible if faults cut the job in two, or if the simulation would exceed its budget.

@@ -58,6 +58,7 @@ void StepGraph::add_step(int microbatches) {
     finished.push_back(writers.back().swap_embedding_gradients(both, 1));
   }
   for (StageWriter& writer : writers) finished.push_back(writer.finished());
+  finished.push_back(writers.front().load_next_batch(microbatches));
   const sim::TaskId barrier = graph.join(finished);
   for (StageWriter& writer : writers) writer.end_at(barrier);
 }

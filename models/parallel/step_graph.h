@@ -1,8 +1,8 @@
 // The second level of simulation: a training step as tasks, for any set of ranks.
 //
 // A step runs from one gradient-norm barrier to the next: the optimizer, the gathering of the new
-// weights, every pass, and the reduction of the gradients. Nothing crosses that barrier, so its
-// length is the period of the steady state.
+// weights, every pass, the reduction of the gradients, and the loading of the next batch. Nothing
+// crosses that barrier, so its length is the period of the steady state.
 #pragma once
 
 #include "models/parallel/pass_prices.h"

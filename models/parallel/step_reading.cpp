@@ -81,8 +81,7 @@ PowerTimeline StepReading::power() const {
     free_at[lane] = timeline_.end[task];
     if (took <= Seconds{}) continue;
     const Joules energy = label->cost.energy + link_power(gpu) * (took - label->cost.duration);
-    power.curves[lane].push_back(
-        {start, std::min(gpu.idle_power + energy / took, gpu.power_limit)});
+    power.curves[lane].push_back({start, std::min(gpu.idle_power + energy / took, gpu.limit())});
   }
   return power;
 }

@@ -17,6 +17,10 @@ struct Training {
   int global_batch = 1;
   int gpus = 1;
   double tokens = 0;
+  double samples = 0;  // only as read: it becomes tokens
+  Bytes sample_size;
+  Bytes dataset_size;
+  Bandwidth decode_rate{200e6};  // estimated
   Precision precision = Precision::kBf16;
   Precision grad_precision = Precision::kFp32;
   Precision optimizer_precision = Precision::kFp32;

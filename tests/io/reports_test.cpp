@@ -77,7 +77,25 @@ TEST(Json, HoldsTheKeysThatScriptsRelyOnAndItsPartsAddUp) {
                           "/fabric/core_switches",
                           "/fabric/cables",
                           "/fabric/bisection_bytes_per_s",
-                          "/training/ideal_days"}) {
+                          "/training/ideal_days",
+                          "/training/days",
+                          "/training/days_p90",
+                          "/training/goodput",
+                          "/training/interruptions",
+                          "/training/energy_kwh",
+                          "/power/it_mean_w",
+                          "/power/facility_mean_w",
+                          "/power/swing_w",
+                          "/racks/total",
+                          "/checkpoint/size_bytes",
+                          "/checkpoint/write_s",
+                          "/checkpoint/stall_s",
+                          "/checkpoint/interval_s",
+                          "/cost/capex",
+                          "/cost/opex_per_year",
+                          "/cost/per_gpu_hour",
+                          "/cost/per_run",
+                          "/cost/items/0/basis"}) {
     EXPECT_TRUE(json.contains(Json::json_pointer(key))) << key;
   }
   const auto sum = [](const Json& parts) {

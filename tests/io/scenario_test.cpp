@@ -123,8 +123,11 @@ TEST(Scenarios, NoValueOfAnyKeyCrashesTheReaderOrGivesATimeThatIsNotFinite) {
       if (error_of(kSmallest, sets) != "no error") continue;
       const Scenario s = read_scenario(text_document(kSmallest, sets));
       if (s.job.training.gpus > 1024) continue;
-      const double time = test::step_s(with_layout(s));
-      EXPECT_TRUE(std::isfinite(time) && time > 0) << sets[0];
+      const Result result = run(s, {.bottlenecks = false});
+      for (const double figure : {result.step->time.value, result.site.power.facility_mean.value,
+                                  result.site.bill.chosen.per_gpu_hour + 1}) {
+        EXPECT_TRUE(std::isfinite(figure) && figure > 0) << sets[0];
+      }
     }
   }
 }
@@ -202,7 +205,7 @@ TEST(Catalog, EveryGpuNodeAndStackTrainsASmallModel) {
       if (kind == CatalogKind::kStack) sets.emplace_back("node.preset=dgx-a100");
       const Result result = run(test::scenario_of(sets), {.bottlenecks = false});
       EXPECT_THAT(result.throughput.mfu, AllOf(testing::Gt(0.01), testing::Lt(0.85)));
-      EXPECT_LE(result.power.node_peak, result.scenario.cluster.node.max_power);
+      EXPECT_LE(result.site.power.node_peak, result.scenario.cluster.node.max_power);
     }
   }
 }

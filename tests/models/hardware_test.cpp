@@ -180,23 +180,5 @@ TEST(Paths, ADeadLeafSendsItsRailOverAnother) {
       testing::IsSupersetOf({"node 0 NIC 1, out", "node 1 NIC 1, in", "GPU 8 scale-up link, in"}));
 }
 
-TEST(Racks, FourDgxH100AreRatedAt40Point8Kilowatts) {
-  const Result result = run(test::flagship({"facility.rack_power=41 kW"}), {.bottlenecks = false});
-  EXPECT_EQ(result.racks.nodes_per_rack, 4);
-  EXPECT_EQ(result.racks.compute, 32);
-  EXPECT_DOUBLE_EQ(result.power.rack_nameplate.value, 40800);
-}
-
-TEST(Racks, TheLimitThatBindsIsNamed) {
-  const auto pack = [](const Sets& sets) {
-    const Scenario s = test::flagship(sets);
-    return pack_racks(s.cluster, s.facility);
-  };
-  EXPECT_EQ(pack({}).limited_by, RackLimit::kPower);
-  EXPECT_EQ(pack({"facility.rack_power=100 kW"}).limited_by, RackLimit::kSpace);
-  EXPECT_EQ(pack({"facility.nodes_per_rack=2"}).limited_by, RackLimit::kDesign);
-  EXPECT_THAT(pack({"facility.rack_power=8 kW"}).misfit, testing::HasSubstr("rated at 10.2 kW"));
-}
-
 }  // namespace
 }  // namespace rackcast

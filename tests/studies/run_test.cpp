@@ -25,8 +25,8 @@ TEST(Run, TheFlagshipIsWithinTenPercentOfItsMeasuredStep) {
   EXPECT_TRUE(result.obstacles.empty());
   EXPECT_TRUE(result.warnings.empty());
   EXPECT_EQ(result.bottlenecks.front().resource, Resource::kGpuFlops);
-  EXPECT_LT(result.power.node_mean, result.power.node_peak);
-  EXPECT_LT(result.power.rack_peak, result.power.rack_nameplate);
+  EXPECT_LT(result.site.power.node_mean, result.site.power.node_peak);
+  EXPECT_LT(result.site.power.rack_peak, result.site.power.rack_nameplate);
 }
 
 TEST(Run, AJobMayUsePartOfTheCluster) {
@@ -93,7 +93,7 @@ TEST(Run, AGpuFromItsDataSheetAloneGetsAWiderBandAndAWarning) {
 TEST(Run, APowerCapSlowsTheStepAndLowersTheDraw) {
   const Result capped = run(flagship({"gpu.power_limit=400 W"}));
   EXPECT_GT(capped.step->time.value, step_s(flagship()) * 1.15);
-  EXPECT_THAT(capped.power.gpu_mean.value, testing::AllOf(testing::Gt(360), testing::Le(400)));
+  EXPECT_THAT(capped.site.power.gpu_mean.value, testing::AllOf(testing::Gt(360), testing::Le(400)));
 }
 
 TEST(Faults, OneSlowGpuSetsThePaceAndIsNamed) {

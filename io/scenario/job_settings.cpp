@@ -1,0 +1,104 @@
+// The keys of the job.
+#include "io/scenario/declare.h"
+
+namespace rackcast::declare {
+
+// clang-format off
+void model(Settings& all) {
+  const Keys<Model> key(all, "model.", [](Scenario& s) -> Model& { return s.job.model; });
+  key("preset", &Model::preset, Text{}, "A catalog id, or the path of a file in the catalog's form", "none");
+  key("name", &Model::name, Text{}, "What reports call it", kPreset);
+  key("layers", &Model::layers, kGroupSize, "Transformer layers", kNeeded);
+  key("hidden", &Model::hidden, kWidth, "Width of the residual stream", kNeeded);
+  key("ffn_hidden", &Model::ffn_hidden, kWidth, "Width of one of the MLP's matrices", "4 x hidden");
+  key("heads", &Model::heads, kGroupSize, "Query heads", kNeeded);
+  key("kv_heads", &Model::kv_heads, kGroupSize, "Key and value heads", "heads");
+  key("head_dim", &Model::head_dim, Whole{1, 1 << 14}, "Width of one head", "hidden / heads");
+  key("vocab", &Model::vocab, Whole{1, 1 << 24}, "Vocabulary, before padding", kNeeded);
+  key("gated_mlp", &Model::gated_mlp, Flag{}, "The MLP has three matrices, as SwiGLU does");
+  key("tied_embeddings", &Model::tied_embeddings, Flag{}, "The output layer reuses the embedding table");
+  key("bias", &Model::bias, Flag{}, "Linear layers and norms have biases", "as GPT: if tied and not gated");
+  key("learned_positions", &Model::learned_positions, Whole{0, 1 << 24}, "Rows of the position table; 0 is rotary", "as GPT: seq_len if tied and not gated");
+  key("sliding_window", &Model::sliding_window, Whole{0, 1 << 24, true}, "Keys that a query sees; 0 is all");
+  key("full_attention_every", &Model::full_attention_every, kLayerCount, "Every n-th layer has no window");
+  key("experts", &Model::experts, Whole{0, 1 << 16}, "Routed experts in a layer");
+  key("top_k", &Model::top_k, Whole{0, 1 << 10}, "Experts that each token goes to");
+  key("expert_ffn_hidden", &Model::expert_ffn_hidden, kAnyWidth, "Width of one of an expert's matrices", "ffn_hidden");
+  key("shared_expert_ffn_hidden", &Model::shared_expert_ffn_hidden, kAnyWidth, "Width of all the shared experts together");
+  key("dense_layers", &Model::dense_layers, kLayerCount, "First layers, which have no experts");
+  key("attention_kind", &Model::attention_kind, Choice<AttentionKind>{}, "`mla` is latent attention", "from kv_heads and kv_lora_rank");
+  key("q_lora_rank", &Model::q_lora_rank, kHeadWidth, "Latent attention: width of the queries' latent; 0 is none");
+  key("kv_lora_rank", &Model::kv_lora_rank, kHeadWidth, "Latent attention: width of the keys' and values' latent");
+  key("qk_nope_head_dim", &Model::qk_nope_head_dim, kHeadWidth, "Latent attention: a key's width without position");
+  key("qk_rope_head_dim", &Model::qk_rope_head_dim, kHeadWidth, "Latent attention: a key's rotary width");
+  key("v_head_dim", &Model::v_head_dim, kHeadWidth, "Latent attention: a value's width");
+  key("mtp_layers", &Model::mtp_layers, Whole{0, 16}, "Multi-token prediction layers, each with its own loss");
+}
+
+void training(Settings& all) {
+  const Keys<Training> key(all, "training.", [](Scenario& s) -> Training& { return s.job.training; });
+  key("seq_len", &Training::seq_len, Whole{1, 1 << 24, true}, "Tokens in a sequence; \"8k\" is 8,192", kRequired);
+  key("global_batch", &Training::global_batch, Whole{1, 1 << 26}, "Sequences in a step", kRequired);
+  key("gpus", &Training::gpus, kGpuCount, "The job's part of the cluster, or `\"auto\"` for the most that a layout divides", "all but the spares");
+  key("tokens", &Training::tokens, Count{}, "Length of the whole run", "none");
+  key("samples", &Training::samples, Count{}, "The same, in sequences", "none");
+  key("sample_size", &Training::sample_size, Amount<Bytes>{&kSize, 1, 1e12}, "Read from storage for one sequence", "4 bytes a token");
+  key("dataset_size", &Training::dataset_size, kAnySize, "On the file system", "the run's samples, once");
+  key("decode_rate", &Training::decode_rate, kBytesPerSecond, "At which one CPU core turns stored bytes into a batch");
+  key("precision", &Training::precision, Choice<Precision>{}, "Of the layers' matrix products", "`bf16`, or the best that the GPU has");
+  key("grad_precision", &Training::grad_precision, StatePrecision{}, "In which gradients are summed and sent", kStack);
+  key("optimizer_precision", &Training::optimizer_precision, StatePrecision{}, "Of Adam's moments; `fp32` also keeps master weights");
+  key("fp8_scaling", &Training::fp8_scaling, Choice<Fp8Scaling>{}, "How many values share a scale", kStack);
+  key("fp8_attention", &Training::fp8_attention, Flag{}, "Attention runs in FP8 too");
+  key("dropout", &Training::dropout, Flag{}, "After attention's softmax and before each residual", "the stack's, for an ungated MLP");
+  key("moe_routing", &Training::moe_routing, Choice<MoeRouting>{}, "Forced even; learned, so uneven; or dropped and padded to a capacity");
+}
+
+void parallel(Settings& all) {
+  const Keys<Parallel> key(all, "parallel.", [](Scenario& s) -> Parallel& { return s.job.parallel; });
+  key("tp", &Parallel::tp, kGroupSize, "Tensor-parallel size");
+  key("pp", &Parallel::pp, Whole{1, 1024}, "Pipeline stages");
+  key("vpp", &Parallel::vpp, Whole{1, 1024}, "Chunks on each stage; above 1, the schedule is interleaved");
+  key("cp", &Parallel::cp, Whole{1, 1024}, "Context-parallel size");
+  key("ep", &Parallel::ep, kGroupSize, "Expert-parallel size; it does not multiply the GPUs");
+  key("expert_tp", &Parallel::expert_tp, kGroupSize, "Tensor-parallel size within an expert");
+  // The reader checks a given `dp` against the one that it derives.
+  all.push_back({"parallel.dp", kGpuCount.type(), "Data-parallel size; checked if given", "GPUs / (tp x cp x pp)",
+                 [](const Value& value, Scenario& /*scenario*/) { kGpuCount.read(value); },
+                 [](Scenario& s) { return kGpuCount.write(s.job.dp()); }});
+  key("micro_batch", &Parallel::micro_batch, kWidth, "Sequences in a microbatch");
+  key("zero", &Parallel::zero, Whole{0, 3}, "What is sharded: 0 nothing, 1 the optimizer, 2 and gradients, 3 and weights (FSDP)");
+  key("shard_group", &Parallel::shard_group, kGpuCount, "GPUs that share one copy (hybrid sharding)", "dp x cp");
+  key("sequence_parallel", &Parallel::sequence_parallel, Flag{}, "Norms and residuals are split over the tensor-parallel group");
+  key("recompute", &Parallel::recompute, Recomputation{}, "What the backward pass runs again; a number is a share of the layers, in full");
+  key("schedule", &Parallel::schedule, Choice<Schedule>{}, "The order of a stage's passes");
+  key("offload_layers", &Parallel::offload_layers, kLayerCount, "Layers of each stage whose activations wait in host memory");
+  key("first_stage_layers", &Parallel::first_stage_layers, kLayerCount, "Layers in the chunk with the embedding", "an even share");
+  key("last_stage_layers", &Parallel::last_stage_layers, kLayerCount, "Layers in the chunk with the loss", "an even share");
+}
+
+void software(Settings& all) {
+  const Keys<Software> key(all, "software.", [](Scenario& s) -> Software& { return s.job.software; });
+  key("preset", &Software::preset, Text{}, "A stack. One that the catalog lacks gets typical constants", "`nemo`");
+  key("date", &Software::date, Month{}, "Picks the stack's generation", "its newest measured");
+  key("flash_attention", &Software::flash_attention, Whole{0, 4}, "Its generation: 0 is unfused; 3 and 4 include cuDNN's", kStack);
+  key("overlap_dp", &Software::overlap_dp, Flag{}, "Gradients are reduced during the backward pass, and sharded weights prefetched", kStack);
+  key("overlap_gather", &Software::overlap_gather, Flag{}, "With it, ZeRO 1 and 2 gather new weights during the first forward pass", kStack);
+  key("overlap_tp", &Software::overlap_tp, Flag{}, "Tensor-parallel traffic is pipelined with the products that need it", kStack);
+  key("overlap_tp_backward", &Software::overlap_tp_backward, Flag{}, "Its backward traffic runs beside the weights' gradient", kStack);
+  key("overlap_pp", &Software::overlap_pp, Flag{}, "A stage goes on while it sends", kStack);
+  key("overlap_ep", &Software::overlap_ep, Flag{}, "The experts' all-to-all runs beside another microbatch's kernels", kStack);
+  key("scatter_pp", &Software::scatter_pp, Flag{}, "Each tensor-parallel rank sends only its share to the next stage", kStack);
+  key("compiled", &Software::compiled, Flag{}, "A compiler fuses the small kernels", kStack);
+  key("cuda_graphs", &Software::cuda_graphs, Flag{}, "Launches are replayed from a graph", kStack);
+  key("fused_norm", &Software::fused_norm, Flag{}, "A norm is one kernel", kStack);
+  key("fused_accumulation", &Software::fused_accumulation, Flag{}, "Products add straight into the gradient buffer", kStack);
+  key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
+  key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
+  key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);
+  Keys<Scenario>(all, "software.", [](Scenario& s) -> Scenario& { return s; })(
+      "calibration", &Scenario::calibration_file, Text{}, "A file that `rackcast calibrate` wrote", "none");
+}
+// clang-format on
+
+}  // namespace rackcast::declare

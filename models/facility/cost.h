@@ -1,0 +1,68 @@
+// What the cluster costs to buy and to run, against renting it.
+#pragma once
+
+#include "models/facility/inventory.h"
+
+namespace rackcast {
+
+// What the user gave, in `currency`. Anything missing is estimated, from prices in dollars.
+struct Costs {
+  std::string currency = "USD";
+  double usd_rate = 1;
+  std::optional<double> capex;
+  std::optional<double> node_price;
+  std::optional<double> fabric_price;
+  std::optional<double> storage_price;
+  std::optional<double> support_per_year;
+  std::optional<double> rack_per_month;
+  std::optional<double> electricity_per_kwh;
+  std::optional<double> gpu_hour;
+  double years = 5;
+  double utilization = 0.9;
+};
+
+struct CostLine {
+  std::string_view group;
+  std::string name;
+  double quantity = 1;
+  Price unit;
+  bool yearly = false;
+  std::optional<std::size_t> item = {};  // of the inventory, if the line is for things
+
+  double total() const { return quantity * unit.amount; }
+};
+
+// The capital lines: one for each item of the inventory. Items that a quote covers are priced at
+// nothing, beside a line for the quote.
+std::vector<CostLine> capital_lines(const Cluster& cluster, const Inventory& inventory,
+                                    const Costs& costs);
+
+struct Usage {
+  int job_gpus = 1;
+  Seconds run;        // none if the job has no end
+  Watts working;      // at the meter, while a run lasts
+  Watts idle;         // and between runs
+  Watts provisioned;  // the IT load that the hall is let by
+};
+
+struct Offer {
+  double per_gpu_hour = 0;  // for each of the job's GPUs
+  double per_run = 0;
+};
+
+struct Bill {
+  std::vector<CostLine> lines;
+  double capex = 0;
+  double opex_per_year = 0;
+  Offer chosen;  // renting, if the user gave a rental price; otherwise buying
+  Offer buying;
+  std::optional<Offer> renting;
+  Price rental;
+  // Above this utilization buying is cheaper. It may be above 1.
+  std::optional<double> break_even;
+};
+
+Bill make_bill(const Cluster& cluster, const Inventory& inventory, const Costs& costs,
+               const Usage& usage);
+
+}  // namespace rackcast

@@ -1,0 +1,88 @@
+// The hall, and what stands in it besides the cluster's nodes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/hardware/cluster.h"
+
+namespace rackcast {
+
+enum class Provision { kNameplate, kPeak };
+constexpr Names<2> names(Provision /*unused*/) { return {"nameplate", "peak"}; }
+
+enum class Redundancy { kNone, kNPlusOne, kTwoN };
+constexpr Names<3> names(Redundancy /*unused*/) { return {"none", "n+1", "2n"}; }
+
+// In the scenario's currency.
+struct Price {
+  double amount = 0;
+  std::string basis;  // where an estimate comes from, and its date; empty for the user's own quote
+};
+
+struct Equipment {
+  std::string name;
+  int ports = 0;
+  Bandwidth port_speed;
+  int rack_units = 0;
+  Kilograms weight;
+  Seconds latency;
+  Watts typical_power;
+  Watts max_power;
+  double price = 0;  // in dollars
+  std::string price_date;
+  // Of a storage appliance.
+  Bandwidth read_bandwidth;
+  Bandwidth write_bandwidth;
+  Bytes capacity;
+};
+
+// The catalog's entries that the bill of materials is made of.
+enum class Kit {
+  kComputeSwitch,
+  kStorageSwitch,
+  kInBandSwitch,
+  kOutOfBandSwitch,
+  kTransceiver,
+  kFibre,
+  kActiveCable,
+  kCopperCable,
+  kStorageAppliance,
+  kManagementServer,
+  kFabricManager,
+  kRack,
+  kPdu,
+};
+constexpr Names<13> names(Kit /*unused*/) {
+  return {"",          "",         "sn4600c",      "sn2201",          "osfp-800g-twin",
+          "mpo-fibre", "hdr-aoc",  "copper-cable", "flash-appliance", "management-server",
+          "ufm",       "rack-48u", "rack-pdu"};
+}
+
+// Nodes that are already there: they take racks, power and ports, and run no part of the job.
+struct Existing {
+  std::string node;
+  int nodes = 1;
+  Node spec;
+};
+
+struct Facility {
+  Watts rack_power;
+  Watts rack_cooling;  // none means no limit, as with each of the limits below
+  Kilograms rack_weight;
+  int rack_units = 48;
+  int nodes_per_rack = 0;
+  int racks = 0;
+  Watts power;
+  Provision provision = Provision::kNameplate;
+  double headroom = 0;
+  Redundancy redundancy = Redundancy::kNPlusOne;
+  Cooling cooling = Cooling::kAir;
+  double pue = 1.3;
+  double inlet_celsius = 25;
+
+  std::vector<Existing> existing;
+  EnumArray<Kit, Equipment> kit;
+};
+
+}  // namespace rackcast

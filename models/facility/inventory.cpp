@@ -1,0 +1,193 @@
+#include "models/facility/inventory.h"
+
+namespace rackcast {
+namespace {
+
+// Quoted from the 127-node DGX H100 SuperPOD (RA-11333-001): two in-band ports a node, five
+// management servers, four fabric managers, and a storage fabric tapered about 4:3.
+constexpr int kInBandPorts = 2;
+constexpr int kManagementServers = 5;
+constexpr int kFabricManagers = 4;
+constexpr double kStorageTaper = 4.0 / 3;
+// Estimated: a cluster smaller than this has one head node, which also manages the fabric; and the
+// management networks carry little.
+constexpr int kSmallestPod = 128;
+constexpr double kInBandTaper = 3;
+constexpr double kOutOfBandTaper = 11;
+// Estimated from the measured 76% of an 8 x H100 node in training (arXiv:2506.14551).
+constexpr double kExistingLoad = 0.76;
+
+// Estimated: the operating systems in a rack-sized node are those of its four-GPU trays.
+int hosts_in(const Node& node) { return node.is_rack() ? ceil_div(node.gpus, 4) : 1; }
+
+Equipment equipment_of(const Node& node) {
+  Equipment equipment;
+  equipment.name = node.name;
+  equipment.rack_units = node.rack_units;
+  equipment.weight = node.weight;
+  equipment.max_power = node.max_power;
+  return equipment;
+}
+
+// Any network is a plain fat-tree: that of a cluster with one port on each node.
+Cluster tree_of(int ends, Bandwidth speed, int switch_ports, double taper) {
+  Cluster tree;
+  tree.gpus = tree.nodes = std::max(ends, 2);
+  tree.node.gpus = tree.node.scale_up_domain = tree.node.nics = 1;
+  tree.node.nic_speed = speed;
+  tree.fabric.topology = Topology::kFatTree;
+  tree.fabric.switch_ports = switch_ports;
+  tree.fabric.oversubscription = {taper};
+  return tree;
+}
+
+class Builder {
+ public:
+  Builder(const Cluster& cluster, const Facility& facility)
+      : cluster_(cluster), facility_(facility) {}
+
+  Inventory build(Watts node_power) && {
+    const Node& node = cluster_.node;
+    out_.compute =
+        pack_nodes(node, cluster_.nodes, node_power, facility_.nodes_per_rack, facility_);
+    add_nodes(Subsystem::kNodes, equipment_of(node), cluster_.nodes, out_.compute.each);
+    std::vector<Attachment> fabric{{0, cluster_.ports_per_node()}};
+    for (const auto& [id, count, spec] : facility_.existing) {
+      const Packing packing = pack_nodes(spec, count, spec.max_power, 0, facility_);
+      Equipment old = equipment_of(spec);
+      old.typical_power = spec.max_power * kExistingLoad;
+      const std::size_t item = add_nodes(Subsystem::kExisting, old, count, packing.each);
+      if (fabric_shape(cluster_).other_ports > 0)
+        fabric.push_back({item, std::min(spec.nics, spec.gpus)});
+      out_.existing_racks += packing.racks;
+    }
+    if (cluster_.nodes * hosts_in(node) > 1 || cluster_.storage.shared) add_services(fabric);
+    add_racks();
+    return std::move(out_);
+  }
+
+ private:
+  const Equipment& kit(Kit which) const { return facility_.kit[which]; }
+
+  std::size_t add(Subsystem subsystem, const Equipment& equipment, int count) {
+    out_.items.push_back({subsystem, equipment, count});
+    return out_.items.size() - 1;
+  }
+
+  std::size_t add_nodes(Subsystem subsystem, const Equipment& equipment, int count, int each) {
+    const std::size_t item = add(subsystem, equipment, count);
+    for (int left = count; left > 0; left -= each)
+      out_.items[item].placed.emplace_back(next_rack_++, std::min(left, each));
+    return item;
+  }
+
+  std::size_t add_racked(Subsystem subsystem, const Equipment& equipment, int count,
+                         RackFiller& filler) {
+    const std::size_t item = add(subsystem, equipment, count);
+    auto& placed = out_.items[item].placed;
+    for (int i = 0; i < count; ++i) {
+      const int rack =
+          next_rack_ + filler.add({equipment.max_power, equipment.rack_units, equipment.weight});
+      if (placed.empty() || placed.back().first != rack) placed.emplace_back(rack, 0);
+      ++placed.back().second;
+    }
+    return item;
+  }
+
+  int appliances_needed() const {
+    const Storage& storage = cluster_.storage;
+    const Equipment& one = kit(Kit::kStorageAppliance);
+    if (!storage.shared) return 0;
+    return static_cast<int>(std::ceil(
+        std::max({storage.read_bandwidth / one.read_bandwidth,
+                  storage.write_bandwidth / one.write_bandwidth, storage.capacity / one.capacity}) -
+        1e-9));
+  }
+
+  void add_services(const std::vector<Attachment>& fabric) {
+    const Node& node = cluster_.node;
+    const bool pod = cluster_.installed_gpus() >= kSmallestPod;
+    const bool managed =
+        pod && cluster_.fabric.kind == FabricKind::kInfiniband && cluster_.islands() > 1;
+    RackFiller servers(facility_);
+    const std::size_t storage =
+        add_racked(Subsystem::kStorage, kit(Kit::kStorageAppliance), appliances_needed(), servers);
+    const std::size_t heads = add_racked(Subsystem::kManagement, kit(Kit::kManagementServer),
+                                         pod ? kManagementServers : 1, servers);
+    const std::size_t managers = add_racked(Subsystem::kManagement, kit(Kit::kFabricManager),
+                                            managed ? kFabricManagers : 0, servers);
+    next_rack_ += out_.storage_racks = servers.racks();
+
+    RackFiller switches(facility_);
+    add_network({Subsystem::kComputeFabric, cluster_, {}, 0, fabric}, Kit::kComputeSwitch,
+                switches);
+    if (cluster_.storage.shared) {
+      const std::vector<Attachment> ends{{0, node.storage_nics},
+                                         {storage, kit(Kit::kStorageAppliance).ports}};
+      add_tree(Subsystem::kStorageFabric, Kit::kStorageSwitch, node.storage_nic_speed,
+               kStorageTaper, ends, switches);
+    }
+    add_tree(Subsystem::kInBand, Kit::kInBandSwitch, kit(Kit::kInBandSwitch).port_speed,
+             kInBandTaper,
+             {{0, kInBandPorts * hosts_in(node)},
+              {storage, kInBandPorts},
+              {heads, kInBandPorts},
+              {managers, kInBandPorts}},
+             switches);
+    std::vector<Attachment> watched{{0, hosts_in(node)}, {storage, 1}, {heads, 1}, {managers, 1}};
+    for (const NetworkPlan& network : out_.networks) watched.push_back({network.switches, 1});
+    add_tree(Subsystem::kOutOfBand, Kit::kOutOfBandSwitch, kit(Kit::kOutOfBandSwitch).port_speed,
+             kOutOfBandTaper, watched, switches);
+    out_.network_racks = switches.racks();
+  }
+
+  void add_tree(Subsystem subsystem, Kit model, Bandwidth speed, double taper,
+                const std::vector<Attachment>& ends, RackFiller& filler) {
+    int count = 0;
+    for (const Attachment& end : ends) count += end.ports * out_.items[end.item].count;
+    const int ports = ports_at(kit(model).ports, kit(model).port_speed, speed);
+    add_network({subsystem, tree_of(count, speed, std::max(ports, 4), taper), {}, 0, ends}, model,
+                filler);
+  }
+
+  void add_network(NetworkPlan plan, Kit model, RackFiller& filler) {
+    plan.summary = summarize_fabric(plan.tree);
+    const FabricSummary& s = plan.summary;
+    if (s.tiers == 0) return;
+    plan.switches = add_racked(plan.subsystem, kit(model),
+                               s.leaf_switches + s.spine_switches + s.core_switches, filler);
+    const Bandwidth speed = plan.tree.port_speed();
+    plan.cable = speed > 200 * kGbitps  ? Kit::kFibre
+                 : speed > 25 * kGbitps ? Kit::kActiveCable
+                                        : Kit::kCopperCable;
+    add(plan.subsystem, kit(plan.cable), s.cables);
+    if (plan.cable == Kit::kFibre) {
+      const Equipment& module = kit(Kit::kTransceiver);
+      add(plan.subsystem, module,
+          static_cast<int>(std::ceil(2.0 * s.cables * (speed / module.port_speed) / module.ports)));
+    }
+    out_.networks.push_back(std::move(plan));
+  }
+
+  // A rack-sized node brings its own cabinet and power shelves. One node alone needs no new rack.
+  void add_racks() {
+    if (out_.networks.empty()) return;
+    const int cabinets =
+        out_.racks() - out_.existing_racks - (cluster_.node.is_rack() ? out_.compute.racks : 0);
+    add(Subsystem::kRacks, kit(Kit::kRack), cabinets);
+    add(Subsystem::kRacks, kit(Kit::kPdu), cabinets * rack_feeds(facility_.redundancy, {}).count);
+  }
+
+  const Cluster& cluster_;
+  const Facility& facility_;
+  Inventory out_;
+  int next_rack_ = 0;
+};
+
+}  // namespace
+
+Inventory take_inventory(const Cluster& cluster, const Facility& facility, Watts node_power) {
+  return Builder(cluster, facility).build(node_power);
+}
+
+}  // namespace rackcast

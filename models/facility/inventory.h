@@ -1,0 +1,65 @@
+// Everything that a cluster is built from, and the racks that it stands in.
+#pragma once
+
+#include "models/facility/racks.h"
+#include "models/hardware/fabric_shape.h"
+
+namespace rackcast {
+
+// The first four are the networks.
+enum class Subsystem {
+  kComputeFabric,
+  kStorageFabric,
+  kInBand,
+  kOutOfBand,
+  kNodes,
+  kStorage,
+  kManagement,
+  kRacks,
+  kExisting
+};
+constexpr Names<9> names(Subsystem /*unused*/) {
+  return {"compute_fabric", "storage_fabric", "in_band", "out_of_band", "nodes",
+          "storage",        "management",     "racks",   "existing"};
+}
+
+// Things of one kind in one subsystem.
+struct Item {
+  Subsystem subsystem = Subsystem::kNodes;
+  Equipment equipment;
+  int count = 0;
+  // Unless they take no rack units: how many stand in each rack, rack by rack.
+  std::vector<std::pair<int, int>> placed = {};
+};
+
+// Some of a network's ends: `ports` on each of an item's things.
+struct Attachment {
+  std::size_t item = 0;
+  int ports = 1;
+};
+
+struct NetworkPlan {
+  Subsystem subsystem = Subsystem::kComputeFabric;
+  Cluster tree;  // whose fabric has this network's shape
+  FabricSummary summary;
+  std::size_t switches = 0;  // their item
+  std::vector<Attachment> attachments;
+  Kit cable = Kit::kFibre;
+};
+
+struct Inventory {
+  std::vector<Item> items;  // the cluster's nodes first
+  std::vector<NetworkPlan> networks;
+  Packing compute;
+  int existing_racks = 0;
+  int network_racks = 0;
+  int storage_racks = 0;  // which hold the management servers too
+
+  // Racks are numbered compute first, then existing, storage and network.
+  int racks() const { return compute.racks + existing_racks + network_racks + storage_racks; }
+};
+
+// `node_power` is what a node is counted at when racks are packed.
+Inventory take_inventory(const Cluster& cluster, const Facility& facility, Watts node_power);
+
+}  // namespace rackcast

@@ -1,0 +1,109 @@
+#include "models/facility/reliability.h"
+
+#include <algorithm>
+#include <queue>
+
+namespace rackcast {
+namespace {
+
+// Quoted: the share of Llama 3's interruptions put down to hardware (arXiv:2407.21783).
+constexpr double kHardwareShare = 0.78;
+constexpr double kLeastGoodput = 0.01;
+// Runs with many failures vary little, so they need few trials. One with more failures than this
+// is played in part, and scaled.
+constexpr double kFailuresInAll = 20000;
+constexpr double kFailuresInOne = 2000;
+constexpr int kFewestTrials = 20;
+constexpr int kMostTrials = 400;
+
+// The expected time for each second of work, under exponential failures that may strike a restart
+// too (Daly, 2006, equation 20), with a factor for the checkpoint that is not yet safe.
+double expected_stretch(const RunShape& run, Seconds interval) {
+  return std::exp((run.restart + run.lag) / run.mtbf) *
+         std::expm1((interval + run.stall) / run.mtbf) * (run.mtbf / interval);
+}
+
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : seed_(seed) {}
+  double uniform() { return (static_cast<double>(mix(seed_, rolls_++) >> 11U) + 0.5) * 0x1p-53; }
+  Seconds wait(Seconds mean) { return mean * -std::log(uniform()); }
+
+ private:
+  std::uint64_t seed_;
+  std::uint64_t rolls_ = 0;
+};
+
+RunOutcome trial(const RunShape& run, Seconds work, Seconds interval, Dice dice) {
+  RunOutcome out;
+  const Seconds cycle = interval + run.stall;
+  std::queue<Seconds> in_repair;  // when each comes back
+  Seconds starting;
+  for (Seconds left = work;; starting = run.restart) {
+    const Seconds lasts = dice.wait(run.mtbf);
+    const Seconds to_finish =
+        starting + left + run.stall * std::max(std::ceil(left / interval - 1e-9) - 1, 0.0);
+    if (lasts >= to_finish) {
+      out.length += to_finish;
+      out.computing += left;
+      return out;
+    }
+    const Seconds running = std::max(lasts - starting, Seconds{});
+    out.length += lasts;
+    out.computing += running * (interval / cycle);
+    left -= interval * std::max(std::floor((running - run.lag) / cycle), 0.0);
+    ++out.interruptions;
+
+    if (!run.spares || dice.uniform() >= kHardwareShare) continue;
+    while (!in_repair.empty() && in_repair.front() <= out.length) in_repair.pop();
+    in_repair.push(out.length + run.repair);
+    if (std::ssize(in_repair) > *run.spares) {
+      out.awaiting_repair += in_repair.front() - out.length;
+      out.length = in_repair.front();
+    }
+  }
+}
+
+}  // namespace
+
+Seconds best_interval(const RunShape& run) {
+  // The stretch is convex in the interval. One write must end before the next begins.
+  double low = std::max(std::ceil(run.lag / run.step), 1.0);
+  double high = std::max(std::ceil(std::min(run.mtbf, run.work) / run.step), low);
+  while (high - low > std::max(0.5, low * 1e-6)) {
+    const double middle = std::floor((low + high) / 2);
+    if (expected_stretch(run, run.step * middle) <=
+        expected_stretch(run, run.step * std::max(middle + 1, middle * (1 + 1e-7)))) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return run.step * low;
+}
+
+std::optional<RunOutcome> play_run(const RunShape& run, Seconds interval, int seed) {
+  const double stretch = expected_stretch(run, std::min(interval, run.work));
+  if (!(stretch < 1 / kLeastGoodput) && run.work + run.restart > run.mtbf) return std::nullopt;
+  const double failures = run.work / run.mtbf * std::min(stretch, 1 / kLeastGoodput);
+  const double scale = std::max(failures / kFailuresInOne, 1.0);
+  const int trials = static_cast<int>(
+      std::clamp<double>(kFailuresInAll / (failures / scale), kFewestTrials, kMostTrials));
+
+  RunOutcome mean;
+  std::vector<Seconds> lengths;
+  for (int i = 0; i < trials; ++i) {
+    const RunOutcome one = trial(run, run.work / scale, interval, Dice(mix(seed, i)));
+    lengths.push_back(one.length * scale);
+    mean.length += one.length * (scale / trials);
+    mean.computing += one.computing * (scale / trials);
+    mean.awaiting_repair += one.awaiting_repair * (scale / trials);
+    mean.interruptions += one.interruptions * (scale / trials);
+  }
+  std::sort(lengths.begin(), lengths.end());
+  mean.median = lengths[trials / 2];
+  mean.p90 = lengths[trials * 9 / 10];
+  return mean;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,53 @@
+// A whole run, through its checkpoints, failures and restarts.
+#pragma once
+
+#include <optional>
+
+#include "models/basics.h"
+
+namespace rackcast {
+
+struct Checkpointing {
+  Seconds interval;  // of training between two; none means the best
+  bool asynchronous = false;
+  int keep = 3;
+};
+
+// Llama 3 405B was interrupted 419 times in 54 days on 16,384 GPUs (arXiv:2407.21783).
+inline constexpr Seconds kUsualGpuMtbf = kDay * 54 * 16384 / 419;
+
+struct Reliability {
+  Seconds gpu_mtbf = kUsualGpuMtbf;
+  Seconds restart_time{600};       // estimated: Meta reports 5 to 20 minutes (arXiv:2410.21680)
+  Seconds repair_time = kDay;      // estimated
+  std::optional<int> spare_nodes;  // none means that a replacement is always at hand
+};
+
+struct RunShape {
+  Seconds work;  // with no checkpoints and no failures
+  Seconds step;
+  Seconds mtbf;  // of the whole job
+  Seconds stall;
+  Seconds lag;      // after the stall, until the checkpoint is safe
+  Seconds restart;  // with the reload
+  Seconds repair;
+  std::optional<int> spares;
+};
+
+// The whole number of steps between checkpoints that gives the shortest expected run.
+Seconds best_interval(const RunShape& run);
+
+struct RunOutcome {
+  Seconds median;
+  Seconds p90;
+  // Means.
+  Seconds length;
+  Seconds computing;  // lost work included; in the rest of the run the GPUs idle
+  Seconds awaiting_repair;
+  double interruptions = 0;
+};
+
+// Seeded Monte Carlo. Empty if failures come so often that the run makes almost no progress.
+std::optional<RunOutcome> play_run(const RunShape& run, Seconds interval, int seed);
+
+}  // namespace rackcast

@@ -1,0 +1,79 @@
+#include "models/facility/site_power.h"
+
+#include "models/hardware/power.h"
+
+namespace rackcast {
+namespace {
+
+constexpr int kSamples = 60;
+
+// Some of the cluster's first nodes, and the job's ranks on them.
+struct Nodes {
+  Nodes(const Cluster& of_cluster, const JobDraw& job, int nodes)
+      : cluster(of_cluster), count(nodes) {
+    const int gpus = count * cluster.node.gpus;
+    const int island = cluster.node.island();
+    ranks = std::min(gpus / island * job.ranks_per_island + gpus % island, job.ranks);
+  }
+
+  Watts at_wall(Watts of_ranks) const {
+    const Watts idling = cluster.gpu.idle_power * (count * cluster.node.gpus - ranks);
+    return node_power(cluster.node, cluster.gpu, (of_ranks + idling) / count) * count;
+  }
+
+  const Cluster& cluster;
+  int count;
+  int ranks;
+};
+
+}  // namespace
+
+Watts node_peak(const Cluster& cluster, const JobDraw& job) {
+  const Nodes node(cluster, job, 1);
+  return node.at_wall(job.timeline.peak(node.ranks));
+}
+
+PowerSummary summarize_power(const Cluster& cluster, const Facility& facility,
+                             const Inventory& inventory, const JobDraw& job) {
+  const Nodes node(cluster, job, 1);
+  const Nodes rack(cluster, job, inventory.compute.each);
+  const Nodes all(cluster, job, cluster.nodes);
+  PowerSummary power;
+  power.gpu_mean = job.gpu_mean;
+  power.node_mean = node.at_wall(job.gpu_mean * node.ranks);
+  power.node_peak = node_peak(cluster, job);
+  power.rack_mean = rack.at_wall(job.gpu_mean * rack.ranks);
+  power.rack_peak = rack.at_wall(job.timeline.peak(rack.ranks));
+  power.rack_nameplate = cluster.node.max_power * rack.count;
+
+  Watts steady;
+  for (const Item& item : inventory.items) {
+    power.it_parts[item.subsystem] += item.equipment.typical_power * item.count;
+    steady += item.equipment.typical_power * item.count;
+    power.it_nameplate += item.equipment.max_power * item.count;
+  }
+  power.it_parts[Subsystem::kNodes] = all.at_wall(job.gpu_mean * all.ranks);
+  power.it_mean = steady + power.it_parts[Subsystem::kNodes];
+  power.it_idle = steady + cluster.node.idle_power * cluster.nodes;
+  power.facility_mean = power.it_mean * facility.pue;
+
+  const PowerCurve whole = job.timeline.sum(0, all.ranks);
+  const auto [lowest, highest] = std::minmax_element(
+      whole.begin(), whole.end(), [](PowerLevel a, PowerLevel b) { return a.draw < b.draw; });
+  power.it_peak = steady + all.at_wall(highest->draw);
+  power.swing = all.at_wall(highest->draw) - all.at_wall(lowest->draw);
+
+  const auto sampled = [&](int ranks) {
+    return slice_means(job.timeline.sum(0, ranks), job.period, kSamples);
+  };
+  const std::array curves{sampled(1), sampled(node.ranks), sampled(rack.ranks),
+                          slice_means(whole, job.period, kSamples)};
+  for (int i = 0; i < kSamples; ++i) {
+    power.curve.push_back({job.period * i / kSamples, curves[0][i], node.at_wall(curves[1][i]),
+                           rack.at_wall(curves[2][i]),
+                           (steady + all.at_wall(curves[3][i])) * facility.pue});
+  }
+  return power;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,169 @@
+#include "studies/site.h"
+
+#include <fmt/core.h>
+
+namespace rackcast {
+namespace {
+
+using fmt::format;
+
+constexpr Seconds kNominalRun = 30 * kDay;
+// Estimated: about the most that contained aisles remove from one rack.
+constexpr Watts kMostAirCooling{50e3};
+
+double kw(Watts power) { return power.value / 1e3; }
+
+void check_hall(const Scenario& scenario, Site& site) {
+  const Facility& facility = scenario.facility;
+  const Node& node = scenario.cluster.node;
+  const Inventory& inventory = site.inventory;
+  if (!inventory.compute.misfit.empty()) site.obstacles.push_back(inventory.compute.misfit);
+  if (node.cooling == Cooling::kLiquid && facility.cooling == Cooling::kAir) {
+    site.obstacles.push_back(
+        format("the {} is liquid-cooled, and the hall has only air; set facility.cooling = "
+               "\"liquid\", or choose an air-cooled node",
+               node.name));
+  }
+  if (facility.racks > 0 && inventory.racks() > facility.racks) {
+    site.obstacles.push_back(
+        format("it takes {} racks ({} compute, {} network, {} storage and management, {} "
+               "existing), and the hall has {}",
+               inventory.racks(), inventory.compute.racks, inventory.network_racks,
+               inventory.storage_racks, inventory.existing_racks, facility.racks));
+  }
+  const Watts supply = facility.power * (1 - facility.headroom);
+  if (facility.power > Watts{} && site.facility_provisioned > supply) {
+    site.obstacles.push_back(
+        format("it takes {:.0f} kW by {}, PUE included, and the site has {:.0f} kW to give",
+               kw(site.facility_provisioned), name_of(facility.provision), kw(supply)));
+  }
+
+  const Watts peak = site.power.node_peak;
+  if (peak > node.max_power) {
+    site.warnings.push_back(
+        format("a node peaks at {:.3g} kW, above its rating of {:.3g} kW; check node.max_power",
+               kw(peak), kw(node.max_power)));
+  }
+  if (node.supplies > 0 && node.supply_power > Watts{} &&
+      peak > node.supply_power * (node.supplies - 1)) {
+    site.warnings.push_back(
+        format("at its peak of {:.3g} kW a node needs all {} of its supplies, so one failure slows "
+               "or stops it",
+               kw(peak), node.supplies));
+  }
+  if (node.cooling == Cooling::kAir && facility.rack_cooling <= Watts{} &&
+      site.power.rack_peak > kMostAirCooling) {
+    site.warnings.push_back(
+        format("few halls remove {:.3g} kW from one rack by air; set facility.rack_cooling",
+               kw(site.power.rack_peak)));
+  }
+}
+
+void check_storage(const Scenario& scenario, Site& site) {
+  site.storage_needed = storage_needed(scenario);
+  const Bytes capacity = scenario.cluster.storage.capacity;
+  if (site.storage_needed > capacity) {
+    site.obstacles.push_back(format(
+        "the dataset, {} kept checkpoints and one being written take {:.3g} TB, and the storage "
+        "holds {:.3g} TB; raise storage.capacity, or lower checkpoint.keep",
+        scenario.checkpointing.keep, site.storage_needed.value / 1e12, capacity.value / 1e12));
+  }
+  if (scenario.checkpointing.asynchronous && !site.checkpoint.asynchronous) {
+    site.warnings.emplace_back(
+        "the hosts' memory cannot hold a checkpoint, so it is written while training waits");
+  }
+}
+
+std::optional<int> spares_of(const Scenario& scenario, const Step& step) {
+  if (!scenario.reliability.spare_nodes) return std::nullopt;
+  const Cluster& cluster = scenario.cluster;
+  const int gpus = scenario.job.training.gpus;
+  const int taken =
+      gpus / step.ranks_per_island * cluster.node.island() + gpus % step.ranks_per_island;
+  // A tray outside the job's share of an NVL72 stands in for one inside it.
+  return cluster.nodes - ceil_div(cluster.node.is_rack() ? taken : gpus, cluster.node.gpus);
+}
+
+// Existing equipment draws from the same supply, but is no part of this cluster's energy or bill.
+Watts at_meter(const Scenario& scenario, const PowerSummary& power, Watts it) {
+  return (it - power.it_parts[Subsystem::kExisting]) * scenario.facility.pue;
+}
+
+void add_run(const Scenario& scenario, const Step& step, Site& site) {
+  const Training& training = scenario.job.training;
+  const CheckpointCost& checkpoint = site.checkpoint;
+  const RunShape shape{.work = training.tokens > 0
+                                   ? step.time * (training.tokens / training.tokens_per_step())
+                                   : kNominalRun,
+                       .step = step.time,
+                       .mtbf = scenario.reliability.gpu_mtbf / training.gpus,
+                       .stall = checkpoint.stall,
+                       .lag = checkpoint.write - checkpoint.stall,
+                       .restart = scenario.reliability.restart_time + checkpoint.reload,
+                       .repair = scenario.reliability.repair_time,
+                       .spares = spares_of(scenario, step)};
+  Seconds interval = scenario.checkpointing.interval;
+  if (interval <= Seconds{}) {
+    interval = best_interval(shape);
+  } else if (const Seconds least = std::max(shape.lag, step.time); interval < least) {
+    site.warnings.push_back(format(
+        "checkpoints cannot come oftener than a step or a write takes, so the interval is {:.3g} s",
+        least.value));
+    interval = least;
+  }
+  const std::optional<RunOutcome> outcome = play_run(shape, interval, scenario.cluster.seed);
+  if (!outcome) {
+    site.obstacles.push_back(format(
+        "the run would hardly advance: it fails every {:.3g} minutes, takes {:.3g} to restart, and "
+        "{:.3g} to reach a safe checkpoint",
+        shape.mtbf.value / 60, shape.restart.value / 60, (interval + checkpoint.write).value / 60));
+    return;
+  }
+  const Joules energy =
+      at_meter(scenario, site.power, site.power.it_mean) * outcome->computing +
+      at_meter(scenario, site.power, site.power.it_idle) * (outcome->length - outcome->computing);
+  site.run = {interval, shape.work / outcome->length, shape.work, *outcome, energy};
+  if (outcome->awaiting_repair > outcome->length * 0.02) {
+    site.warnings.push_back(
+        format("{:.0f}% of the run is spent waiting for repairs; raise reliability.spare_nodes",
+               100 * (outcome->awaiting_repair / outcome->length)));
+  }
+}
+
+}  // namespace
+
+Site plan_site(const Scenario& scenario, const Step& step) {
+  const Cluster& cluster = scenario.cluster;
+  const Facility& facility = scenario.facility;
+  const JobDraw draw{step.power, step.period_played, step.gpu_mean, scenario.job.training.gpus,
+                     step.ranks_per_island};
+  const bool by_peak = facility.provision == Provision::kPeak;
+  const Watts each = by_peak ? node_peak(cluster, draw) : cluster.node.max_power;
+
+  Site site;
+  site.inventory = take_inventory(cluster, facility, each);
+  site.power = summarize_power(cluster, facility, site.inventory, draw);
+  site.rack_provisioned = each * site.inventory.compute.each;
+  const Watts provisioned =
+      site.power.it_nameplate + (each - cluster.node.max_power) * cluster.nodes;
+  site.facility_provisioned = provisioned * facility.pue;
+  site.checkpoint = checkpoint_cost(scenario.job, cluster, scenario.checkpointing.asynchronous);
+  check_hall(scenario, site);
+  check_storage(scenario, site);
+  add_run(scenario, step, site);
+
+  Usage usage{scenario.job.training.gpus,
+              {},
+              at_meter(scenario, site.power, site.power.it_mean),
+              at_meter(scenario, site.power, site.power.it_idle),
+              provisioned};
+  for (const Existing& old : facility.existing) usage.provisioned -= old.spec.max_power * old.nodes;
+  if (site.run) {
+    usage.working = site.run->energy / site.run->outcome.length;
+    if (scenario.job.training.tokens > 0) usage.run = site.run->outcome.median;
+  }
+  site.bill = make_bill(cluster, site.inventory, scenario.costs, usage);
+  return site;
+}
+
+}  // namespace rackcast
