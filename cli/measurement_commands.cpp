@@ -16,13 +16,26 @@
 namespace rackcast::cli {
 namespace {
 
+// No constant explains a run this many times slower or faster than predicted.
+constexpr double kLargestRatio = 10;
+
+std::string objection(const MeasuredRun& run, const Prediction& prediction) {
+  if (!prediction.refusal.empty() || !run.step_time) return prediction.refusal;
+  const double ratio = *run.step_time / prediction.time;
+  if (ratio < kLargestRatio && ratio > 1 / kLargestRatio) return "";
+  return fmt::format(
+      "a step of {:g} s against a predicted {:.3g} s; step_time_s is in seconds, for the whole "
+      "global batch",
+      run.step_time->value, prediction.time.value);
+}
+
 std::vector<MeasuredRun> calibration_runs(const Arguments& arguments, const Document& base) {
   std::vector<MeasuredRun> runs;
   std::vector<Diagnostic> errors;
   for (const std::string& table : arguments.tables) {
     const auto source = read_source(table);
     for (MeasuredRun& run : read_runs(source, base)) {
-      if (run.scenario) run.refusal = predict(*run.scenario, run.memory_kind).refusal;
+      if (run.scenario) run.refusal = objection(run, predict(*run.scenario, run.memory_kind));
       if (!run.refusal.empty()) {
         errors.push_back(
             {fmt::format("{}: {}", run.id, run.refusal), "mend the row, or remove it", {source}});
@@ -47,20 +60,17 @@ int validate(const Arguments& arguments) {
   const Document overrides = text_document("", arguments.overrides);
   const Validation validation =
       rackcast::validate(read_runs(source, {}, overrides), arguments.jobs);
+  if (validation.refused() > 0)
+    warn({fmt::format("{} of {} rows were refused; each is listed with its reason",
+                      validation.refused(), validation.runs.size())});
   print(arguments.json ? validation_json(validation) : validation_text(validation));
   return kDone;
 }
 
 int calibrate(const Arguments& arguments) {
-  check_writable(arguments.output);
-  std::vector<std::string> inputs = arguments.tables;
-  inputs.push_back(arguments.scenario);
-  for (const std::string& input : inputs) {
-    if (std::error_code ignored; std::filesystem::equivalent(input, arguments.output, ignored)) {
-      throw InputError(fmt::format("--output would overwrite {}", input), "name a new file");
-    }
-  }
   const Document base = load_document(arguments.scenario, arguments.overrides);
+  check_writable(arguments.output, arguments.tables);
+  check_writable(arguments.output, base.files());
   const Calibration start = calibration_of(read_scenario(base, {.needs_job = false}));
   const UserCalibration result =
       rackcast::calibrate(start, calibration_runs(arguments, base), arguments.jobs);

@@ -25,11 +25,6 @@ auto option(std::string_view flag, const std::string& text, Read read) {
   }
 }
 
-Scenario scenario_of(const Arguments& arguments, bool needs_job) {
-  return read_scenario(load_document(arguments.scenario, arguments.overrides),
-                       {.needs_job = needs_job});
-}
-
 std::vector<Bytes> sizes_of(const Arguments& arguments) {
   std::vector<Bytes> sizes;
   for (const std::string& text : arguments.sizes) {
@@ -56,11 +51,12 @@ int run(const Arguments& arguments) {
         "RACKCAST_SIMGRID");
   }
   if (arguments.bottlenecks) options.bottlenecks = true;
-  const Scenario scenario = scenario_of(arguments, true);
+  const Document document = load_document(arguments.scenario, arguments.overrides);
+  const Scenario scenario = read_scenario(document);
 
   std::string trace;
   if (!arguments.trace.empty()) {
-    check_writable(arguments.trace);
+    check_writable(arguments.trace, document.files());
     options.step.inspect = [&](const StepGraph& step, const sim::Timeline& timeline) {
       trace = trace_json(step, timeline);
     };
@@ -85,12 +81,10 @@ int run(const Arguments& arguments) {
 }
 
 int collective(const Arguments& arguments) {
-  const Collective op = option("--op", arguments.op, [](const Value& value) {
-    return squashed(value.text()) == "sendreceive" ? Collective::kSendRecv
-                                                   : codec::Choice<Collective>::read(value);
-  });
+  const Collective op = option("--op", arguments.op, codec::Choice<Collective>::read);
   const std::vector<Bytes> sizes = sizes_of(arguments);
-  const Scenario scenario = scenario_of(arguments, false);
+  const Scenario scenario =
+      read_scenario(load_document(arguments.scenario, arguments.overrides), {.needs_job = false});
   if (scenario.job.training.gpus < 2)
     throw InputError("a collective needs at least two GPUs", "raise cluster.gpus");
   const auto times = time_collective(scenario.cluster, scenario.job.training.gpus, op, sizes);
@@ -120,10 +114,11 @@ int export_as(const Arguments& arguments) {
   if (with_job) {
     const Scenario chosen = with_layout(scenario);
     site = plan_site(chosen, simulate_step(chosen.job, chosen.cluster));
+    warn(site.warnings);
   } else {
     site.inventory =
         take_inventory(scenario.cluster, scenario.facility, scenario.cluster.node.max_power);
-    if (!site.inventory.compute.misfit.empty()) site.obstacles = {site.inventory.compute.misfit};
+    site.obstacles = site.inventory.misfits;
   }
   print(kOrders.at(format - kTopologies.size())(scenario, site.inventory));
   for (const std::string& obstacle : site.obstacles)

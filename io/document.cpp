@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <charconv>
+#include <set>
 #include <sstream>
 
 namespace rackcast {
@@ -102,6 +103,15 @@ bool Document::has_table(std::string_view table) const {
   return tables.contains(table) || (next != entries.end() && in_table(next->first, table));
 }
 
+std::vector<std::string> Document::files() const {
+  std::set<std::string> names;
+  for (const auto& [key, entry] : entries) {
+    if (entry.place.source) names.insert(entry.place.source->name);
+  }
+  for (const auto& [table, place] : tables) names.insert(place.source->name);
+  return {names.begin(), names.end()};
+}
+
 void Document::erase_table(std::string_view table) {
   const auto inside = [&](const auto& item) { return in_table(item.first, table); };
   std::erase_if(entries, inside);
@@ -155,7 +165,7 @@ Value parse_value(std::string_view text) {
 void take_format(Document& document) {
   const Entry* format = document.find("format");
   if (format == nullptr) return;
-  if (format->value.number() != kFormat) {
+  if (parse_value(format->value.text()).number() != kFormat) {
     throw InputError(fmt::format("this file has format {}, and this release reads format {}",
                                  format->value.toml(), kFormat),
                      "open it with the release of Rackcast that wrote it, or a later one",

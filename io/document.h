@@ -40,6 +40,8 @@ struct Document {
   bool has(std::string_view key) const { return find(key) != nullptr; }
   std::string text(std::string_view key, std::string_view otherwise = "") const;
   bool has_table(std::string_view table) const;
+  // The names of the files that its keys came from.
+  std::vector<std::string> files() const;
   void erase_table(std::string_view table);
   // The entries whose keys start with `prefix`, without it.
   Document under(std::string_view prefix) const;

@@ -120,8 +120,12 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const Place& nam
       Source{path.string(), decoded(std::move(bytes)), path.parent_path()});
 }
 
-void check_writable(const fs::path& path) {
+void check_writable(const fs::path& path, const std::vector<std::string>& inputs) {
   std::error_code ignored;
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(input, path, ignored))
+      throw InputError(fmt::format("the output would overwrite {}", input), "name a new file");
+  }
   if (fs::is_directory(path, ignored)) fail_to_write(path, "it is a folder");
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   if (access((fs::exists(path, ignored) ? path : folder).c_str(), W_OK) != 0) {

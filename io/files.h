@@ -10,8 +10,8 @@ namespace rackcast {
 std::shared_ptr<const Source> read_source(const std::filesystem::path& path,
                                           const Place& named_at = {});
 
-// Fails now, before any long work, if the file could not be written.
-void check_writable(const std::filesystem::path& path);
+// Fails now, before any long work, if the file could not be written or is one of `inputs`.
+void check_writable(const std::filesystem::path& path, const std::vector<std::string>& inputs = {});
 
 // The file appears complete, or any earlier one stays as it was.
 void write_file(const std::filesystem::path& path, std::string_view text);

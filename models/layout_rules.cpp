@@ -30,7 +30,7 @@ void check_shards(const Job& job, std::vector<Problem>& problems) {
                         format("{} heads do not divide by tp = {}", m.heads, p.tp),
                         format("use tp = {}", nearest_divisors(m.heads, p.tp)),
                         true});
-  } else if (!m.latent() && !nested(m.kv_heads, p.tp)) {
+  } else if (!m.latent() && m.heads % m.kv_heads == 0 && !nested(m.kv_heads, p.tp)) {
     problems.push_back(
         {{"parallel.tp", "model.kv_heads", "model.heads"},
          format("neither of {} KV heads and tp = {} divides the other", m.kv_heads, p.tp),
@@ -121,6 +121,7 @@ std::vector<Problem> layout_problems(const Job& job) {
   const std::int64_t replica = std::int64_t{p.tp} * p.cp * p.pp;
   if (gpus % replica != 0) {
     const std::int64_t below = gpus / replica * replica;
+    const std::int64_t unit = std::max<std::int64_t>(below / replica, 1) * p.micro_batch;
     problems.push_back(
         {keys(p.pp > 1   ? "parallel.pp"
               : p.tp > 1 ? "parallel.tp"
@@ -128,8 +129,12 @@ std::vector<Problem> layout_problems(const Job& job) {
          format("{} GPUs do not divide by tp x cp x pp = {} x {} x {} = {}", gpus, p.tp, p.cp, p.pp,
                 replica),
          below > 0
-             ? format("run on part of the cluster with training.gpus = {}, or change the layout",
-                      below)
+             ? format("change the layout, or run on part of the cluster with training.gpus = {}{}",
+                      below,
+                      job.training.global_batch % unit == 0
+                          ? ""
+                          : " and global_batch = " +
+                                nearest_multiples(unit, job.training.global_batch))
              : format("the layout needs at least {} GPUs; lower tp, cp or pp", replica)});
     return problems;
   }

@@ -40,6 +40,7 @@ struct Scenario {
   Reliability reliability;
   Costs costs;
   FreeKeys free;
+  FreeKeys chosen;  // those that were free, once Rackcast has set them
   // It did run, so a layout that does not quite divide is played as it is.
   bool measured = false;
 

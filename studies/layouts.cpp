@@ -167,6 +167,15 @@ std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys
   return layouts;
 }
 
+int most_gpus_divided(Scenario scenario) {
+  const Node& node = scenario.cluster.node;
+  int& gpus = scenario.job.training.gpus;
+  while (gpus > 0 && candidate_layouts(scenario, scenario.free).empty()) {
+    gpus = gpus > node.gpus && !node.is_rack() ? (gpus - 1) / node.gpus * node.gpus : gpus - 1;
+  }
+  return gpus;
+}
+
 std::optional<Parallel> best_layout(const Scenario& scenario, const FreeKeys& free) {
   const std::vector<Parallel> layouts = candidate_layouts(scenario, free);
   if (layouts.empty()) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace rackcast {
 namespace {
@@ -76,7 +77,7 @@ Scenario with_layout(Scenario scenario) {
         scenario.job.training.gpus, scenario.job.training.global_batch));
   }
   scenario.job.parallel = *best;
-  scenario.free = {};
+  scenario.chosen = std::exchange(scenario.free, {});
   return scenario;
 }
 

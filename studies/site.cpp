@@ -17,13 +17,7 @@ void check_hall(const Scenario& scenario, Site& site) {
   const Facility& facility = scenario.facility;
   const Node& node = scenario.cluster.node;
   const Inventory& inventory = site.inventory;
-  if (!inventory.compute.misfit.empty()) site.obstacles.push_back(inventory.compute.misfit);
-  if (node.cooling == Cooling::kLiquid && facility.cooling == Cooling::kAir) {
-    site.obstacles.push_back(
-        format("the {} is liquid-cooled, and the hall has only air; set facility.cooling = "
-               "\"liquid\", or choose an air-cooled node",
-               node.name));
-  }
+  site.obstacles = inventory.misfits;
   if (facility.racks > 0 && inventory.racks() > facility.racks) {
     site.obstacles.push_back(
         format("it takes {} racks ({} compute, {} network, {} storage and management, {} "
@@ -38,6 +32,11 @@ void check_hall(const Scenario& scenario, Site& site) {
                kw(site.facility_provisioned), name_of(facility.provision), kw(supply)));
   }
 
+  if (scenario.cluster.fabric.sites > 1) {
+    site.warnings.emplace_back(
+        "racks, cables and costs are counted as if the sites were one hall, and leave out the link "
+        "between them");
+  }
   const Watts peak = site.power.node_peak;
   if (peak > node.max_power) {
     site.warnings.push_back(
@@ -67,6 +66,11 @@ void check_storage(const Scenario& scenario, Site& site) {
         "the dataset, {} kept checkpoints and one being written take {:.3g} TB, and the storage "
         "holds {:.3g} TB; raise storage.capacity, or lower checkpoint.keep",
         scenario.checkpointing.keep, site.storage_needed.value / 1e12, capacity.value / 1e12));
+  }
+  if (!scenario.cluster.storage.shared && scenario.cluster.nodes > 1) {
+    site.warnings.emplace_back(
+        "checkpoints go to the nodes' own disks, and are taken to outlive a node that fails; a "
+        "shared storage.preset makes that so");
   }
   if (scenario.checkpointing.asynchronous && !site.checkpoint.asynchronous) {
     site.warnings.emplace_back(

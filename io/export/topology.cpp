@@ -127,12 +127,11 @@ void add_gpus(const Cluster& cluster, const Network& network, Platform& out) {
 std::string fabric_dot(const Cluster& cluster) {
   const FabricGraph graph(cluster);
   std::string out =
-      "graph fabric {\n  rankdir=BT;\n  ranksep=1.5;\n  splines=line;\n  node [shape=box];\n";
+      "graph fabric {\n  rankdir=BT;\n  ranksep=1.5;\n  splines=line;\n  node [shape=box];\n  edge "
+      "[tailport=n, headport=s];\n";
   const auto edge = [&](const std::string& a, const std::string& b, int live, int dead) {
-    out +=
-        format("  {} -- {} [tooltip=\"{} cables\"{}];\n", a, b, live,
-               dead > 0 ? format(", color=red, style=dashed, penwidth=2, label=\"{} down\"", dead)
-                        : ", color=gray60");
+    out += format("  {} -- {} [tooltip=\"{} cables up, {} down\"{}];\n", a, b, live, dead,
+                  dead > 0 ? ", color=red, style=dashed, penwidth=2" : ", color=gray60");
   };
   for (int s = 0; s < graph.switches(); ++s) {
     out += format("  {} [label=\"{}\"{}];\n", identifier(graph, s), graph.name(s),
@@ -219,7 +218,8 @@ std::string simgrid_platform(const Cluster& cluster) {
     if (gpu == 0 || port != cluster.port_of(gpu - 1)) {
       out.router(nic);
       const Bandwidth rate =
-          network.capacity({LinkType::kNic, true, port}) / cluster.network_link.efficiency;
+          cluster.port_speed() *
+          (network.capacity({LinkType::kNic, true, port}) / cluster.usable_port_speed());
       const int leaf = graph.shape().leaf_of(port);
       if (rate > Bandwidth{} && graph.alive(leaf))
         out.join(nic, identifier(graph, leaf), rate, latency);

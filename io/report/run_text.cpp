@@ -20,6 +20,7 @@ using fmt::format;
 
 // A resource that gives less than this when doubled is not worth a mention on the first screen.
 constexpr double kNotableSpeedup = 1.02;
+constexpr double kNotableHoldback = 0.005;
 constexpr int kBarWidth = 30;
 
 constexpr Names<8> kResourceLabels{"GPU FLOP/s", "memory bandwidth", "scale-up bandwidth",
@@ -92,7 +93,8 @@ std::string verdict(const Result& result) {
        format("{} of {} GiB   {}", plain(memory.peak() / kGiB), plain(memory.capacity / kGiB),
               memory.fits() ? "fits" : format("over by {}", of(memory.peak() - memory.capacity)))});
   if (!result.bottlenecks.empty()) rows.push_back({"Limited by", limits(result.bottlenecks)});
-  if (result.step && result.step->holdback && result.engine != Engine::kFolded) {
+  if (result.step && result.step->holdback && result.engine != Engine::kFolded &&
+      result.step->holdback->time > result.step->time * kNotableHoldback) {
     const Holdback& holdback = *result.step->holdback;
     rows.push_back(
         {"Held back by", format("{}: {} of the critical path", holdback.name, of(holdback.time))});
@@ -186,7 +188,8 @@ std::string details(const Result& result) {
          format("{} {}: {}, {} bisection", name_of(result.scenario.cluster.fabric.topology),
                 name_of(result.scenario.cluster.fabric.kind), switches, of(fabric.bisection))});
   }
-  rows.push_back({"Engine", format("{}; the step's range is an 80% band", name_of(result.engine))});
+  rows.push_back({"Engine", format("{}{}", name_of(result.engine),
+                                   result.step ? "; the step's range is an 80% band" : "")});
   return "\n" + figure::columns(rows, "ll");
 }
 
@@ -200,7 +203,14 @@ std::vector<std::pair<std::string, Value>> changes(const Scenario& scenario,
   std::vector<std::pair<std::string, Value>> changed;
   if (gpus > scenario.cluster.installed_gpus())
     changed.emplace_back("cluster.gpus", Value{std::int64_t{gpus}});
-  const auto before = resolved_settings(scenario);
+  // A key that was chosen is not in the user's file, so it must be given even if it stays the same.
+  auto before = resolved_settings(scenario);
+  for (const LayoutKey key : all_of_enum<LayoutKey>()) {
+    if (scenario.chosen[key])
+      std::erase_if(before, [&](const auto& old) {
+        return old.first == format("parallel.{}", name_of(key));
+      });
+  }
   for (auto& [key, value] : resolved_settings(other)) {
     const auto same = [&k = key, &v = value](const auto& old) {
       return old.first == k && old.second.toml() == v.toml();

@@ -89,7 +89,8 @@ std::string cost_evidence(const Scenario& scenario, const Bill& bill) {
   std::string out = "\nThe bill\n" + figure::columns(rows, "lrll");
   if (!bill.renting) return out;
   out += printable(
-      format("  A GPU-hour is {} bought, over {:g} years at {} use, and {} rented ({}).",
+      format("  A GPU-hour of the job, idle GPUs included, is {} bought, over {:g} years at {} "
+             "use, and {} rented ({}).",
              money(scenario, bill.buying.per_gpu_hour), scenario.costs.years,
              percent(scenario.costs.utilization), money(scenario, bill.renting->per_gpu_hour),
              bill.rental.basis.empty() ? "quoted" : bill.rental.basis));

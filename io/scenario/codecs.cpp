@@ -77,7 +77,12 @@ Written Text::write(const std::string& value) {
 
 std::size_t read_choice(const Value& value, std::span<const std::string_view> choices) {
   std::string typed = squashed(value.text());
-  if (typed == "railoptimised") typed = "railoptimized";
+  for (const auto& [other, usual] : {std::pair{"railoptimised", "railoptimized"},
+                                     {"ib", "infiniband"},
+                                     {"current", "tensorwise"},
+                                     {"sendreceive", "sendrecv"}}) {
+    if (typed == other) typed = usual;
+  }
   for (std::size_t i = 0; i < choices.size(); ++i) {
     if (squashed(choices[i]) == typed) return i;
   }

@@ -63,12 +63,6 @@ void derive_gpu(Draft& draft) {
   }
   if (!draft.all.has("gpu.idle_power")) gpu.idle_power = gpu.design_power * kGpuIdleShare;
   if (!draft.all.has("gpu.fp16_flops")) gpu.fp16_flops = gpu.bf16_flops;
-  const std::string memory = draft.user.text("gpu.memory");
-  if (lowered(memory).ends_with("gb") && !draft.is_unknown("gpu.memory")) {
-    draft.scenario.warnings.push_back(fmt::format(
-        "gpu.memory = \"{}\" is read as {:.1f} GiB; a data sheet's GB usually means GiB", memory,
-        gpu.memory / kGiB));
-  }
 }
 
 void derive_scale_up(Draft& draft) {

@@ -30,14 +30,14 @@ void derive_gpus(Draft& draft) {
     draft.unknown.insert("training.gpus");
     return;
   }
-  // Whole nodes, or part of one. If none serves, the rules say what is wrong with the largest.
-  const int most = gpus;
-  while (gpus > 0 && candidate_layouts(scenario, scenario.free).empty()) {
-    gpus = gpus > cluster.node.gpus && !cluster.node.is_rack()
-               ? (gpus - 1) / cluster.node.gpus * cluster.node.gpus
-               : gpus - 1;
-  }
-  if (gpus == 0) gpus = most;
+  // If no count serves, the rules say what is wrong with the largest.
+  const int divided = most_gpus_divided(scenario);
+  if (divided == 0 || divided == gpus) return;
+  scenario.warnings.push_back(
+      fmt::format("the job takes {} of {} GPUs, the most that a layout and its batch divide; fewer "
+                  "GPUs or another batch may be faster",
+                  divided, gpus));
+  gpus = divided;
 }
 
 void derive_model(Draft& draft) {

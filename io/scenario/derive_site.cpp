@@ -63,6 +63,16 @@ void derive_compute_switch(Draft& draft) {
   if (entry == nullptr) return;
   fabric.switch_model = entry->id;
   Equipment& model = draft.scenario.facility.kit[Kit::kComputeSwitch] = equipment_of(draft, *entry);
+  const bool infiniband =
+      fabric.kind == FabricKind::kInfiniband || fabric.kind == FabricKind::kOmniPath;
+  if (named && model.infiniband != infiniband && !draft.is_unknown("fabric.kind")) {
+    if (draft.user.has("fabric.kind")) {
+      draft.fail("fabric.switch",
+                 fmt::format("the {} does not carry {}", model.name, name_of(fabric.kind)),
+                 "change fabric.kind, or leave the switch out");
+    }
+    fabric.kind = model.infiniband ? FabricKind::kInfiniband : FabricKind::kRoce;
+  }
   const int ports = ports_at(model.ports, model.port_speed, cluster.port_speed());
   if (!draft.all.has("fabric.switch_ports")) {
     fabric.switch_ports = std::clamp(ports, 4, 4096);
@@ -118,8 +128,10 @@ void derive_storage(Draft& draft) {
   const bool sized =
       draft.user.has("storage.read_bandwidth") || draft.user.has("storage.write_bandwidth");
   const Entry usual{
-      {std::string(cluster.nodes > 1 || cluster.node.is_rack() || sized ? "superpod-better"
-                                                                        : "local")},
+      {std::string((cluster.nodes > 1 && cluster.installed_gpus() > kMostGpusUnmanaged) ||
+                           cluster.node.is_rack() || sized
+                       ? "superpod-better"
+                       : "local")},
       {},
       {}};
   const Entry* named = draft.user.find("storage.preset");
@@ -164,7 +176,11 @@ void derive_hall(Draft& draft) {
     facility.rack_power =
         std::max(kUsualRack, cluster.node.max_power * together / (1 - facility.headroom));
   }
-  if (!draft.all.has("facility.cooling")) facility.cooling = cluster.node.cooling;
+  if (!draft.all.has("facility.cooling")) {
+    facility.cooling = cluster.node.cooling;
+    for (const Existing& old : facility.existing)
+      facility.cooling = std::max(facility.cooling, old.spec.cooling);
+  }
   if (!draft.all.has("facility.pue") && facility.cooling == Cooling::kLiquid) facility.pue = 1.15;
   cluster.gpu.thermal_limit =
       thermal_limit(cluster.gpu, cluster.node.cooling, facility.inlet_celsius);
@@ -178,6 +194,11 @@ void derive_hall(Draft& draft) {
 void check_currency(Draft& draft) {
   std::string& currency = draft.scenario.costs.currency;
   if (lowered(currency) == "usd" || currency == "$") currency = "USD";
+  if (currency == "USD" && draft.scenario.costs.usd_rate != 1 &&
+      !draft.is_unknown("cost.currency")) {
+    draft.fail("cost.usd_rate", "a dollar buys one dollar",
+               R"(name the currency too, such as currency = "EUR")");
+  }
   if (currency != "USD" && !draft.all.has("cost.usd_rate") && !draft.is_unknown("cost.usd_rate")) {
     draft.fail("cost.currency", "default prices are in dollars, so another currency needs a rate",
                fmt::format("add usd_rate, the number of {} that one dollar buys", currency));

@@ -44,5 +44,7 @@ void lay_presets(Draft& draft);
 void derive_hardware(Draft& draft);
 void derive_job(Draft& draft);
 void derive_site(Draft& draft);
+// Warns of keys that are valid but do nothing, or look like slips.
+void raise_doubts(Draft& draft);
 
 }  // namespace rackcast

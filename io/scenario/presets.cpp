@@ -41,9 +41,14 @@ void lay_generation(Draft& draft, const CatalogEntry& stack) {
   draft.scenario.owners[Part::kStack] =
       "stack." +
       (generations.empty() ? "default" : generations.back().text("constants", "default"));
-  for (auto generation = generations.rbegin(); generation != generations.rend(); ++generation) {
-    generation->entries.erase("constants");
-    lay_under(draft, *generation);
+  if (!generations.empty() && date < generations.front().text("software.date")) {
+    draft.scenario.warnings.push_back(
+        fmt::format("the stack's earliest generation is of {}, so that one is used",
+                    generations.front().text("software.date")));
+  }
+  for (; !generations.empty(); generations.pop_back()) {
+    generations.back().entries.erase("constants");
+    lay_under(draft, generations.back());
   }
   lay_under(draft, stack.figures);
   // Where a measured run does not state part of its layout, it had the stack's usual one.

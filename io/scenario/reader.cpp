@@ -9,6 +9,7 @@
 #include "io/scenario/quantity.h"
 #include "io/scenario/settings.h"
 #include "models/rules.h"
+#include "studies/layouts.h"
 
 namespace rackcast {
 namespace {
@@ -166,6 +167,21 @@ void check_job(Draft& draft) {
          "remove dp, which is derived; or set training.gpus"});
   }
   report(draft, problems);
+
+  const auto& free = draft.scenario.free.values;
+  if (!draft.errors.empty() || draft.scenario.measured ||
+      std::count(free.begin(), free.end(), true) == 0)
+    return;
+  const int divided = most_gpus_divided(draft.scenario);
+  if (divided == job.training.gpus) return;
+  draft.fail(
+      draft.user.has("training.gpus") ? "training.gpus" : "training.global_batch",
+      format("no layout divides {} GPUs and a batch of {} among this model's layers and heads",
+             job.training.gpus, job.training.global_batch),
+      divided > 0
+          ? format("change the batch, or run on part of the cluster with training.gpus = {}",
+                   divided)
+          : "change the batch, or the keys that [parallel] fixes");
 }
 
 void choose_owners(Draft& draft) {
@@ -200,6 +216,14 @@ void apply_calibration(Draft& draft, const ReadOptions& options) {
   const Calibration& calibration = own ? *own : shipped_calibration();
   calibration.apply(scenario);
   if (!options.needs_job) return;
+  const auto moved = [&](const Constant& constant) {
+    const std::string& owner = scenario.owners[constant.part];
+    return calibration.value(owner, constant) != shipped_calibration().value(owner, constant);
+  };
+  if (own && std::none_of(constants().begin(), constants().end(), moved)) {
+    scenario.warnings.emplace_back(
+        "the calibration holds nothing for this GPU or this stack, so it changes nothing");
+  }
   for (const std::string& way : calibration.unvalidated(scenario)) {
     scenario.warnings.push_back("outside what was validated: " + way);
   }
@@ -221,7 +245,10 @@ Scenario read_scenario(Document document, const ReadOptions& options) {
   if (options.needs_job) check_job(draft);
   choose_owners(draft);
   apply_calibration(draft, options);
-  if (draft.errors.empty()) return std::move(draft.scenario);
+  if (draft.errors.empty()) {
+    raise_doubts(draft);
+    return std::move(draft.scenario);
+  }
 
   const auto position = [](const Diagnostic& d) {
     return std::tuple(d.place.line == 0, d.place.source ? d.place.source->name : "", d.place.line);

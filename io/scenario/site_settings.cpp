@@ -14,7 +14,7 @@ constexpr std::string_view kEstimated = "an estimate";
 // clang-format off
 void storage(Settings& all) {
   const Keys<Storage> key(all, "storage.", [](Scenario& s) -> Storage& { return s.cluster.storage; });
-  key("preset", &Storage::preset, Text{}, "A catalog id, or the path of a file in the catalog's form", "`superpod-better`; `local` for one node");
+  key("preset", &Storage::preset, Text{}, "A catalog id, or the path of a file in the catalog's form", "`superpod-better`; `local` for one node, or up to 8 GPUs");
   key("shared", &Storage::shared, Flag{}, "A file system on a network of its own, and not the nodes' disks", kPreset);
   key("read_per_gpu", &Storage::read_per_gpu, kBytesPerSecond, "Sizes the file system to the cluster, of at least 64 GPUs", kPreset);
   key("write_per_gpu", &Storage::write_per_gpu, kBytesPerSecond, "Likewise", kPreset);
@@ -78,6 +78,7 @@ void equipment(std::vector<Setting<Equipment>>& all) {
   key("name", &Equipment::name, Text{}, "What reports call it", kRequired);
   key("ports", &Equipment::ports, kGroupSize, "Ports", kRequired);
   key("port_speed", &Equipment::port_speed, kBitsPerSecond, "One port, in one direction", kRequired);
+  key("infiniband", &Equipment::infiniband, Flag{}, "It is not an Ethernet switch");
   key("rack_units", &Equipment::rack_units, Whole{1, 100}, "Height", "1");
   key("weight", &Equipment::weight, kKilograms, "Weight", "15 kg a rack unit");
   key("latency", &Equipment::latency, kDuration, "For reference: the fitted latency of a hop includes it", "none");

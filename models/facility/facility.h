@@ -24,6 +24,7 @@ struct Equipment {
   std::string name;
   int ports = 0;
   Bandwidth port_speed;
+  bool infiniband = false;
   int rack_units = 0;
   Kilograms weight;
   Seconds latency;

@@ -48,12 +48,11 @@ class Builder {
 
   Inventory build(Watts node_power) && {
     const Node& node = cluster_.node;
-    out_.compute =
-        pack_nodes(node, cluster_.nodes, node_power, facility_.nodes_per_rack, facility_);
+    out_.compute = pack(node, cluster_.nodes, node_power, facility_.nodes_per_rack);
     add_nodes(Subsystem::kNodes, equipment_of(node), cluster_.nodes, out_.compute.each);
     std::vector<Attachment> fabric{{0, cluster_.ports_per_node()}};
     for (const auto& [id, count, spec] : facility_.existing) {
-      const Packing packing = pack_nodes(spec, count, spec.max_power, 0, facility_);
+      const Packing packing = pack(spec, count, spec.max_power, 0);
       Equipment old = equipment_of(spec);
       old.typical_power = spec.max_power * kExistingLoad;
       const std::size_t item = add_nodes(Subsystem::kExisting, old, count, packing.each);
@@ -61,13 +60,33 @@ class Builder {
         fabric.push_back({item, std::min(spec.nics, spec.gpus)});
       out_.existing_racks += packing.racks;
     }
-    if (cluster_.nodes * hosts_in(node) > 1 || cluster_.storage.shared) add_services(fabric);
-    add_racks();
+    const bool several_hosts = cluster_.nodes * hosts_in(node) > 1;
+    if (cluster_.storage.shared ||
+        (several_hosts && cluster_.installed_gpus() > kMostGpusUnmanaged)) {
+      add_services(fabric);
+      add_racks();
+    } else {
+      RackFiller switches(facility_);
+      add_network({Subsystem::kComputeFabric, cluster_, {}, 0, fabric}, Kit::kComputeSwitch,
+                  switches);
+      out_.network_racks = switches.racks();
+    }
     return std::move(out_);
   }
 
  private:
   const Equipment& kit(Kit which) const { return facility_.kit[which]; }
+
+  Packing pack(const Node& node, int nodes, Watts power, int fixed_count) {
+    Packing packing = pack_nodes(node, nodes, power, fixed_count, facility_);
+    if (!packing.misfit.empty()) out_.misfits.push_back(packing.misfit);
+    if (node.cooling == Cooling::kLiquid && facility_.cooling == Cooling::kAir) {
+      out_.misfits.push_back("the " + node.name +
+                             " is liquid-cooled, and the hall has only air; set facility.cooling = "
+                             "\"liquid\", or choose an air-cooled node");
+    }
+    return packing;
+  }
 
   std::size_t add(Subsystem subsystem, const Equipment& equipment, int count) {
     out_.items.push_back({subsystem, equipment, count});
@@ -169,9 +188,8 @@ class Builder {
     out_.networks.push_back(std::move(plan));
   }
 
-  // A rack-sized node brings its own cabinet and power shelves. One node alone needs no new rack.
+  // A rack-sized node brings its own cabinet and power shelves.
   void add_racks() {
-    if (out_.networks.empty()) return;
     const int cabinets =
         out_.racks() - out_.existing_racks - (cluster_.node.is_rack() ? out_.compute.racks : 0);
     add(Subsystem::kRacks, kit(Kit::kRack), cabinets);

@@ -51,6 +51,7 @@ struct Inventory {
   std::vector<Item> items;  // the cluster's nodes first
   std::vector<NetworkPlan> networks;
   Packing compute;
+  std::vector<std::string> misfits;  // what a rack or the hall's cooling cannot take
   int existing_racks = 0;
   int network_racks = 0;
   int storage_racks = 0;  // which hold the management servers too
@@ -58,6 +59,10 @@ struct Inventory {
   // Racks are numbered compute first, then existing, storage and network.
   int racks() const { return compute.racks + existing_racks + network_racks + storage_racks; }
 };
+
+// A cluster this small is a few machines in a room: no head node, no management networks and no
+// new racks, unless it has a shared file system.
+inline constexpr int kMostGpusUnmanaged = 8;
 
 // `node_power` is what a node is counted at when racks are packed.
 Inventory take_inventory(const Cluster& cluster, const Facility& facility, Watts node_power);

@@ -88,6 +88,13 @@ struct Cluster {
   // A GPU's NICs work as one port. With fewer NICs than GPUs, neighbours share one.
   int ports_per_node() const { return std::min(node.nics, node.gpus); }
   Bandwidth port_speed() const { return node.nic_speed * node.nics / ports_per_node(); }
+  // What NCCL gets of a port. Estimated: sockets copy through the host, which sustains about
+  // 100 Gb/s in all, however fast its NICs.
+  Bandwidth usable_port_speed() const {
+    const Bandwidth usable = port_speed() * network_link.efficiency;
+    return fabric.kind == FabricKind::kTcp ? std::min(usable, 100 * kGbitps / ports_per_node())
+                                           : usable;
+  }
   int port_of(int gpu_index) const {
     return gpu_index / node.gpus * ports_per_node() +
            gpu_index % node.gpus * ports_per_node() / node.gpus;

@@ -150,7 +150,8 @@ void Network::report_cut(int from, int to) const {
     down += fmt::format("{}{} at {}", down.empty() ? "" : "; ", name_of(fault.kind), place);
   }
   throw Infeasible(fmt::format(
-      "the job is cut in two: node {} (on leaf {}) has no way to node {} (on leaf {}). The cut: {}",
+      "the job is cut in two: node {} (on leaf {}) has no way to node {} (on leaf {}). The cut: "
+      "{}. A fault is played as it stands, and no spare takes its place",
       from / cluster_.node.gpus, leaf_of(from), to / cluster_.node.gpus, leaf_of(to), down));
 }
 
@@ -190,12 +191,11 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
 
 Bandwidth Network::capacity(Link link) const {
   if (link.type < LinkType::kNic) return local_capacity(cluster_, link);
-  const double efficiency = cluster_.network_link.efficiency *
-                            (link.type == LinkType::kNic ? 1 : cluster_.fabric.core_speed);
+  const double efficiency = cluster_.network_link.efficiency * cluster_.fabric.core_speed;
   const Bandwidth cable = cluster_.port_speed() * efficiency;
   switch (link.type) {
     case LinkType::kNic:
-      return cable * port_health(link.index);
+      return cluster_.usable_port_speed() * port_health(link.index);
     case LinkType::kLeafPool:
       return cable * (graph_ ? graph_->live_uplinks(link.index) : shape_.leaf_up);
     case LinkType::kPodPool: {

@@ -146,8 +146,8 @@ Seconds idle_time(const Pattern& pattern, Bytes size, const GroupShape& g, const
   Seconds wire;
   if (pattern.local > 0) wire = size * pattern.local / (inside * local_link(g, c).efficiency);
   if (pattern.remote > 0) {
-    const Bandwidth nic = c.node.nic_speed * c.node.nics / c.node.gpus;
-    wire = std::max(wire, size * pattern.remote / (nic * c.network_link.efficiency));
+    const Bandwidth nic = c.usable_port_speed() * c.ports_per_node() / c.node.gpus;
+    wire = std::max(wire, size * pattern.remote / nic);
   }
   return wire + collective_delay(pattern, g, wire, c);
 }

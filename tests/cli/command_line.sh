@@ -22,12 +22,17 @@ RACKCAST_SIMGRID=/nonexistent expect 2 "libsimgrid-dev" run "$flagship" --engine
 # The flags that it offers must work as they are printed.
 expect 3 "nearest layout that fits" run "$flagship" --set parallel.micro_batch=8
 expect 0 "fits" run "$flagship" --set parallel.micro_batch=8 $(grep -- '^  --set' out)
+workstation=$(dirname "$flagship")/workstation.toml  # its layout is chosen
+expect 3 "nearest layout that fits" run "$workstation" --set model.layers=200
+expect 0 "fits" run "$workstation" --set model.layers=200 $(grep -- '^  --set' out)
 expect 3 '"fits": false' run "$flagship" --set parallel.micro_batch=8 --json
 expect 3 "cut in two" run "$flagship" --set fault.0.kind=link-down --set fault.0.node=3
 
 expect 0 "Step" run "$flagship" --trace trace.json
 grep -q traceEvents trace.json
 expect 2 "cannot write" run "$flagship" --trace no/such/folder.json
+cp "$flagship" copy.toml
+expect 2 "would overwrite" run copy.toml --trace copy.toml
 echo earlier >kept.json
 (ulimit -f 16 && expect 2 "cannot write" run "$flagship" --trace kept.json)
 [ "$(cat kept.json)" = earlier ] || fail "a failed write spoilt the earlier file"
@@ -54,8 +59,13 @@ cmp one.json out
 
 printf 'gpus,global_batch,step_time_s\n1024,2048,16.0\n' >mine.csv
 expect 2 "would overwrite" calibrate "$flagship" mine.csv --output mine.csv
+printf 'gpus,step_time_s\n1024,16000\n' >milliseconds.csv
+expect 2 "is in seconds" calibrate "$flagship" milliseconds.csv --output own.toml
 expect 0 "What moved" calibrate "$flagship" mine.csv --output own.toml
 expect 0 "Step" run "$flagship" --set software.calibration=own.toml
 
+expect 0 "compute_fabric,Quantum-2 QM9700,48," export "$flagship" --as bom
+expect 0 "length_m" export "$flagship" --as cables
+expect 3 "takes 10.2 kW" export "$flagship" --as bom --set "facility.rack_power=8 kW"
 expect 0 "graph fabric" export "$flagship" --as dot --set cluster.nodes=40
 if command -v dot >/dev/null; then dot -Tsvg out >/dev/null; else echo "skipped: Graphviz is not installed"; fi

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -85,6 +86,11 @@ TEST(Errors, EachMistakeGetsOneMessageThatSaysHowToMendIt) {
       {{"node.preset=dgx-h10"}, "did you mean \"dgx-h100\""},
       {{"software.preset=megatorn"}, "did you mean \"megatron\""},
       {{"model.preset=resnet-50"}, "only transformers"},
+      {{"cost.usd_rate=0.9"}, "name the currency"},
+      {{"cost.currency=EUR"}, "add usd_rate"},
+      {{"fabric.kind=roce", "fabric.switch=qm9700"}, "does not carry roce"},
+      {{"parallel.pp=3"}, "training.gpus = 12"},
+      {{"cluster.nodes=37", "parallel.tp=auto", "parallel.pp=auto"}, "no layout divides 296 GPUs"},
       {{"training.tp=2"}, "did you mean parallel.tp"},
       {{"trainig.tokens=1T"}, "did you mean training.tokens"},
       {{"training.global_batch=60"}, "use global_batch = 56 or 64"},
@@ -173,6 +179,16 @@ TEST(Scenarios, ChangingAPresetsGpuDerivesItsRatingAgainAndSaysSo) {
   EXPECT_EQ(flagship({"gpu.power_limit=500 W"}).cluster.node.max_power.value, 10200);
 }
 
+TEST(Scenarios, AKeyThatDoesNothingOrLooksLikeASlipGetsAWarning) {
+  for (const std::string set :
+       {"fabric.site_latency=1 ms", "fabric.design_gpus=64", "model.top_k=2", "gpu.memory=80 GB",
+        "reliability.repair_time=2 h", "node.nic_speed=400 GB/s", "gpu.power_limit=1400 W",
+        "training.precision=mxfp8"}) {
+    EXPECT_THAT(flagship({set}).warnings,
+                testing::Contains(testing::StartsWith(set.substr(0, set.find('=')))));
+  }
+}
+
 TEST(Scenarios, AStacksDatePicksItsGeneration) {
   EXPECT_EQ(
       flagship({"software.preset=megatron", "software.date=2022-11"}).job.software.flash_attention,
@@ -200,8 +216,9 @@ TEST(Catalog, EveryGpuNodeAndStackTrainsASmallModel) {
       SCOPED_TRACE(id);
       const std::string table =
           kind == CatalogKind::kStack ? "software" : std::string(name_of(kind));
-      Sets sets{"cluster.nodes=1",           "model.preset=gpt2-124m", "training.seq_len=1024",
-                "training.global_batch=576", "parallel.micro_batch=8", table + ".preset=" + id};
+      Sets sets{"cluster.nodes=1",        "model.preset=gpt2-124m",
+                "training.seq_len=1024",  "training.global_batch=576",
+                "parallel.micro_batch=8", fmt::format("{}.preset={}", table, id)};
       if (kind == CatalogKind::kStack) sets.emplace_back("node.preset=dgx-a100");
       const Result result = run(test::scenario_of(sets), {.bottlenecks = false});
       EXPECT_THAT(result.throughput.mfu, AllOf(testing::Gt(0.01), testing::Lt(0.85)));

@@ -118,6 +118,12 @@ TEST(Collectives, ARingAcrossNodesUsesEveryNic) {
   EXPECT_NEAR(time_s(one_nic, Collective::kAllGather), (127.0 / 128) * 1e9 / 25e9, 1e-9);
 }
 
+TEST(Collectives, OverTcpTheHostBoundsFastNics) {
+  const Cluster cluster =
+      ideal_cluster({"node.preset=dgx-h100", "cluster.gpus=64", "fabric.kind=tcp"});
+  EXPECT_NEAR(time_s(cluster, Collective::kAllGather), (63.0 / 64) * 1e9 / 12.5e9, 1e-9);
+}
+
 TEST(Collectives, SharpSendsTheBufferOnce) {
   const Cluster cluster = ideal_cluster(
       {"node.preset=dgx-a100", "cluster.gpus=128", "node.nics=2", "fabric.sharp=true"});

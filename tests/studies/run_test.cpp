@@ -90,6 +90,18 @@ TEST(Run, AGpuFromItsDataSheetAloneGetsAWiderBandAndAWarning) {
               testing::Contains(HasSubstr("\"maxtext\"")));
 }
 
+TEST(Run, EveryKindOfJobHasABandAndALessKnownOneAWiderBand) {
+  const auto high = [](const char* model, const char* stack) {
+    return flagship({model, stack, "parallel.vpp=1"}).band.high;
+  };
+  const double dense = high("model.preset=llama-3-70b", "software.preset=nemo");
+  const double experts = high("model.preset=mixtral-8x7b", "software.preset=nemo");
+  EXPECT_GT(dense, 1.05);
+  EXPECT_GT(experts, dense);
+  EXPECT_GT(high("model.preset=llama-3-70b", "software.preset=other"), dense);
+  EXPECT_GT(high("model.preset=mixtral-8x7b", "software.preset=other"), experts);
+}
+
 TEST(Run, APowerCapSlowsTheStepAndLowersTheDraw) {
   const Result capped = run(flagship({"gpu.power_limit=400 W"}));
   EXPECT_GT(capped.step->time.value, step_s(flagship()) * 1.15);

@@ -46,7 +46,7 @@ TEST(Racks, TheLimitThatBindsIsNamed) {
   EXPECT_EQ(pack({"facility.rack_cooling=15 kW"}), std::pair(1, kCooling));
   EXPECT_EQ(pack({"facility.nodes_per_rack=2"}), std::pair(2, kDesign));
   EXPECT_EQ(pack({"facility.provision=peak", "facility.rack_power=35 kW"}), std::pair(4, kPower));
-  EXPECT_EQ(pack({"facility.provision=peak", "facility.rack_power=35 kW", "gpu.power_limit=450 W"}),
+  EXPECT_EQ(pack({"facility.provision=peak", "facility.rack_power=35 kW", "gpu.power_limit=500 W"}),
             std::pair(5, kPower));
 }
 
@@ -56,6 +56,8 @@ TEST(Racks, WhatTheHallCannotTakeIsAnObstacleWithItsReason) {
   EXPECT_THAT(
       obstacles({"node.preset=gb200-nvl72", "facility.rack_power=140 kW", "facility.cooling=air"}),
       testing::ElementsAre(HasSubstr("liquid-cooled")));
+  EXPECT_THAT(obstacles({"existing.0.node=gb200-nvl72", "existing.0.nodes=1"}),
+              Contains(HasSubstr("NVL72 takes 132 kW")));
   EXPECT_THAT(obstacles({"facility.racks=43"}), Contains(HasSubstr("the hall has 43")));
   EXPECT_THAT(obstacles({"facility.power=1 MW"}), Contains(HasSubstr("the site has 1000 kW")));
   EXPECT_THAT(obstacles({"storage.capacity=10 TB"}), Contains(HasSubstr("holds 10 TB")));
@@ -281,6 +283,15 @@ TEST(Cost, BuyingAndRentingMeetAtTheBreakEvenUtilization) {
       site_of({"cost.gpu_hour=4", "cost.utilization=" + std::to_string(*rented.bill.break_even)})
           .bill;
   EXPECT_NEAR(even.buying.per_gpu_hour, 4, 1e-3);
+}
+
+TEST(Cost, TwoWorkstationsNeedOnlyASwitchBetweenThem) {
+  const auto parts = [](const char* nodes) {
+    const Scenario s = test::scenario_of({"node.preset=workstation-4x3090", nodes}, false);
+    return take_inventory(s.cluster, s.facility, s.cluster.node.max_power).items.size();
+  };
+  EXPECT_EQ(parts("cluster.nodes=1"), 1);
+  EXPECT_EQ(parts("cluster.nodes=2"), 3);
 }
 
 TEST(Jobs, AutoTakesTheMostGpusThatTheLayoutDivides) {
