@@ -143,11 +143,13 @@ std::vector<MeasuredCollective> read_collectives(const std::filesystem::path& fi
         settings.push_back(fmt::format("fabric.kind={}", name_of(kind)));
       }
     }
-    // The one source that says only "RDMA network" names RoCE in its other rows.
-    if (cells.says("interconnect", "RDMA network")) settings.emplace_back("fabric.kind=roce");
     const Message message{codec::Choice<Collective>::read(table.value(row, "op")),
                           Bytes{cells.number("bytes")}};
-    collectives.push_back({cells.batch(), machines.with(settings), message, cells.time()});
+    Scenario scenario = machines.with(settings);
+    // A fabric whose kind is not stated must not set the constants of any that is.
+    if (cells.says("interconnect", "RDMA network"))
+      scenario.owners[Part::kNetwork] = "link.unstated";
+    collectives.push_back({cells.batch(), std::move(scenario), message, cells.time()});
   }
   return collectives;
 }

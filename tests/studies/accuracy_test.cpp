@@ -49,7 +49,8 @@ TEST(Accuracy, CollectivesMeetTheirTargets) {
   const auto file = test::shared_path("measured/collectives.csv");
   if (!std::filesystem::exists(file)) GTEST_SKIP() << "../shared/measured is not here";
   std::array<std::vector<double>, 2> errors;
-  for (const MeasuredCollective& row : read_collectives(file)) {
+  for (MeasuredCollective& row : read_collectives(file)) {
+    shipped_calibration().apply(row.scenario);
     errors.at(row.message.size >= kMiB ? 1 : 0)
         .push_back(row.predicted(row.scenario) / row.time - 1);
   }
