@@ -47,7 +47,8 @@ int run(const Arguments& arguments) {
   if (options.engine == Engine::kSimgrid && !sim::find_simgrid_worker()) {
     throw InputError(
         "--engine simgrid needs the rackcast-simgrid worker, and it is not beside this program",
-        "install SimGrid (apt-get install libsimgrid-dev) and build again, or name the worker in "
+        "install SimGrid 3.32 (apt-get install libsimgrid-dev) and build again, or name the worker "
+        "in "
         "RACKCAST_SIMGRID");
   }
   if (arguments.bottlenecks) options.bottlenecks = true;

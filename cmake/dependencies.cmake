@@ -31,12 +31,20 @@ endif()
 if(RACKCAST_SIMGRID)
   find_path(SimGrid_INCLUDE_DIR simgrid/s4u.hpp)
   find_library(SimGrid_LIBRARY simgrid)
-  if(SimGrid_INCLUDE_DIR AND SimGrid_LIBRARY)
+  # SimGrid's interface changes from release to release, and the worker must never stop the build.
+  if(SimGrid_INCLUDE_DIR AND SimGrid_LIBRARY AND NOT SimGrid_BUILDS_WORKER)
+    set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+    try_compile(SimGrid_BUILDS_WORKER ${PROJECT_BINARY_DIR}/simgrid-check
+      ${PROJECT_SOURCE_DIR}/sim/simgrid/worker.cpp
+      CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${PROJECT_SOURCE_DIR};${SimGrid_INCLUDE_DIR}")
+    unset(CMAKE_TRY_COMPILE_TARGET_TYPE)
+  endif()
+  if(SimGrid_BUILDS_WORKER)
     set(SimGrid_FOUND TRUE)
     add_library(SimGrid::SimGrid UNKNOWN IMPORTED)
     set_target_properties(SimGrid::SimGrid PROPERTIES
       IMPORTED_LOCATION ${SimGrid_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${SimGrid_INCLUDE_DIR})
   else()
-    message(STATUS "SimGrid is not installed: building without --engine simgrid")
+    message(STATUS "No SimGrid with the interface of 3.32: building without --engine simgrid")
   endif()
 endif()

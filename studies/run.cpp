@@ -8,8 +8,8 @@
 namespace rackcast {
 namespace {
 
-// A fit closer than this is within the memory model's error.
-constexpr double kTightFit = 0.95;
+// About the memory model's median error.
+constexpr double kMemoryError = 0.05;
 
 void add_step(Result& result, const RunOptions& options) {
   const Job& job = result.scenario.job;
@@ -29,6 +29,16 @@ void add_step(Result& result, const RunOptions& options) {
     result.bottlenecks = find_bottlenecks(result.scenario, step.time, result.engine);
   }
 
+  // Traffic that passes hide behind their kernels is not shared out in the step.
+  const auto overloaded =
+      std::find_if(step.busiest_links.begin(), step.busiest_links.end(),
+                   [](const LinkUse& link) { return link.utilization > 1.001; });
+  if (overloaded != step.busiest_links.end()) {
+    result.warnings.push_back(
+        fmt::format("overlapped traffic would fill {} to {:.0f}%, so the real step is longer; turn "
+                    "the overlap off for a bound",
+                    overloaded->name, 100 * overloaded->utilization));
+  }
   if (!step.exact) {
     result.warnings.emplace_back(
         "the ranks of a stage are not all placed alike, so each stage ran at the pace of its "
@@ -57,10 +67,11 @@ void add_design_warnings(Result& result) {
         "it saves no more memory than ZeRO 1",
         parallel.zero));
   }
-  if (result.memory.fits() && result.memory.peak() > result.memory.capacity * kTightFit) {
+  const double fill = result.memory.peak() / result.memory.capacity;
+  if (std::abs(fill - 1) < kMemoryError) {
     result.warnings.push_back(
-        fmt::format("memory is {:.0f}% full, which is within the model's error of not fitting",
-                    100 * (result.memory.peak() / result.memory.capacity)));
+        fmt::format("memory is {:.0f}% full, which is within the model's error of {}fitting",
+                    100 * fill, result.memory.fits() ? "not " : ""));
   }
 }
 
