@@ -28,21 +28,21 @@ TEST(Accuracy, ThePublishedRunsMeetEveryTarget) {
   ASSERT_EQ(all.runs.size(), 1061);
   EXPECT_EQ(all.refused(), 0);
   EXPECT_EQ(all.time_errors().count, 897);
-  EXPECT_LE(all.time_errors().median, 0.043);
-  EXPECT_LE(all.time_errors().p90, 0.15);
+  EXPECT_LE(all.time_errors().median, 0.035);
+  EXPECT_LE(all.time_errors().p90, 0.145);
   for (const auto& [source, errors] : all.time_errors_by(&MeasuredRun::source)) {
-    EXPECT_LE(errors.median, errors.count >= 10 ? 0.09 : 0.15) << source;
+    EXPECT_LE(errors.median, errors.count >= 10 ? 0.08 : 0.1) << source;
   }
   EXPECT_LE(all.choice_regrets().median, 0.01);
-  EXPECT_LE(all.memory_errors().median, 0.05);
-  EXPECT_GE(all.fit_verdicts().value(), 0.94);
+  EXPECT_LE(all.memory_errors().median, 0.045);
+  EXPECT_GE(all.fit_verdicts().value(), 0.95);
 
   const auto classic = [](const MeasuredRun& run) {
     const std::string source = run.source();
     return source == "korthikanti" || source == "narayanan" || source == "aleph" ? "classic"
                                                                                  : "other";
   };
-  EXPECT_LE(all.time_errors_by(classic).at("classic").median, 0.05);
+  EXPECT_LE(all.time_errors_by(classic).at("classic").median, 0.04);
 }
 
 TEST(Accuracy, CollectivesMeetTheirTargets) {
