@@ -9,83 +9,31 @@
 namespace rackcast::cli {
 namespace {
 
-using Command = int (*)(const Arguments&);
+template <class T>
+CLI::Option* add(CLI::App& app, const Option& option, T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return app.add_flag(option.name, value, option.help);
+  } else {
+    CLI::Option* added = app.add_option(option.name, value, option.help);
+    if (!option.takes.empty()) added->type_name(option.takes);
+    if constexpr (std::is_same_v<T, int>) {
+      added->check(CLI::Range(1, option.most));
+    } else if (option.name.starts_with("--")) {
+      added->allow_extra_args(false);
+    } else if (option.most > 0) {
+      added->expected(0, option.most);
+    }
+    return added;
+  }
+}
 
-// Declares the commands; parsing then fills `a`, and sets `chosen`.
-void declare(CLI::App& app, Arguments& a, Command& chosen) {
-  const auto command = [&](const char* name, Command body, const char* help) {
-    return app.add_subcommand(name, help)->callback([&chosen, body] { chosen = body; });
-  };
-  const auto overrides = [&](CLI::App* c) {
-    c->add_option("--set", a.overrides, "Override a key; repeatable")
-        ->type_name("KEY=VALUE")
-        ->allow_extra_args(false);
-  };
-  const auto scenario = [&](CLI::App* c) {
-    c->add_option("SCENARIO", a.scenario, "A TOML file")->required();
-    overrides(c);
-  };
-  const auto json = [&](CLI::App* c) { c->add_flag("--json", a.json, "Print JSON"); };
-  const auto jobs = [&](CLI::App* c) {
-    c->add_option("--jobs", a.jobs, "Threads; all cores by default")->check(CLI::Range(1, 1024));
-  };
-
-  CLI::App* c =
-      command("run", run, "Simulate a training step: time, memory, bottlenecks and power");
-  scenario(c);
-  c->add_option("--engine", a.engine,
-                "folded, full or simgrid; by default the cheapest that serves");
-  c->add_option("--trace", a.trace, "Write the step for Perfetto")->type_name("FILE");
-  c->add_flag("--bottlenecks", a.bottlenecks, "Find the bottlenecks under full and simgrid too");
-  json(c);
-  jobs(c);
-
-  c = command("collective", collective, "What nccl-tests should print on this cluster");
-  scenario(c);
-  c->add_option("--op", a.op,
-                "all_reduce (the default), all_gather, reduce_scatter, all_to_all or send_recv");
-  c->add_option("--bytes", a.sizes,
-                "A size, such as \"1 GiB\"; repeatable; by default 1 KiB to 16 GiB")
-      ->allow_extra_args(false);
-  json(c);
-
-  c = command("validate", validate, "Predicted against measured, for a table of runs");
-  c->add_option("RUNS", a.tables, "A CSV file; by default the published runs")->expected(0, 1);
-  overrides(c);
-  json(c);
-  jobs(c);
-
-  c = command("calibrate", calibrate, "Fit the constants to your own runs");
-  scenario(c);
-  c->add_option("FILE", a.tables, "CSV files of runs; the scenario gives what they leave out")
-      ->required();
-  c->add_option("--output", a.output, "The calibration file to write")
-      ->required()
-      ->type_name("FILE");
-  json(c);
-  jobs(c);
-
-  c = command("export", export_as,
-              "A bill of materials, a cable list, or the topology for another tool");
-  scenario(c);
-  c->add_option("--as", a.export_as, "bom, cables, dot, slurm or simgrid")->required();
-
-  c = command("catalog", catalog, "List the hardware, models and stacks, or show one");
-  c->add_option("ID", a.id, "An entry, to show with its sources");
-  c->add_flag("--toml", a.toml, "Print it as a file to edit and use as a preset");
-  json(c);
-
-  command("reference", reference, "List every scenario key");
-
-  c = command("refit", refit, "Refit the shipped constants to the published measurements");
-  c->add_option("FOLDER", a.folder, "Holds runs.csv and the tables of kernels and collectives")
-      ->required();
-  c->add_option("--output", a.output, "The constants file to write")->required()->type_name("FILE");
-  c->add_option("--docs", a.docs,
-                "Also leave each source out, set the bands, and write the pages here")
-      ->type_name("FOLDER");
-  json(c);
-  jobs(c);
+std::vector<Command> all_commands() {
+  std::vector<Command> all;
+  for (const auto list :
+       {study_commands, scenario_commands, measurement_commands, import_commands}) {
+    for (Command& command : list()) all.push_back(std::move(command));
+  }
+  return all;
 }
 
 int dispatch(int argc, char** argv) {
@@ -93,8 +41,17 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "rackcast " RACKCAST_VERSION);
   app.require_subcommand(0, 1);
   Arguments arguments;
-  Command chosen = nullptr;
-  declare(app, arguments, chosen);
+  const std::vector<Command> commands = all_commands();
+  const Command* chosen = nullptr;
+  for (const Command& command : commands) {
+    CLI::App* sub = app.add_subcommand(command.name, command.help);
+    sub->callback([&] { chosen = &command; });
+    for (const Option& option : command.options) {
+      std::visit(
+          [&](auto member) { add(*sub, option, arguments.*member)->required(option.required); },
+          option.member);
+    }
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -105,7 +62,7 @@ int dispatch(int argc, char** argv) {
         error.what(),
         "see: rackcast " + (used.empty() ? "" : used.front()->get_name() + " ") + "--help");
   }
-  if (chosen != nullptr) return chosen(arguments);
+  if (chosen != nullptr) return chosen->body(arguments);
   complain(app.help());
   return kBadInput;
 }

@@ -1,9 +1,7 @@
 // The commands that compare predictions with measured runs, and fit to them.
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "cli/commands.h"
+#include "cli/deliver.h"
 #include "cli/terminal.h"
 #include "io/calibration_file.h"
 #include "io/docs/pages.h"
@@ -16,70 +14,19 @@
 namespace rackcast::cli {
 namespace {
 
-// No constant explains a run this many times slower or faster than predicted.
-constexpr double kLargestRatio = 10;
-
-std::string objection(const MeasuredRun& run, const Prediction& prediction) {
-  if (!prediction.refusal.empty() || !run.step_time) return prediction.refusal;
-  const double ratio = *run.step_time / prediction.time;
-  if (ratio < kLargestRatio && ratio > 1 / kLargestRatio) return "";
-  return fmt::format(
-      "a step of {:g} s against a predicted {:.3g} s; step_time_s is in seconds, for the whole "
-      "global batch",
-      run.step_time->value, prediction.time.value);
-}
-
-std::vector<MeasuredRun> calibration_runs(const Arguments& arguments, const Document& base) {
-  std::vector<MeasuredRun> runs;
-  std::vector<Diagnostic> errors;
-  for (const std::string& table : arguments.tables) {
-    const auto source = read_source(table);
-    for (MeasuredRun& run : read_runs(source, base)) {
-      if (run.scenario) run.refusal = objection(run, predict(*run.scenario, run.memory_kind));
-      if (!run.refusal.empty()) {
-        errors.push_back(
-            {fmt::format("{}: {}", run.id, run.refusal), "mend the row, or remove it", {source}});
-      }
-      runs.push_back(std::move(run));
-    }
-  }
-  if (!errors.empty()) throw InputError(std::move(errors));
-  if (std::none_of(runs.begin(), runs.end(),
-                   [](const MeasuredRun& r) { return r.step_time || r.peak_memory; })) {
-    throw InputError("no run has a measurement to calibrate on",
-                     "fill in the column step_time_s, or peak_memory_gib");
-  }
-  return runs;
-}
-
-}  // namespace
-
 int validate(const Arguments& arguments) {
+  check_outputs(arguments, arguments.tables);
   const auto source =
       arguments.tables.empty() ? catalog_source("runs.csv") : read_source(arguments.tables.front());
   const Document overrides = text_document("", arguments.overrides);
   const Validation validation =
       rackcast::validate(read_runs(source, {}, overrides), arguments.jobs);
+  Answer answer{"validate", validation_text(validation), validation_json(validation)};
   if (validation.refused() > 0)
-    warn({fmt::format("{} of {} rows were refused; each is listed with its reason",
-                      validation.refused(), validation.runs.size())});
-  print(arguments.json ? validation_json(validation) : validation_text(validation));
-  return kDone;
-}
-
-int calibrate(const Arguments& arguments) {
-  const Document base = load_document(arguments.scenario, arguments.overrides);
-  check_writable(arguments.output, arguments.tables);
-  check_writable(arguments.output, base.files());
-  const Calibration start = calibration_of(read_scenario(base, {.needs_job = false}));
-  const UserCalibration result =
-      rackcast::calibrate(start, calibration_runs(arguments, base), arguments.jobs);
-  write_file(arguments.output, user_calibration_toml(start, result));
-  print(arguments.json ? calibration_json(result)
-                       : calibration_text(result) +
-                             fmt::format("\nTo use it, set software.calibration to {}\n",
-                                         Value{arguments.output}.toml()));
-  return kDone;
+    answer.warnings.push_back(
+        fmt::format("{} of {} rows were refused; each is listed with its reason",
+                    validation.refused(), validation.runs.size()));
+  return deliver(arguments, answer);
 }
 
 int refit(const Arguments& arguments) {
@@ -101,6 +48,31 @@ int refit(const Arguments& arguments) {
   }
   print(arguments.json ? validation_json(result.fitted) : validation_text(result.fitted));
   return kDone;
+}
+
+}  // namespace
+
+std::vector<Command> measurement_commands() {
+  return {
+      {"validate",
+       validate,
+       "Predicted against measured, for a table of runs",
+       {{"RUNS", &Arguments::tables, "A CSV file; by default the published runs", "", false, {}, 1},
+        kSet,
+        kJson,
+        kCsv,
+        kHtml,
+        kJobs}},
+      {"refit",
+       refit,
+       "Refit the shipped constants to the published measurements",
+       {{"FOLDER", &Arguments::folder, "Holds runs.csv and the tables of kernels and collectives",
+         "", true},
+        {"--output", &Arguments::output, "The constants file to write", "FILE", true},
+        {"--docs", &Arguments::docs,
+         "Also leave each source out, set the bands, and write the pages here", "FOLDER"},
+        kJson,
+        kJobs}}};
 }
 
 }  // namespace rackcast::cli

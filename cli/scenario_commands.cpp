@@ -1,29 +1,17 @@
-// The commands that answer a question about one scenario, and those that describe the inputs.
+// The commands that describe a cluster, or the inputs.
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/option_value.h"
 #include "cli/terminal.h"
 #include "io/docs/pages.h"
 #include "io/export/orders.h"
 #include "io/export/topology.h"
-#include "io/export/trace.h"
-#include "io/files.h"
 #include "io/report/json.h"
-#include "io/scenario/codecs.h"
 #include "io/scenario/reader.h"
-#include "sim/simgrid/client.h"
 
 namespace rackcast::cli {
 namespace {
-
-template <class Read>
-auto option(std::string_view flag, const std::string& text, Read read) {
-  try {
-    return read(parse_value(text));
-  } catch (const BadValue& bad) {
-    throw InputError(fmt::format("{} {}", flag, bad.complaint), bad.remedy);
-  }
-}
 
 std::vector<Bytes> sizes_of(const Arguments& arguments) {
   std::vector<Bytes> sizes;
@@ -36,49 +24,6 @@ std::vector<Bytes> sizes_of(const Arguments& arguments) {
   for (Bytes size{1024}; arguments.sizes.empty() && size <= 16 * kGiB; size *= 4)
     sizes.push_back(size);
   return sizes;
-}
-
-}  // namespace
-
-int run(const Arguments& arguments) {
-  RunOptions options;
-  if (!arguments.engine.empty())
-    options.engine = option("--engine", arguments.engine, codec::Choice<Engine>::read);
-  if (options.engine == Engine::kSimgrid && !sim::find_simgrid_worker()) {
-    throw InputError(
-        "--engine simgrid needs the rackcast-simgrid worker, and it is not beside this program",
-        "install SimGrid 3.32 (apt-get install libsimgrid-dev) and build again, or name the worker "
-        "in "
-        "RACKCAST_SIMGRID");
-  }
-  if (arguments.bottlenecks) options.bottlenecks = true;
-  const Document document = load_document(arguments.scenario, arguments.overrides);
-  const Scenario scenario = read_scenario(document);
-
-  std::string trace;
-  if (!arguments.trace.empty()) {
-    check_writable(arguments.trace, document.files());
-    options.step.inspect = [&](const StepGraph& step, const sim::Timeline& timeline) {
-      trace = trace_json(step, timeline);
-    };
-  }
-  ProgressLine progress;
-  options.step.progress = [&](double share) { progress.show("playing the step", share); };
-  options.step.memory_budget = free_memory();
-  Result result = rackcast::run(scenario, options);
-  progress.clear();
-
-  if (!trace.empty()) {
-    write_file(arguments.trace, trace);
-    if (result.step && result.step->microbatches_played < result.scenario.job.microbatches()) {
-      result.warnings.push_back(
-          fmt::format("the trace shows {} of the {} microbatches; the rest repeat the steady state",
-                      result.step->microbatches_played, result.scenario.job.microbatches()));
-    }
-  }
-  warn(result.warnings);
-  print(arguments.json ? run_json(result) : run_text(result));
-  return result.obstacles.empty() ? kDone : kCannotWork;
 }
 
 int collective(const Arguments& arguments) {
@@ -154,6 +99,40 @@ int catalog(const Arguments& arguments) {
 int reference(const Arguments& /*arguments*/) {
   print(scenario_reference());
   return kDone;
+}
+
+}  // namespace
+
+std::vector<Command> scenario_commands() {
+  return {{"collective",
+           collective,
+           "What nccl-tests should print on this cluster",
+           {kScenario,
+            kSet,
+            {"--op", &Arguments::op,
+             "all_reduce (the default), all_gather, reduce_scatter, all_to_all or send_recv", "",
+             false, choices_of<Collective>()},
+            {"--bytes", &Arguments::sizes,
+             "A size, such as \"1 GiB\"; repeatable; by default 1 KiB to 16 GiB"},
+            kJson}},
+          {"export",
+           export_as,
+           "A bill of materials, a cable list, or the topology for another tool",
+           {kScenario,
+            kSet,
+            {"--as",
+             &Arguments::export_as,
+             "bom, cables, dot, slurm or simgrid",
+             "",
+             true,
+             {"bom", "cables", "dot", "slurm", "simgrid"}}}},
+          {"catalog",
+           catalog,
+           "List the hardware, models and stacks, or show one",
+           {{"ID", &Arguments::id, "An entry, to show with its sources"},
+            {"--toml", &Arguments::toml, "Print it as a file to edit and use as a preset"},
+            kJson}},
+          {"reference", reference, "List every scenario key"}};
 }
 
 }  // namespace rackcast::cli

@@ -10,7 +10,10 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(rackcast-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
-foreach(script command_line examples readme)
+file(GLOB scripts CONFIGURE_DEPENDS cli/*.sh)
+list(FILTER scripts EXCLUDE REGEX "/common.sh$")
+foreach(path ${scripts})
+  get_filename_component(script ${path} NAME_WE)
   add_test(NAME Cli.${script}
     COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/cli/${script}.sh $<TARGET_FILE:rackcast>
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
