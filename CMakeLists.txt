@@ -27,9 +27,11 @@ rackcast_layer(hardware SOURCES models/hardware/*.cpp USES rackcast_sim fmt::fmt
 rackcast_layer(workload SOURCES models/workload/*.cpp USES rackcast_sim)
 rackcast_layer(parallel SOURCES models/parallel/*.cpp USES rackcast_hardware rackcast_workload)
 rackcast_layer(facility SOURCES models/facility/*.cpp USES rackcast_hardware)
-rackcast_layer(models SOURCES models/*.cpp USES rackcast_parallel rackcast_facility)
+rackcast_layer(models
+  SOURCES models/*.cpp models/serving/*.cpp models/apps/*.cpp
+  USES rackcast_parallel rackcast_facility)
 rackcast_layer(studies
-  SOURCES studies/*.cpp studies/fit/*.cpp
+  SOURCES studies/*.cpp studies/*/*.cpp
   USES rackcast_models Threads::Threads
   PRIVATE Eigen3::Eigen)
 rackcast_layer(io

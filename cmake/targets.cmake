@@ -20,6 +20,9 @@ function(rackcast_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
   add_library(rackcast_${name} STATIC ${sources})
   target_link_libraries(rackcast_${name} PUBLIC rackcast_options ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+  # The Python module links the same objects as the command, and neither pays for it in speed.
+  set_target_properties(rackcast_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(rackcast_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 endfunction()
 
 function(rackcast_program name)
