@@ -4,6 +4,7 @@
 
 #include "models/parallel/ranks.h"
 #include "models/parallel/schedule.h"
+#include "models/parallel/stage_memory.h"
 
 namespace rackcast {
 namespace {
@@ -36,6 +37,8 @@ Bytes saved_activations(const Job& job, const std::vector<Bytes>& saved_by_chunk
   }
   return peak;
 }
+
+}  // namespace
 
 Memory stage_memory(const Job& job, const Stages& stages, int stage) {
   Parameters own;
@@ -72,8 +75,6 @@ Memory stage_memory(const Job& job, const Stages& stages, int stage) {
   memory.runtime = job.stack.runtime_memory;
   return memory;
 }
-
-}  // namespace
 
 // Mixed-precision Adam is 2 + 2 + 12 bytes a parameter (Rajbhandari et al., ZeRO, 2019), or 18
 // with FP32 gradients. The 12 are a master copy and two moments; FP32 weights are their own master.
