@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "io/catalog_files.h"
 #include "io/files.h"
+#include "io/import/lines.h"
 
 namespace rackcast {
 namespace {
@@ -23,8 +25,8 @@ CatalogEntry parse_entry(CatalogKind kind, std::string id, std::shared_ptr<const
   take_format(document);
   for (auto& [key, value] : document.entries) {
     const bool about = key == "aliases" || key == "about" || key == "unsupported" ||
-                       key.starts_with("source.") || key.starts_with("generation.") ||
-                       key.starts_with("unstated.");
+                       key == "carries" || key.starts_with("source.") ||
+                       key.starts_with("generation.") || key.starts_with("unstated.");
     (about ? entry.about : entry.figures).entries[key] = std::move(value);
   }
   return entry;
@@ -46,6 +48,35 @@ bool lists(const Entry* entry, const auto& matches) {
   const List* list = entry != nullptr ? entry->value.as<List>() : nullptr;
   return list != nullptr &&
          std::any_of(list->begin(), list->end(), [&](const Value& v) { return matches(v.text()); });
+}
+
+// The words that tell one entry from another, in any order. Drivers, shops and model hubs add
+// others: "NVIDIA A100-SXM4-40GB", "meta-llama/Llama-3.1-8B-Instruct".
+std::multiset<std::string> telling_words(std::string_view name) {
+  static const std::set<std::string, std::less<>> kIdle{
+      "nvidia", "amd",  "intel", "mellanox", "tesla", "geforce", "instinct", "quantum", "meta",
+      "gpu",    "hbm2", "hbm3",  "hbm3e",    "oam",   "hf",      "instruct", "chat",    "base"};
+  std::string text = lowered(name.substr(name.rfind('/') + 1));
+  if (const std::size_t at = text.find(" gb"); at != text.npos && at > 0 && text.size() == at + 3)
+    text.erase(at, 1);
+  std::multiset<std::string> words;
+  for (const std::string_view word : importers::words_of(text, " -_")) {
+    if (kIdle.contains(word) || word.starts_with("v0.")) continue;
+    words.emplace(word.starts_with("sxm") ? "sxm" : word);
+  }
+  return words;
+}
+
+// A GPU's name may add its memory.
+bool goes_by(const CatalogEntry& entry, const std::multiset<std::string>& typed) {
+  const std::string memory = entry.figures.text("gpu.memory");
+  const std::string size = memory.substr(0, memory.find(' ')) + "gb";
+  const auto matches = [&](const std::string& known) {
+    std::multiset<std::string> words = telling_words(known);
+    if (words != typed && !memory.empty()) words.insert(size);
+    return words == typed;
+  };
+  return matches(entry.id) || matches(entry.name()) || lists(entry.about.find("aliases"), matches);
 }
 
 }  // namespace
@@ -89,6 +120,10 @@ const CatalogEntry* find_in_catalog(CatalogKind kind, std::string_view name) {
   for (const std::string& id : ids) {
     const CatalogEntry& entry = entry_of(kind, id);
     if (matches(entry.name()) || lists(entry.about.find("aliases"), matches)) return &entry;
+  }
+  const std::multiset<std::string> words = telling_words(name);
+  for (const std::string& id : ids) {
+    if (!words.empty() && goes_by(entry_of(kind, id), words)) return &entry_of(kind, id);
   }
   return nullptr;
 }

@@ -25,7 +25,8 @@ struct CatalogEntry {
 
 std::vector<std::string> catalog_ids(CatalogKind kind);
 
-// By id, name or alias, whatever the case and the punctuation. Null if there is none.
+// By id, name or alias, whatever the case, the punctuation and the maker's name. Null if there is
+// none.
 const CatalogEntry* find_in_catalog(CatalogKind kind, std::string_view name);
 
 // A user's file in the catalog's form.

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cctype>
 #include <numeric>
+#include <span>
+
+#include "io/limits.h"
 
 namespace rackcast {
 namespace {
@@ -18,8 +21,20 @@ std::string_view line_of(std::string_view text, int line) {
   return text.substr(0, text.find_first_of("\r\n"));
 }
 
+// A message may quote a value of any length. Its end has the rest of the sentence.
+std::string shortened(std::string_view text) {
+  constexpr std::size_t kKept = 600;
+  if (text.size() <= 2 * kKept) return printable(text);
+  const auto boundary = [&](std::size_t at) {
+    while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80) --at;
+    return at;
+  };
+  return printable(text.substr(0, boundary(kKept))) + " ... " +
+         printable(text.substr(boundary(text.size() - kKept)));
+}
+
 std::string render(const Diagnostic& diagnostic) {
-  std::string out = fmt::format("error: {}\n", printable(diagnostic.message));
+  std::string out = fmt::format("error: {}\n", shortened(diagnostic.message));
   const Place& place = diagnostic.place;
   const std::string margin(std::to_string(place.line).size(), ' ');
   if (place.source && place.line == 0) {
@@ -35,15 +50,18 @@ std::string render(const Diagnostic& diagnostic) {
     }
   }
   if (!diagnostic.remedy.empty())
-    out += fmt::format("{} = {}\n", margin, printable(diagnostic.remedy));
+    out += fmt::format("{} = {}\n", margin, shortened(diagnostic.remedy));
   return out;
 }
 
 std::string render_all(const std::vector<Diagnostic>& diagnostics) {
   std::string out;
-  for (const Diagnostic& diagnostic : diagnostics) {
+  for (const Diagnostic& diagnostic :
+       std::span(diagnostics).first(std::min(diagnostics.size(), kMostErrors))) {
     out += (out.empty() ? "" : "\n") + render(diagnostic);
   }
+  if (diagnostics.size() > kMostErrors)
+    out += fmt::format("\nOnly the first {} errors are shown.\n", kMostErrors);
   return out;
 }
 

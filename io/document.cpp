@@ -3,12 +3,36 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <charconv>
 #include <set>
 #include <sstream>
 
+#include "io/limits.h"
+
 namespace rackcast {
 namespace {
+
+// The parser recurses once for each dot of a key, with no limit of its own. A line of a sound file
+// has far fewer.
+constexpr int kMostDots = 1000;
+
+// The number of the first line with more, if any.
+int overdotted_line(std::string_view text) {
+  int line = 1;
+  int dots = 0;
+  for (const char c : text) {
+    if (c == '\n') ++line;
+    dots = c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
+    if (dots > kMostDots) return line;
+  }
+  return 0;
+}
+
+[[noreturn]] void too_deep(const Place& place) {
+  throw InputError(fmt::format("this nests more than {} levels deep", kDeepestNesting),
+                   "a scenario's keys stand in one [table] each", place);
+}
 
 Value value_of(const toml::node& node) {
   if (const auto* flag = node.as_boolean()) return {flag->get()};
@@ -22,6 +46,8 @@ Value value_of(const toml::node& node) {
   }
   std::ostringstream text;
   if (const auto* date = node.as_date()) text << *date;
+  if (const auto* moment = node.as_date_time()) text << *moment;
+  if (const auto* time = node.as_time()) text << *time;
   return {text.str()};
 }
 
@@ -33,7 +59,15 @@ Place place_of(const std::shared_ptr<const Source>& source, const toml::source_r
 
 void flatten(const toml::table& table, const std::string& prefix,
              const std::shared_ptr<const Source>& source, Document& out) {
+  if (std::count(prefix.begin(), prefix.end(), '.') > kDeepestNesting)
+    too_deep(place_of(source, table.source()));
   for (const auto& [name, node] : table) {
+    if (out.entries.size() + out.tables.size() >= kMostKeys || name.length() > kLongestKey) {
+      throw InputError(
+          fmt::format("this file has more than {} keys, or one of more than {} letters", kMostKeys,
+                      kLongestKey),
+          "check that it is the right file", place_of(source, name.source()));
+    }
     const std::string key = prefix + std::string(name.str());
     const auto descend = [&](const toml::table& inner, const std::string& path) {
       out.tables[path] = place_of(source, inner.source());
@@ -46,8 +80,11 @@ void flatten(const toml::table& table, const std::string& prefix,
         descend(*item.as_table(), fmt::format("{}.{}", key, i++));
       }
     } else {
-      out.entries[key] = {value_of(node), place_of(source, node.source()),
-                          place_of(source, name.source())};
+      const Entry entry{value_of(node), place_of(source, node.source()),
+                        place_of(source, name.source())};
+      // In quotes, "a.b" is another key to TOML than b in [a], but the same one here.
+      if (!out.entries.emplace(key, entry).second)
+        throw InputError(fmt::format("{} is given twice", key), "remove one", entry.key_place);
     }
   }
 }
@@ -128,6 +165,11 @@ Document Document::under(std::string_view prefix) const {
 }
 
 Document parse_toml(const std::shared_ptr<const Source>& source) {
+  if (source->text.size() > kLargestToml) {
+    throw InputError(fmt::format("this file is over {} MiB", kLargestToml >> 20U),
+                     "check that it is the right file", {source});
+  }
+  if (const int line = overdotted_line(source->text); line > 0) too_deep({source, line, 1});
   Document document;
   try {
     flatten(toml::parse(source->text), "", source, document);
@@ -152,7 +194,8 @@ Value parse_value(std::string_view text) {
     return {number};
   }
   if (text == "true" || text == "false") return {text == "true"};
-  if (text.starts_with('[') || text.starts_with('"') || text.starts_with('\'')) {
+  if ((text.starts_with('[') || text.starts_with('"') || text.starts_with('\'')) &&
+      overdotted_line(text) == 0) {
     try {
       return value_of(*toml::parse("v = " + std::string(text)).get("v"));
     } catch (const toml::parse_error&) {

@@ -5,8 +5,11 @@
 
 namespace rackcast {
 
-// As UTF-8, from UTF-8 or UTF-16 with or without a byte-order mark, or from Latin-1.
-// `named_at` is where the user named the file.
+// As UTF-8 with plain line ends, from UTF-8 or UTF-16 with or without a byte-order mark, or from
+// Windows-1252.
+std::string decoded(std::string bytes);
+
+// The file, decoded. `named_at` is where the user named the file.
 std::shared_ptr<const Source> read_source(const std::filesystem::path& path,
                                           const Place& named_at = {});
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "io/scenario/numerals.h"
+
 namespace rackcast::codec {
 namespace {
 
@@ -12,9 +14,12 @@ using fmt::format;
 
 constexpr std::array<std::string_view, 3> kStatePrecisions{"fp32", "bf16", "fp16"};
 
-std::optional<double> number_in(const Value& value) {
-  const auto* text = value.as<std::string>();
-  return text != nullptr ? parse_value(*text).number() : value.number();
+// A whole number is no fraction, so in "1,024" and "1.024" the mark can only part thousands.
+std::optional<double> thousands_in(const Value& value) {
+  if (value.as<std::string>() == nullptr) return std::nullopt;
+  const Numeral numeral = read_numeral(value.text());
+  const bool fraction = numeral.mark == ',' || numeral.value != std::floor(numeral.value);
+  return fraction && numeral.rest.empty() ? numeral.grouped : std::nullopt;
 }
 
 const List& list_in(const Value& value, const char* example) {
@@ -26,7 +31,8 @@ const List& list_in(const Value& value, const char* example) {
 }  // namespace
 
 int Whole::read(const Value& value) const {
-  const std::optional<double> number = suffixed ? read_count(value, true) : number_in(value);
+  std::optional<double> number = thousands_in(value);
+  if (!number) number = suffixed ? read_count(value, true) : read_number(value);
   const std::string remedy = format("write a whole number from {} to {}", least, most);
   if (!number || *number != std::floor(*number)) {
     throw BadValue{format("must be a whole number, not {}", value.toml()), remedy};
@@ -44,9 +50,13 @@ Written Whole::write(std::optional<int> value) const {
 std::string Whole::type() const { return format("{} to {}", least, most); }
 
 double Number::read(const Value& value) const {
-  const double number = number_in(value).value_or(NAN);
+  const std::string text = value.text();
+  const double number = most <= 1 && text.ends_with('%')
+                            ? read_number({text.substr(0, text.size() - 1)}).value_or(NAN) / 100
+                            : read_number(value).value_or(NAN);
   if (number >= least && number <= most) return number;
-  throw BadValue{format("cannot be {}", value.toml()), format("write a number from {}", type())};
+  throw BadValue{format("cannot be {}", value.toml()),
+                 format("write a bare number from {}", type())};
 }
 
 std::string Number::type() const { return format("{:g} to {:g}", least, most); }
@@ -61,8 +71,8 @@ Written Count::write(double value) { return value > 0 ? Written{{value}} : std::
 
 bool Flag::read(const Value& value) {
   const std::string text = lowered(value.text());
-  if (text == "true" || text == "1" || text == "yes") return true;
-  if (text == "false" || text == "0" || text == "no") return false;
+  if (text == "true" || text == "1" || text == "yes" || text == "on") return true;
+  if (text == "false" || text == "0" || text == "no" || text == "off") return false;
   throw BadValue{format("must be true or false, not {}", value.toml()), "write true or false"};
 }
 
@@ -79,6 +89,10 @@ std::size_t read_choice(const Value& value, std::span<const std::string_view> ch
   std::string typed = squashed(value.text());
   for (const auto& [other, usual] : {std::pair{"railoptimised", "railoptimized"},
                                      {"ib", "infiniband"},
+                                     {"rocev2", "roce"},
+                                     {"bfloat16", "bf16"},
+                                     {"float16", "fp16"},
+                                     {"float32", "fp32"},
                                      {"current", "tensorwise"},
                                      {"sendreceive", "sendrecv"}}) {
     if (typed == other) typed = usual;
@@ -155,7 +169,7 @@ Written LinkTable::write(const std::vector<std::vector<int>>& rows) {
 }
 
 Recompute Recomputation::read(const Value& value) {
-  if (!number_in(value)) return {Choice<RecomputeKind>::read(value)};
+  if (!read_number(value)) return {Choice<RecomputeKind>::read(value)};
   const double share = Number{0, 1}.read(value);
   return share == 0 ? Recompute{} : Recompute{RecomputeKind::kFull, share};
 }

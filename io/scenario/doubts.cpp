@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "io/scenario/draft.h"
 #include "models/hardware/fabric_shape.h"
 
@@ -8,6 +10,105 @@ namespace {
 
 // Estimated: twice the fastest NIC in the catalog.
 constexpr Bandwidth kFastestNic = 1600 * kGbitps;
+
+// Estimated: no GPU in the catalog has more than 460 dense 16-bit FLOPs for each byte of memory
+// traffic, and an H100's sparse figure gives 590.
+constexpr double kMostFlopsPerByte = 520;
+
+// None if the entry lacks the figure.
+double figure_of(const CatalogEntry* entry, std::string_view key, const Measure& measure) {
+  const Entry* figure = entry != nullptr ? entry->figures.find(key) : nullptr;
+  try {
+    return figure != nullptr ? read_quantity(figure->value, measure) : 0;
+  } catch (const BadValue&) {
+    return 0;
+  }
+}
+
+bool is_about(double value, double usual, double within = 0.03) {
+  return usual > 0 && std::abs(value / usual - 1) < within;
+}
+
+bool is_in_bits(const std::string& text) {
+  return text.find("b/s") != std::string::npos || text.find("bps") != std::string::npos ||
+         lowered(text).find("bit") != std::string::npos;
+}
+
+// The GPU's preset; or, for one typed in from a data sheet, those with its memory bandwidth.
+std::vector<const CatalogEntry*> likenesses(const Draft& draft) {
+  if (const auto& preset = draft.presets[CatalogKind::kGpu]) return {&*preset};
+  std::vector<const CatalogEntry*> alike;
+  for (const std::string& id : catalog_ids(CatalogKind::kGpu)) {
+    const CatalogEntry* entry = find_in_catalog(CatalogKind::kGpu, id);
+    if (is_about(draft.scenario.cluster.gpu.memory_bandwidth.value,
+                 figure_of(entry, "gpu.memory_bandwidth", kByteRate)))
+      alike.push_back(entry);
+  }
+  return alike;
+}
+
+// Data sheets count sparsity and both directions, and bits are easily taken for bytes.
+template <class Doubt>
+void doubt_figures(const Draft& draft, const Doubt& doubt) {
+  const Cluster& cluster = draft.scenario.cluster;
+  const auto alike = likenesses(draft);
+  // The entry whose figure this key's is that multiple of, unless it is as another has it.
+  const auto multiple = [&](const char* key, const char* their_key, const Measure& measure,
+                            double times) -> const CatalogEntry* {
+    const double own =
+        draft.user.has(key) ? read_quantity(draft.user.find(key)->value, measure) : 0;
+    const CatalogEntry* found = nullptr;
+    for (const CatalogEntry* entry : alike) {
+      if (is_about(own, figure_of(entry, their_key, measure))) return nullptr;
+      if (is_about(own, times * figure_of(entry, their_key, measure))) found = entry;
+    }
+    return found;
+  };
+
+  for (const char* key :
+       {"gpu.tf32_flops", "gpu.fp16_flops", "gpu.bf16_flops", "gpu.fp8_flops", "gpu.fp4_flops"}) {
+    const char* theirs = key == std::string_view("gpu.fp16_flops") ? "gpu.bf16_flops" : key;
+    if (const CatalogEntry* entry = multiple(key, theirs, kFlopRate, 2)) {
+      doubt(
+          key, true,
+          fmt::format("is twice the {}'s dense rate; a data sheet's headline counts 2:4 sparsity, "
+                      "which training does not use",
+                      entry->name()));
+    } else if (key == std::string_view("gpu.bf16_flops") && alike.empty()) {
+      doubt(key,
+            cluster.gpu.bf16_flops.value > kMostFlopsPerByte * cluster.gpu.memory_bandwidth.value,
+            "is high for this memory bandwidth; if the data sheet counts sparsity, give half");
+    }
+  }
+  for (const char* key :
+       {"gpu.link_bandwidth", "node.scale_up_bandwidth", "gpu.memory_bandwidth"}) {
+    const bool link = key != std::string_view("gpu.memory_bandwidth");
+    const char* theirs = link ? "gpu.link_bandwidth" : key;
+    if (const CatalogEntry* entry = link ? multiple(key, theirs, kByteRate, 2) : nullptr) {
+      doubt(key, true,
+            fmt::format("is twice the {}'s; a data sheet counts both directions, and this key one",
+                        entry->name()));
+    } else if (multiple(key, theirs, kByteRate, 8) != nullptr) {
+      doubt(key, true, "is eight times the usual figure; GB/s is bytes, and Gb/s bits");
+    } else if (multiple(key, theirs, kByteRate, 1.0 / 8) != nullptr ||
+               (is_in_bits(draft.user.text(key)) &&
+                (alike.empty() || multiple(key, theirs, kByteRate, 2.0 / 8) != nullptr))) {
+      doubt(key, true, "looks eight times too small; GB/s is bytes, and Gb/s bits");
+    }
+  }
+
+  const auto& node = draft.presets[CatalogKind::kNode];
+  const double usual = figure_of(node ? &*node : nullptr, "node.nic_speed", kBitRate);
+  const Bandwidth nic = cluster.node.nic_speed;
+  const bool as_bytes = draft.user.text("node.nic_speed").find('B') != std::string::npos;
+  doubt("node.nic_speed",
+        nic > kFastestNic || (as_bytes && nic >= 100 * kGBps && !is_about(nic.value, usual)),
+        fmt::format("is {:g} Gb/s; GB/s is bytes, and Gb/s bits", nic / kGbitps));
+  doubt("node.nic_speed",
+        is_about(8 * nic.value, usual) && cluster.fabric.kind == FabricKind::kInfiniband &&
+            !draft.scenario.measured,
+        "is an eighth of this node's usual speed; GB/s is bytes, and Gb/s bits");
+}
 
 }  // namespace
 
@@ -31,9 +132,7 @@ void raise_doubts(Draft& draft) {
   doubt("gpu.power_limit", cluster.gpu.power_limit > cluster.gpu.design_power * 1.25,
         fmt::format("is far above the {:.0f} W that the {} is built for",
                     cluster.gpu.design_power.value, cluster.gpu.name));
-  doubt(
-      "node.nic_speed", cluster.node.nic_speed > kFastestNic,
-      fmt::format("is {:g} Gb/s; GB/s is bytes, and Gb/s bits", cluster.node.nic_speed / kGbitps));
+  doubt_figures(draft, doubt);
   doubt(
       "training.precision",
       job.training.precision == Precision::kMxfp8 && cluster.gpu.fp4_flops <= FlopRate{},

@@ -39,7 +39,11 @@ const CatalogEntry* Draft::load_preset(CatalogKind kind, const std::string& key,
                                        const Entry& named) {
   const std::string name = named.value.text();
   const CatalogEntry* entry = nullptr;
-  if (name.ends_with(".toml") || name.find('/') != std::string::npos) {
+  // "meta-llama/Llama-3.1-8B" is a name, unless there is such a file.
+  std::error_code ignored;
+  if (name.ends_with(".toml") ||
+      (name.find('/') != std::string::npos &&
+       (exists(path_in(named), ignored) || find_in_catalog(kind, name) == nullptr))) {
     try {
       entry = &presets[kind].emplace(read_catalog_entry(kind, path_in(named), named.place));
     } catch (const InputError& error) {

@@ -1,35 +1,60 @@
 // Gathers a scenario's files and overrides into one document.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "io/files.h"
+#include "io/import/importers.h"
+#include "io/limits.h"
 #include "io/scenario/draft.h"
 #include "io/scenario/reader.h"
 
 namespace rackcast {
 namespace {
 
-constexpr int kDeepestExtends = 32;
-constexpr int kMostFiles = 256;
+// A scenario's TOML, or the scenario that a stored result holds.
+Document parse_scenario(const std::shared_ptr<const Source>& source) {
+  if (importers::is_result(source->text)) return import_source(source).document(source);
+  try {
+    return parse_toml(source);
+  } catch (const InputError&) {
+    const std::string_view kind = kind_of(*source);
+    if (kind.empty() || source->name.ends_with(".toml") || source->name == "scenario") throw;
+    throw InputError(fmt::format("this is not a scenario, but looks like {}", kind),
+                     "`rackcast import` turns it into a scenario's tables", {source});
+  }
+}
 
-Document with_parents(const std::shared_ptr<const Source>& source, int depth, int& files) {
-  Document own = parse_toml(source);
+// `chain` holds the files that lead to this one.
+Document with_parents(const std::shared_ptr<const Source>& source,
+                      std::vector<std::filesystem::path> chain, int& files) {
+  Document own = parse_scenario(source);
   take_format(own);
   own.tables[""] = {source};
   const auto extends = own.entries.extract("extends");
   if (extends.empty()) return own;
 
   const Entry& entry = extends.mapped();
+  chain.emplace_back(source->name);
   Document document;
   for (const Value& parent :
        entry.value.as<List>() != nullptr ? *entry.value.as<List>() : List{entry.value}) {
-    if (depth == kDeepestExtends || ++files > kMostFiles) {
+    const auto path = path_in({parent, entry.place, {}}).lexically_normal();
+    if (std::any_of(chain.begin(), chain.end(), [&](const std::filesystem::path& child) {
+          std::error_code ignored;
+          return std::filesystem::equivalent(child, path, ignored);
+        })) {
       throw InputError(
-          "these files extend each other in a circle, or too deeply",
-          fmt::format("keep `extends` to {} levels, none leading back", kDeepestExtends),
+          fmt::format("these files extend each other in a circle, back to {}", path.string()),
+          "remove one `extends`", entry.place);
+    }
+    if (std::ssize(chain) > kDeepestNesting || ++files > kMostExtended) {
+      throw InputError(
+          "these files extend each other too deeply",
+          fmt::format("keep `extends` to {} levels and {} files", kDeepestNesting, kMostExtended),
           entry.place);
     }
-    const auto path = path_in({parent, entry.place, {}}).lexically_normal();
-    overlay(document, with_parents(read_source(path, entry.place), depth + 1, files));
+    overlay(document, with_parents(read_source(path, entry.place), chain, files));
   }
   overlay(document, own);
   return document;
@@ -38,7 +63,7 @@ Document with_parents(const std::shared_ptr<const Source>& source, int depth, in
 Document with_overrides(const std::shared_ptr<const Source>& source,
                         const std::vector<std::string>& overrides) {
   int files = 1;
-  Document document = with_parents(source, 0, files);
+  Document document = with_parents(source, {}, files);
   std::vector<Diagnostic> errors;
   for (const std::string& text : overrides) {
     const auto argument = std::make_shared<const Source>(Source{"--set", text, {}});
@@ -69,6 +94,8 @@ void overlay(Document& base, const Document& over) {
   if (over.has("cluster.nodes")) base.entries.erase("cluster.gpus");
   if (over.has("training.tokens")) base.entries.erase("training.samples");
   if (over.has("training.samples")) base.entries.erase("training.tokens");
+  if (over.has("model.huggingface")) base.entries.erase("model.preset");
+  if (over.has("model.preset")) base.entries.erase("model.huggingface");
   for (const std::string array : {"fault", "existing"}) {
     if (over.tables.contains(array + ".0")) base.erase_table(array);
   }

@@ -1,6 +1,8 @@
 // Lays the catalog's entries under what the user wrote.
 #include <fmt/core.h>
 
+#include "io/files.h"
+#include "io/import/importers.h"
 #include "io/scenario/codecs.h"
 #include "io/scenario/draft.h"
 
@@ -18,6 +20,37 @@ void lay(Draft& draft, CatalogKind kind) {
   if (named == nullptr) return;
   if (const CatalogEntry* entry = draft.load_preset(kind, key, Entry(*named))) {
     lay_under(draft, entry->figures);
+  }
+}
+
+// What another tool's file says counts as the user's own keys, beneath those that they wrote.
+void lay_file(Draft& draft, const std::string& key, Imported (*import)(const importers::File&)) {
+  const Entry* named = draft.user.find(key);
+  if (named == nullptr) return;
+  try {
+    std::error_code ignored;
+    std::filesystem::path path = path_in(*named);
+    if (key == "model.huggingface" && is_directory(path, ignored)) path /= "config.json";
+    const auto source = read_source(path, named->place);
+    if (key == "model.huggingface" && !importers::is_json(source->text))
+      throw InputError(fmt::format("{} is not JSON", path.string()), "name a model's config.json",
+                       named->place);
+    const Imported imported = import(source);
+    const Document figures = imported.document(source);
+    const bool own_nics = draft.user.has("node.nics");
+    const bool own_links = draft.user.has("node.scale_up");
+    for (const auto& [name, entry] : figures.entries) {
+      // These follow from other keys, which the user may have changed.
+      if (name == "model.attention_kind" || (own_links && name == "node.scale_up_domain")) continue;
+      draft.user.entries.emplace(name, entry);
+    }
+    for (const std::string& warning : imported.warnings) {
+      if (!own_nics || warning.find("node.nics") == std::string::npos)
+        draft.scenario.warnings.push_back(fmt::format("{}: {}", named->value.text(), warning));
+    }
+  } catch (const InputError& error) {
+    draft.fail(error);
+    draft.unknown.insert(key.substr(0, key.find('.') + 1));
   }
 }
 
@@ -74,6 +107,12 @@ void lay_stack(Draft& draft) {
 }  // namespace
 
 void lay_presets(Draft& draft) {
+  if (draft.user.has("model.huggingface") && draft.user.has("model.preset")) {
+    draft.fail("model.huggingface", "the model is given twice",
+               "keep one of preset and huggingface");
+  }
+  lay_file(draft, "model.huggingface", importers::huggingface);
+  lay_file(draft, "node.topology_file", importers::nvidia_topology);
   draft.all = draft.user;
   if (draft.user.has("node.preset")) {
     lay(draft, CatalogKind::kNode);
@@ -89,6 +128,12 @@ void lay_presets(Draft& draft) {
   }
   lay(draft, CatalogKind::kModel);
   lay_stack(draft);
+  for (const char* key : {"model.huggingface", "node.topology_file"}) {
+    if (const Entry* entry = draft.all.find(key); entry != nullptr && !draft.user.has(key)) {
+      draft.errors.push_back({fmt::format("{} cannot stand in a preset", key),
+                              "move it to the scenario", entry->key_place});
+    }
+  }
 }
 
 }  // namespace rackcast

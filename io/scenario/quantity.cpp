@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "io/scenario/numerals.h"
+
 namespace rackcast {
 namespace {
 
@@ -18,10 +20,11 @@ constexpr auto kTimeUnits = std::to_array<Unit>({
     {"ns", 1e-9, true}, {"us", 1e-6, true}, {"µs", 1e-6}, {"μs", 1e-6}, {"ms", 1e-3, true},
     {"s", 1, true}, {"sec", 1}, {"seconds", 1}, {"min", 60, true}, {"minute", 60}, {"minutes", 60},
     {"h", 3600, true}, {"hour", 3600}, {"hours", 3600}, {"d", 86400}, {"day", 86400}, {"days", 86400, true},
-    {"week", 604800}, {"weeks", 604800}, {"year", 31557600}, {"years", 31557600}});
+    {"week", 604800}, {"weeks", 604800}, {"month", 2629800}, {"months", 2629800}, {"year", 31557600}, {"years", 31557600}});
 constexpr auto kSizeUnits = std::to_array<Unit>({
     {"B", 1, true}, {"KiB", kKi, true}, {"MiB", kKi * kKi, true}, {"GiB", kKi * kKi * kKi, true},
-    {"TiB", kKi * kKi * kKi * kKi, true}, {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}, {"PB", 1e15}});
+    {"TiB", kKi * kKi * kKi * kKi, true}, {"PiB", kKi * kKi * kKi * kKi * kKi},
+    {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}, {"PB", 1e15}});
 template <bool Bits>
 constexpr auto kRateUnits = std::to_array<Unit>({
     {"B/s", 1}, {"MB/s", 1e6, !Bits}, {"GB/s", 1e9, !Bits}, {"TB/s", 1e12, !Bits},
@@ -46,32 +49,30 @@ std::string written_units(const Measure& measure) {
 }
 
 // Splits "10,2 kW" into its number and the rest.
-std::pair<double, std::string> split_number(std::string text) {
-  for (const std::string_view space : {"\u00A0", "\u202F"}) {
-    for (auto at = text.find(space); at != std::string::npos; at = text.find(space)) {
-      text.replace(at, space.size(), " ");
-    }
+std::pair<double, std::string> split_number(const std::string& text) {
+  Numeral numeral = read_numeral(text);
+  if (numeral.grouped && numeral.mark == ',') {
+    throw BadValue{format("is ambiguous: the comma in \"{}\" may mark thousands or decimals", text),
+                   format("write {} or {}", *numeral.grouped, numeral.value)};
   }
-  text = trimmed(text);
-  std::size_t end = std::min(text.find_first_not_of("0123456789.,_+-"), text.size());
-  if (end + 1 < text.size() && (text[end] == 'e' || text[end] == 'E')) {
-    end = std::min(text.find_first_not_of("0123456789+-", end + 1), text.size());
+  return {numeral.value, std::move(numeral.rest)};
+}
+
+// A unit as the tables above have it: "Gbits / sec" is "Gbit/s", and "watts" is "W".
+std::string usual_spelling(std::string spelling) {
+  std::erase(spelling, ' ');
+  // clang-format off
+  constexpr auto kEndings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"/second", "/s"}, {"/sec", "/s"}, {"bits/s", "bit/s"}, {"bits", "bit/s"}, {"bit", "bit/s"},
+      {"bytes/s", "B/s"}, {"byte/s", "B/s"}, {"bytes", "B"}, {"byte", "B"}, {"flops/s", "FLOPS"},
+      {"watts", "W"}, {"watt", "W"}, {"kilow", "kW"}, {"lbs", "lb"}, {"hrs", "h"}, {"hr", "h"}, {"mins", "min"},
+      {"secs", "s"}, {"second", "s"}, {"usec", "us"}, {"msec", "ms"}, {"\u00BAc", "C"}, {"\u2103", "C"}});
+  // clang-format on
+  for (const auto& [typed, usual] : kEndings) {
+    if (lowered(spelling).ends_with(typed))
+      spelling.replace(spelling.size() - typed.size(), typed.size(), usual);
   }
-  std::string digits = text.substr(0, end);
-  std::erase(digits, '_');
-  const std::size_t comma = digits.find(',');
-  if (comma != std::string::npos) {
-    const std::size_t dot = digits.find('.');
-    const bool grouping = comma != digits.rfind(',') || (dot != std::string::npos && dot > comma);
-    if (!grouping && (digits.size() - comma == 4 || dot != std::string::npos)) {
-      throw BadValue{
-          format("is ambiguous: the comma in \"{}\" may mark thousands or decimals", text),
-          "write it with no comma, and with a point for decimals"};
-    }
-    if (!grouping) digits[comma] = '.';
-    std::erase(digits, ',');
-  }
-  return {parse_value(digits).number().value_or(NAN), std::string(trimmed(text.substr(end)))};
+  return spelling;
 }
 
 }  // namespace
@@ -86,7 +87,10 @@ const Measure kTemperature{"a temperature", kDegreeUnits, "25 C"};
 const Measure kMass{"a weight", kMassUnits, "130 kg"};
 
 double read_quantity(const Value& value, const Measure& measure) {
-  const auto [number, spelling] = split_number(value.text());
+  const auto [number, typed] = split_number(value.text());
+  std::string spelling = usual_spelling(typed);
+  // A port's speed goes by its gigabits.
+  if (&measure == &kBitRate && (spelling == "G" || lowered(spelling) == "gbe")) spelling = "Gb/s";
   if (!std::isfinite(number)) {
     throw BadValue{format("must be {}, not {}", measure.name, value.toml()),
                    format("write a number and its unit, such as \"{}\"", measure.example)};
@@ -108,7 +112,7 @@ double read_quantity(const Value& value, const Measure& measure) {
         format("write {} for bytes, or {} for bits", alike[0].spelling, alike[1].spelling)};
   }
   if (alike.size() == 1 && lowered(spelling) != "mw") return number * alike[0].size;
-  throw BadValue{format("must be {}, and \"{}\" is not a unit of that", measure.name, spelling),
+  throw BadValue{format("must be {}, and \"{}\" is not a unit of that", measure.name, typed),
                  format("use one of {}, as in \"{}\"", written_units(measure), measure.example)};
 }
 
@@ -121,8 +125,21 @@ std::string write_quantity(double amount, const Measure& measure) {
   return format("{:.12g} {}", amount / chosen->size, chosen->spelling);
 }
 
+std::optional<double> read_number(const Value& value) {
+  if (value.as<std::string>() == nullptr) return value.number();
+  const auto [number, rest] = split_number(value.text());
+  return std::isfinite(number) && rest.empty() ? std::optional(number) : std::nullopt;
+}
+
 double read_count(const Value& value, bool binary) {
-  const auto [number, suffix] = split_number(value.text());
+  const Numeral numeral = read_numeral(value.text());
+  const bool whole = numeral.grouped && numeral.mark == ',' && numeral.rest.empty();
+  auto [number, suffix] =
+      whole ? std::pair{*numeral.grouped, numeral.rest} : split_number(value.text());
+  for (const auto& [word, letter] :
+       {std::pair{"million", "m"}, {"billion", "b"}, {"trillion", "t"}}) {
+    if (lowered(suffix) == word) suffix = letter;
+  }
   constexpr std::array<std::string_view, 5> kSuffixes{"", "k", "m", "b", "t"};
   const auto* found = std::find(kSuffixes.begin(), kSuffixes.end(), lowered(suffix));
   if (!std::isfinite(number) || found == kSuffixes.end()) {

@@ -41,13 +41,7 @@ Document document_of(const CsvTable& table, const Row& row, const Document& base
   };
   for (const auto& [column, key] : run_columns()) {
     if (table.text(row, column).empty()) continue;
-    // Read as a decimal, "128.000" would be a whole number, and a thousand times too small.
-    if (const std::string_view cell = table.text(row, column);
-        cell.ends_with(".000") || cell.ends_with(",000")) {
-      throw InputError(fmt::format("{} is ambiguous: \"{}\"", column, cell),
-                       "write it with no thousands separator and no decimals");
-    }
-    const Value value = table.value(row, column);
+    const Value value = table.key_value(row, column);
     set(key, column == "nic_gbps" ? Value{value.text() + " Gb/s"} : value);
   }
   // The name only finds a shape that the row lacks.

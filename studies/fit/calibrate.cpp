@@ -29,8 +29,8 @@ std::map<std::string, double> row_weights(const std::vector<Row>& rows, Table ta
 }
 
 template <class Row>
-void fit_table(Calibration& calibration, Evidence evidence, const std::vector<Row>& rows,
-               int jobs) {
+void fit_table(Calibration& calibration, Evidence evidence, const std::vector<Row>& rows, int jobs,
+               bool adjust = false) {
   const auto weights = row_weights(rows, &Row::table);
   std::vector<Observation> observations;
   observations.reserve(rows.size());
@@ -39,7 +39,8 @@ void fit_table(Calibration& calibration, Evidence evidence, const std::vector<Ro
         {row.scenario, [&row](const Scenario& s) { return std::log(row.predicted(s) / row.time); },
          weights.at(row.table)});
   }
-  fit_constants(calibration, evidence, std::move(observations), {.jobs = jobs, .iterations = 15});
+  fit_constants(calibration, evidence, std::move(observations),
+                {.jobs = jobs, .iterations = 15, .adjust = adjust});
 }
 
 Memory memory_of(const Scenario& s) { return peak_memory(s.job, Stages(s.job), s.cluster.gpu); }
@@ -124,7 +125,14 @@ Validation validate_with(const Calibration& calibration, std::vector<MeasuredRun
 
 UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
                           int jobs) {
-  Calibration own = fit_runs(shipped, runs, {.jobs = jobs, .adjust = true});
+  return calibrate(shipped, runs, {}, jobs);
+}
+
+UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
+                          const std::vector<MeasuredCollective>& collectives, int jobs) {
+  Calibration own = shipped;
+  fit_table(own, Evidence::kCollectives, collectives, jobs, true);
+  own = fit_runs(std::move(own), runs, {.jobs = jobs, .adjust = true});
   own.runs = shipped.runs;  // a few runs do not narrow the band
   UserCalibration result{validate_with(shipped, runs, jobs), validate_with(own, runs, jobs), {}};
   for (const auto& [key, value] : own.fitted) {

@@ -58,5 +58,8 @@ struct UserCalibration {
 // Fits to a user's runs, held near the values in `shipped`.
 UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
                           int jobs);
+// Likewise, with the links fitted to the user's collectives first.
+UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
+                          const std::vector<MeasuredCollective>& collectives, int jobs);
 
 }  // namespace rackcast

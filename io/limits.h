@@ -1,0 +1,18 @@
+// How much a file may hold. docs/limits.md states these.
+#pragma once
+
+#include <cstddef>
+
+namespace rackcast {
+
+inline constexpr std::size_t kLargestFile = 64U << 20U;
+inline constexpr std::size_t kLargestToml = 4U << 20U;
+inline constexpr std::size_t kMostKeys = 50000;  // of a TOML or a JSON file
+inline constexpr std::size_t kLongestKey = 256;
+inline constexpr std::size_t kMostRows = 100000;
+inline constexpr std::size_t kMostColumns = 1000;
+inline constexpr int kDeepestNesting = 32;       // of tables, lists and `extends`
+inline constexpr int kMostExtended = 256;        // files
+inline constexpr std::size_t kMostErrors = 100;  // that are shown
+
+}  // namespace rackcast
