@@ -46,7 +46,8 @@ Equipment equipment_of(Draft& draft, const CatalogEntry& entry) {
 }
 
 std::string usual_switch(FabricKind kind, Bandwidth speed) {
-  if (kind != FabricKind::kInfiniband && kind != FabricKind::kOmniPath) {
+  if (kind == FabricKind::kOmniPath) return speed <= 100 * kGbitps ? "opa100" : "cn5000";
+  if (kind != FabricKind::kInfiniband) {
     return speed <= 100 * kGbitps ? "sn4600c" : "sn5600";
   }
   return speed <= 200 * kGbitps ? "qm8700" : speed <= 400 * kGbitps ? "qm9700" : "q3400";
@@ -63,15 +64,22 @@ void derive_compute_switch(Draft& draft) {
   if (entry == nullptr) return;
   fabric.switch_model = entry->id;
   Equipment& model = draft.scenario.facility.kit[Kit::kComputeSwitch] = equipment_of(draft, *entry);
-  const bool infiniband =
-      fabric.kind == FabricKind::kInfiniband || fabric.kind == FabricKind::kOmniPath;
-  if (named && model.infiniband != infiniband && !draft.is_unknown("fabric.kind")) {
+  const FabricKind carried = entry->about.text("carries") == "omni-path" ? FabricKind::kOmniPath
+                             : model.infiniband                          ? FabricKind::kInfiniband
+                                                                         : FabricKind::kRoce;
+  const bool ethernet =
+      fabric.kind != FabricKind::kInfiniband && fabric.kind != FabricKind::kOmniPath;
+  if (fabric.kind == FabricKind::kOmniPath && carried == FabricKind::kInfiniband) {
+    draft.scenario.warnings.push_back(fmt::format(
+        "the {} does not carry omni-path, and stands for a switch that does", model.name));
+  } else if (named && carried != (ethernet ? FabricKind::kRoce : fabric.kind) &&
+             !draft.is_unknown("fabric.kind")) {
     if (draft.user.has("fabric.kind")) {
       draft.fail("fabric.switch",
                  fmt::format("the {} does not carry {}", model.name, name_of(fabric.kind)),
                  "change fabric.kind, or leave the switch out");
     }
-    fabric.kind = model.infiniband ? FabricKind::kInfiniband : FabricKind::kRoce;
+    fabric.kind = carried;
   }
   const int ports = ports_at(model.ports, model.port_speed, cluster.port_speed());
   if (!draft.all.has("fabric.switch_ports")) {
@@ -141,8 +149,13 @@ void derive_storage(Draft& draft) {
     storage.preset = preset->id;
     for (const auto& [key, held] : preset->figures.entries) {
       const auto* setting = find_setting(scenario_settings(), key);
-      if (setting != nullptr && draft.all.entries.emplace(key, held).second)
+      if (setting == nullptr) {
+        draft.errors.push_back({fmt::format("there is no key {}", key),
+                                "`rackcast catalog superpod-good --toml` shows the form",
+                                held.key_place});
+      } else if (draft.all.entries.emplace(key, held).second) {
         draft.read(*setting, key, held, draft.scenario);
+      }
     }
   }
   const int gpus = std::max(cluster.installed_gpus(), kFewestGpusServed);
