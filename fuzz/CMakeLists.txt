@@ -1,0 +1,16 @@
+# The parsers alone, instrumented, so that the targets build without the simulator.
+set(parsers diagnostic.cpp document.cpp files.cpp import/*.cpp tables/csv.cpp
+  scenario/codecs.cpp scenario/numerals.cpp scenario/quantity.cpp)
+list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/io/)
+file(GLOB sources CONFIGURE_DEPENDS ${parsers})
+add_library(rackcast_parsers STATIC ${sources} ${PROJECT_SOURCE_DIR}/models/workload/model.cpp)
+target_link_libraries(rackcast_parsers
+  PUBLIC rackcast_warnings fmt::fmt
+  PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+target_compile_options(rackcast_parsers PUBLIC ${sanitizers} -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
+target_link_options(rackcast_parsers PUBLIC ${sanitizers} -fsanitize=fuzzer)
+
+# One program holds every target, and is told which to run.
+add_executable(rackcast-fuzz targets.cpp)
+target_link_libraries(rackcast-fuzz PRIVATE rackcast_parsers)
