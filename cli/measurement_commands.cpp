@@ -1,5 +1,4 @@
 // The commands that compare predictions with measured runs, and fit to them.
-#include <fmt/core.h>
 
 #include "cli/deliver.h"
 #include "cli/terminal.h"
@@ -19,14 +18,8 @@ int validate(const Arguments& arguments) {
   const auto source =
       arguments.tables.empty() ? catalog_source("runs.csv") : read_source(arguments.tables.front());
   const Document overrides = text_document("", arguments.overrides);
-  const Validation validation =
-      rackcast::validate(read_runs(source, {}, overrides), arguments.jobs);
-  Answer answer{"validate", validation_text(validation), validation_json(validation)};
-  if (validation.refused() > 0)
-    answer.warnings.push_back(
-        fmt::format("{} of {} rows were refused; each is listed with its reason",
-                    validation.refused(), validation.runs.size()));
-  return deliver(arguments, answer);
+  return deliver(arguments,
+                 answer_of(rackcast::validate(read_runs(source, {}, overrides), arguments.jobs)));
 }
 
 int refit(const Arguments& arguments) {

@@ -5,6 +5,7 @@
 #include "cli/option_value.h"
 #include "cli/terminal.h"
 #include "io/docs/pages.h"
+#include "io/export/megatron.h"
 #include "io/export/orders.h"
 #include "io/export/topology.h"
 #include "io/report/json.h"
@@ -39,13 +40,26 @@ int collective(const Arguments& arguments) {
   return kDone;
 }
 
+int export_launch(const Document& document) {
+  const Scenario scenario = with_layout(read_scenario(document), {});
+  const Launch launch = megatron_arguments(scenario);
+  warn(scenario.warnings);
+  warn(launch.warnings);
+  print(launch.arguments);
+  if (peak_memory(scenario.job, scenario.cluster.gpu).fits()) return kDone;
+  complain("Cannot work: it does not fit in memory; `rackcast run` says what would.\n");
+  return kCannotWork;
+}
+
 int export_as(const Arguments& arguments) {
-  constexpr std::array<std::string_view, 5> kFormats{"dot", "slurm", "simgrid", "bom", "cables"};
+  constexpr std::array<std::string_view, 6> kFormats{"dot", "slurm",  "simgrid",
+                                                     "bom", "cables", "megatron"};
   constexpr std::array kTopologies{fabric_dot, slurm_topology, simgrid_platform};
   constexpr std::array kOrders{bill_of_materials_csv, cable_list_csv};
   const std::size_t format = option(
       "--as", arguments.export_as, [&](const Value& v) { return codec::read_choice(v, kFormats); });
   const Document document = load_document(arguments.scenario, arguments.overrides);
+  if (kFormats.at(format) == "megatron") return export_launch(document);
   const bool order = format >= kTopologies.size();
   // The job sizes the storage and, when racks are packed by their peak, the racks.
   const bool with_job = order && (document.has_table("model") ||
@@ -117,15 +131,15 @@ std::vector<Command> scenario_commands() {
             kJson}},
           {"export",
            export_as,
-           "A bill of materials, a cable list, or the topology for another tool",
+           "A bill of materials, a cable list, the topology, or launch arguments",
            {kScenario,
             kSet,
             {"--as",
              &Arguments::export_as,
-             "bom, cables, dot, slurm or simgrid",
+             "bom, cables, dot, slurm, simgrid or megatron",
              "",
              true,
-             {"bom", "cables", "dot", "slurm", "simgrid"}}}},
+             {"bom", "cables", "dot", "slurm", "simgrid", "megatron"}}}},
           {"catalog",
            catalog,
            "List the hardware, models and stacks, or show one",

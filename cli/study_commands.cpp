@@ -1,14 +1,45 @@
 // The commands that simulate a job.
+#include <atomic>
+#include <csignal>
+
 #include "cli/deliver.h"
 #include "cli/option_value.h"
 #include "cli/terminal.h"
 #include "io/export/trace.h"
 #include "io/files.h"
+#include "io/scenario/parts.h"
 #include "io/scenario/reader.h"
 #include "sim/simgrid/client.h"
 
 namespace rackcast::cli {
 namespace {
+
+constexpr int kInterrupted = 130;  // as a shell reports SIGINT
+
+std::atomic<bool> interrupted = false;  // NOLINT(*-non-const-global-variables): a signal sets it
+
+// A second Ctrl-C ends the process.
+void interrupt(int signal) {
+  interrupted = true;
+  static_cast<void>(std::signal(signal, SIG_DFL));
+}
+
+Work work_of(const Arguments& arguments, ProgressLine& progress) {
+  return {arguments.jobs, [&progress](std::string_view doing, double share) {
+            if (interrupted) throw Interrupted();
+            progress.show(doing, share);
+          }};
+}
+
+// Checks the output files, asks, and delivers the answer.
+template <class Ask>
+int answer(const Arguments& arguments, const std::vector<std::string>& inputs, Ask ask) {
+  check_outputs(arguments, inputs);
+  ProgressLine progress;
+  const Answer found = ask(work_of(arguments, progress));
+  progress.clear();
+  return deliver(arguments, found);
+}
 
 int run(const Arguments& arguments) {
   RunOptions options;
@@ -36,6 +67,7 @@ int run(const Arguments& arguments) {
   ProgressLine progress;
   options.step.progress = [&](double share) { progress.show("playing the step", share); };
   options.step.memory_budget = free_memory();
+  options.work = work_of(arguments, progress);
   Result result = rackcast::run(scenario, options);
   progress.clear();
 
@@ -48,6 +80,53 @@ int run(const Arguments& arguments) {
     }
   }
   return deliver(arguments, answer_of(result));
+}
+
+int search(const Arguments& arguments) {
+  const Document document = load_document(arguments.scenario, arguments.overrides);
+  return answer(arguments, document.files(), [&](const Work& work) {
+    return answer_search(
+        document, {arguments.top > 0 ? arguments.top : kUsualTop, arguments.exhaustive, work});
+  });
+}
+
+int sweep(const Arguments& arguments) {
+  const Document document = load_document(arguments.scenario, arguments.overrides);
+  std::vector<Axis> axes;
+  axes.reserve(arguments.vary.size());
+  for (const std::string& text : arguments.vary) axes.push_back(parse_axis(text));
+  static_cast<void>(std::signal(SIGINT, interrupt));
+  const int status = answer(arguments, document.files(), [&](const Work& work) {
+    return answer_sweep(
+        document, axes,
+        sweep_rows(document, axes, {work, arguments.json || !arguments.html.empty()}));
+  });
+  return interrupted ? kInterrupted : status;
+}
+
+int compare(const Arguments& arguments) {
+  std::vector<std::string> inputs;
+  const auto load = [&](const std::vector<std::string>& paths,
+                        const std::vector<std::string>& overrides) {
+    std::vector<Document> documents;
+    for (const std::string& path : paths) {
+      for (std::string& file : documents.emplace_back(load_document(path, overrides)).files())
+        inputs.push_back(std::move(file));
+    }
+    return documents;
+  };
+  std::vector<std::string> for_jobs = arguments.overrides;
+  std::erase_if(for_jobs, [](const std::string& set) { return !is_job_key(trimmed(set)); });
+  const std::vector<Document> offers = load(arguments.offers, arguments.overrides);
+  const std::vector<Document> jobs = load(arguments.job_files, for_jobs);
+  return answer(arguments, inputs,
+                [&](const Work& work) { return answer_compare(offers, jobs, work); });
+}
+
+int plan(const Arguments& arguments) {
+  const Document document = load_document(arguments.scenario, arguments.overrides);
+  return answer(arguments, document.files(),
+                [&](const Work& work) { return answer_plan(document, work); });
 }
 
 }  // namespace
@@ -67,7 +146,43 @@ std::vector<Command> study_commands() {
             kJson,
             kCsv,
             kHtml,
-            kJobs}}};
+            kJobs}},
+          {"search",
+           search,
+           "The fastest layouts of a job on a cluster",
+           {kScenario,
+            kSet,
+            {"--top", &Arguments::top, "How many to show; 5 by default", "N", false, {}, kMostTop},
+            {"--exhaustive", &Arguments::exhaustive,
+             "Simulate every layout that fits; the answer is the same"},
+            kJson,
+            kCsv,
+            kHtml,
+            kJobs}},
+          {"sweep",
+           sweep,
+           "Simulate every combination of some keys' values",
+           {kScenario,
+            {"--vary", &Arguments::vary, "A key and its values; repeatable", "KEY=A,B,C", true},
+            kSet,
+            kJson,
+            kCsv,
+            kHtml,
+            kJobs}},
+          {"compare",
+           compare,
+           "Offers side by side, and which does the most for the money",
+           {{"SCENARIO", &Arguments::offers, "Two or more TOML files", "", true},
+            {"--job", &Arguments::job_files, "A job for every offer to run; repeatable", "FILE"},
+            kSet,
+            kJson,
+            kCsv,
+            kHtml,
+            kJobs}},
+          {"plan",
+           plan,
+           "The cheapest, fastest or leanest cluster for a job, within limits",
+           {kScenario, kSet, kJson, kCsv, kHtml, kJobs}}};
 }
 
 }  // namespace rackcast::cli

@@ -47,6 +47,8 @@ Calibration read_shipped() {
       calibration.fitted[key] = number(key, 0);
     }
   }
+  calibration.shared_error = {number("band.correlation.same_architecture", 0),
+                              number("band.correlation.other_architecture", 0)};
   calibration.most_gpus = static_cast<int>(number("range.gpus", 0));
   calibration.longest_sequence = static_cast<int>(number("range.seq_len", 0));
   for (const BandKind kind : all_of_enum<BandKind>()) {
@@ -114,6 +116,8 @@ std::string shipped_calibration_toml(const Calibration& calibration) {
     values[fmt::format("band.{}.low", name_of(kind))] = calibration.bands[kind].low;
     values[fmt::format("band.{}.high", name_of(kind))] = calibration.bands[kind].high;
   }
+  values["band.correlation.same_architecture"] = calibration.shared_error.same_architecture;
+  values["band.correlation.other_architecture"] = calibration.shared_error.other_architecture;
   return fmt::format(
       "# Written by `rackcast refit`; do not edit. docs/constants.md says what each value means.\n"
       "\n[range]\ngpus = {}\nseq_len = {}\n{}",

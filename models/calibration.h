@@ -13,6 +13,12 @@ constexpr Names<4> names(BandKind /*unused*/) {
   return {"dense", "experts", "unmeasured", "unmeasured-experts"};
 }
 
+// The correlation between the errors of two predictions of one job under one stack.
+struct SharedError {
+  double same_architecture = 0;
+  double other_architecture = 0;
+};
+
 // An owner is "architecture.hopper", "link.infiniband" or "stack.nemo-2025-09". Each but the roots
 // is like another, from which it takes any constant that it has no value for. A constant's key is
 // its owner, a dot and its name.
@@ -28,6 +34,7 @@ struct Calibration {
   int most_gpus = 0;
   int longest_sequence = 0;
   EnumArray<BandKind, Band> bands;
+  SharedError shared_error;
 
   std::string_view root_of(std::string_view owner) const;
   double value(std::string_view owner, const Constant& constant) const;

@@ -1,6 +1,7 @@
 // Everything that a user describes, complete and valid.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,6 +19,28 @@ constexpr Names<9> names(LayoutKey /*unused*/) {
   return {"tp", "pp", "vpp", "cp", "ep", "micro_batch", "zero", "recompute", "schedule"};
 }
 using FreeKeys = EnumArray<LayoutKey, bool>;
+
+inline bool any(const FreeKeys& keys) {
+  return std::find(keys.values.begin(), keys.values.end(), true) != keys.values.end();
+}
+
+struct SearchRules {
+  double memory_headroom = 0.05;  // a little more than the memory model's median error
+  // The GPUs that the job may take, if a search may leave some of them idle.
+  int offered_gpus = 0;
+  bool any_count = false;  // it may even if their count is not awkward
+};
+
+enum class Objective { kCost, kElapsed, kEnergy };
+constexpr Names<3> names(Objective /*unused*/) { return {"cost", "time", "energy"}; }
+
+// What `plan` is asked for.
+struct Goal {
+  std::vector<std::string> candidates;
+  Seconds deadline;  // none means no limit
+  std::optional<double> budget;
+  Objective minimize = Objective::kCost;
+};
 
 // The parts of a scenario that have fitted constants.
 enum class Part { kArchitecture, kScaleUp, kPcie, kNetwork, kStack };
@@ -49,6 +72,9 @@ struct Scenario {
   std::string calibration_file;
   Band band;
   std::vector<std::string> warnings;
+
+  SearchRules search;
+  Goal goal;
 };
 
 // The dataset, the kept checkpoints, and the one that is being written.

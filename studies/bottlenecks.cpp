@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "studies/parallel_for.h"
+
 namespace rackcast {
 
 Scenario relieved(Scenario scenario, Resource resource) {
@@ -49,12 +51,15 @@ Scenario relieved(Scenario scenario, Resource resource) {
   return scenario;
 }
 
-std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine) {
-  std::vector<Bottleneck> found;
-  for (const Resource resource : all_of_enum<Resource>()) {
-    const Scenario better = relieved(scenario, resource);
-    found.push_back({resource, step / step_time(better.job, better.cluster, engine)});
-  }
+std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine,
+                                         int jobs) {
+  constexpr auto kResources = all_of_enum<Resource>();
+  std::vector<Bottleneck> found(kResources.size());
+  // One simulation of every rank may take all the memory that there is.
+  parallel_for(found.size(), engine == Engine::kFolded ? jobs : 1, [&](std::size_t i) {
+    const Scenario better = relieved(scenario, kResources.at(i));
+    found[i] = {kResources.at(i), step / step_time(better.job, better.cluster, engine)};
+  });
   std::stable_sort(found.begin(), found.end(),
                    [](const Bottleneck& a, const Bottleneck& b) { return a.speedup > b.speedup; });
   return found;

@@ -31,6 +31,7 @@ struct Bottleneck {
 Scenario relieved(Scenario scenario, Resource resource);
 
 // Largest first.
-std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine);
+std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine,
+                                         int jobs = 1);
 
 }  // namespace rackcast

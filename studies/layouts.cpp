@@ -1,83 +1,14 @@
 #include "studies/layouts.h"
 
-#include <algorithm>
-#include <numeric>
+#include <fmt/core.h>
 
-#include "models/parallel/step.h"
-#include "models/rules.h"
+#include <algorithm>
+#include <utility>
 
 namespace rackcast {
 namespace {
 
-// A chosen layout leaves this share of memory free, where any can.
-constexpr double kHeadroom = 0.03;
-constexpr int kLargestMicroBatch = 128;
-constexpr int kShortestContextShard = 2048;
 constexpr int kMostGrowth = 1024;
-
-std::vector<int> divisors_up_to(int n, int most) {
-  std::vector<int> all = divisors(n);
-  std::erase_if(all, [&](int d) { return d > most; });
-  return all;
-}
-
-// Those that share the layers out evenly, counting the embedding and the loss as layers or not.
-std::vector<int> chunk_counts(const Job& job) {
-  std::vector<int> counts{1};
-  const int layers = job.model.layers;
-  const int pp = job.parallel.pp;
-  for (int vpp = 2; pp > 1 && pp * vpp <= layers + 2; ++vpp) {
-    if (ceil_div(layers, pp * vpp) * pp * vpp <= layers + 3) counts.push_back(vpp);
-  }
-  return counts;
-}
-
-// Replaces each job by one for each value of a key, if that key is free.
-template <class T, class Values>
-void vary(std::vector<Job>& jobs, bool free, T Parallel::*key, Values values) {
-  if (!free) return;
-  std::vector<Job> varied;
-  for (Job& job : jobs) {
-    for (const T& value : values(job)) {
-      job.parallel.*key = value;
-      varied.push_back(job);
-    }
-  }
-  jobs = std::move(varied);
-}
-
-Memory memory_of(const Job& job, const Cluster& cluster) {
-  return peak_memory(job, Stages(job), cluster.gpu);
-}
-
-// Layouts are compared on the healthy machine.
-Cluster healthy(Cluster cluster) {
-  cluster.faults.clear();
-  cluster.fabric.routing = Routing::kAdaptive;
-  cluster.placement = Placement::kPacked;
-  return cluster;
-}
-
-// Simulates in order of a lower bound, until that passes the best time found.
-std::optional<Alternative> fastest(Job job, const Cluster& cluster,
-                                   const std::vector<Parallel>& layouts, double headroom) {
-  std::vector<std::pair<Seconds, std::size_t>> floors;
-  for (std::size_t i = 0; i < layouts.size(); ++i) {
-    job.parallel = layouts[i];
-    const Memory memory = memory_of(job, cluster);
-    if (memory.peak() > memory.capacity * (1 - headroom)) continue;
-    floors.emplace_back(step_time_floor(job, cluster), i);
-  }
-  std::sort(floors.begin(), floors.end());
-  std::optional<Alternative> best;
-  for (const auto& [floor, index] : floors) {
-    if (best && floor >= best->step_time) break;
-    job.parallel = layouts[index];
-    const Seconds time = step_time(job, cluster);
-    if (!best || time < best->step_time) best = {job, time, memory_of(job, cluster).peak()};
-  }
-  return best;
-}
 
 int keys_changed(const Parallel& a, const Parallel& b) {
   const std::array same{a.tp == b.tp,
@@ -96,105 +27,80 @@ std::optional<Alternative> nearest_on(const Scenario& scenario) {
   FreeKeys all;
   all.values.fill(true);
   all[LayoutKey::kSchedule] = scenario.job.parallel.schedule == Schedule::kGpipe;
-  std::map<int, std::vector<Parallel>> by_distance;
+  std::map<int, std::vector<Candidate>> by_distance;
   for (const Parallel& layout : candidate_layouts(scenario, all)) {
-    by_distance[keys_changed(layout, scenario.job.parallel)].push_back(layout);
+    by_distance[keys_changed(layout, scenario.job.parallel)].push_back(
+        {scenario.job.training.gpus, layout});
   }
-  for (const auto& [distance, layouts] : by_distance) {
-    if (auto found = fastest(scenario.job, scenario.cluster, layouts, kHeadroom)) return found;
+  for (const auto& [distance, space] : by_distance) {
+    const auto found = fastest_of(space, scenario, scenario.search.memory_headroom, {});
+    if (!found.empty()) return found.front();
   }
   return std::nullopt;
 }
 
-}  // namespace
-
-std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
-  using enum LayoutKey;
+void note_idle_gpus(Scenario& scenario) {
   const int gpus = scenario.job.training.gpus;
-  const int island = scenario.cluster.node.island();
-  std::vector<Job> jobs{scenario.job};
-  vary(jobs, free[kTp], &Parallel::tp, [&](const Job& job) {
-    return divisors_up_to(std::gcd(gpus, job.model.heads), std::min(island, kLargestFilledIsland));
-  });
-  vary(jobs, free[kCp], &Parallel::cp, [&](const Job& job) {
-    return divisors_up_to(gpus, std::max(job.training.seq_len / kShortestContextShard, 1));
-  });
-  vary(jobs, free[kPp], &Parallel::pp,
-       [&](const Job& job) { return divisors_up_to(gpus, job.model.layers); });
-  std::erase_if(jobs, [&](const Job& job) {
-    return gpus % (std::int64_t{job.parallel.tp} * job.parallel.cp * job.parallel.pp) != 0;
-  });
-  vary(jobs, free[kEp], &Parallel::ep, [](const Job& job) {
-    return divisors(job.model.experts > 0 ? std::gcd(job.model.experts, job.stage_ranks()) : 1);
-  });
-  vary(jobs, free[kMicroBatch], &Parallel::micro_batch, [](const Job& job) {
-    return divisors_up_to(ceil_div(job.training.global_batch, job.dp()), kLargestMicroBatch);
-  });
-  vary(jobs, free[kVpp], &Parallel::vpp, chunk_counts);
-  // A layout that a framework would refuse is kept only if there is no other.
-  const auto drop = [&](bool tolerable_too) {
-    std::vector<Job> kept = jobs;
-    std::erase_if(kept, [&](const Job& job) {
-      const std::vector<Problem> problems = layout_problems(job);
-      return std::any_of(problems.begin(), problems.end(),
-                         [&](const Problem& p) { return tolerable_too || !p.tolerable; });
-    });
-    return kept;
-  };
-  std::vector<Job> valid = drop(true);
-  jobs = valid.empty() && scenario.measured ? drop(false) : std::move(valid);
-
-  vary(jobs, free[kZero], &Parallel::zero, [](const Job& job) {
-    return job.parallel.pp == 1 && job.dp() * job.parallel.cp > 1 ? std::vector{1, 3}
-                                                                  : std::vector{1};
-  });
-  vary(jobs, free[kRecompute], &Parallel::recompute, [](const Job& job) {
-    std::vector<Recompute> kinds{{RecomputeKind::kNone}, {RecomputeKind::kFull}};
-    // Fused attention keeps no scores, so there is nothing for selective recomputation to drop.
-    if (job.software.flash_attention == 0 || job.model.latent()) {
-      kinds.push_back({RecomputeKind::kSelective});
-    }
-    return kinds;
-  });
-  vary(jobs, free[kSchedule], &Parallel::schedule, [](const Job& job) {
-    return job.parallel.pp > 1 ? std::vector{Schedule::kOneFOneB, Schedule::kZeroBubble}
-                               : std::vector{Schedule::kOneFOneB};
-  });
-
-  std::vector<Parallel> layouts;
-  layouts.reserve(jobs.size());
-  for (const Job& job : jobs) layouts.push_back(job.parallel);
-  return layouts;
+  const int offered = std::exchange(scenario.search.offered_gpus, 0);
+  scenario.search.any_count = false;
+  if (gpus >= offered) return;
+  const int each = scenario.cluster.node.gpus;
+  const int nodes = offered / each - ceil_div(gpus, each);
+  scenario.warnings.push_back(fmt::format(
+      "the job takes {} of {} GPUs and leaves {} idle: with a batch of {}, no layout that was "
+      "tried on more is faster",
+      gpus, offered,
+      nodes * each == offered - gpus ? fmt::format("{} node{}", nodes, nodes > 1 ? "s" : "")
+                                     : fmt::format("{}", offered - gpus),
+      scenario.job.training.global_batch));
 }
 
-int most_gpus_divided(Scenario scenario) {
-  const Node& node = scenario.cluster.node;
-  int& gpus = scenario.job.training.gpus;
-  while (gpus > 0 && candidate_layouts(scenario, scenario.free).empty()) {
-    gpus = gpus > node.gpus && !node.is_rack() ? (gpus - 1) / node.gpus * node.gpus : gpus - 1;
+}  // namespace
+
+Choices choose_layouts(const Scenario& scenario, const SearchOptions& options) {
+  const std::vector<Candidate> space = search_space(scenario);
+  if (space.empty()) {
+    throw Infeasible(fmt::format(
+        "no layout divides {} GPUs and a batch of {} among this model's layers and heads; change "
+        "training.global_batch, or run on part of the cluster with training.gpus",
+        scenario.job.training.gpus, scenario.job.training.global_batch));
   }
-  return gpus;
+  Scenario settled = scenario;
+  settled.chosen = std::exchange(settled.free, {});
+  const double headroom = scenario.search.memory_headroom;
+  std::vector<Alternative> best = fastest_of(space, scenario, headroom, options);
+  if (best.empty() && headroom > 0) {
+    best = fastest_of(space, scenario, 0, options);
+    if (!best.empty()) {
+      settled.warnings.push_back(fmt::format(
+          "no layout keeps search.memory_headroom, {:g}% of the memory, free; this one keeps less",
+          100 * headroom));
+    }
+  }
+  if (best.empty())
+    leanest_of(space, scenario, options.work)
+        .apply(best.emplace_back(Alternative{scenario.job}).job);
+
+  Choices choices{{}, space.size()};
+  for (const Alternative& alternative : best) {
+    Scenario& one = choices.best.emplace_back(settled);
+    one.job = alternative.job;
+    note_idle_gpus(one);
+  }
+  return choices;
 }
 
 std::optional<Parallel> best_layout(const Scenario& scenario, const FreeKeys& free) {
-  const std::vector<Parallel> layouts = candidate_layouts(scenario, free);
-  if (layouts.empty()) return std::nullopt;
-  const Cluster cluster = healthy(scenario.cluster);
-  for (const double headroom : {kHeadroom, 0.0}) {
-    if (auto best = fastest(scenario.job, cluster, layouts, headroom)) return best->job.parallel;
-  }
-  Job job = scenario.job;
-  std::vector<Bytes> peaks;
-  for (const Parallel& layout : layouts) {
-    job.parallel = layout;
-    peaks.push_back(memory_of(job, cluster).peak());
-  }
-  return layouts[std::min_element(peaks.begin(), peaks.end()) - peaks.begin()];
+  Scenario own = scenario;
+  own.free = free;
+  own.search.offered_gpus = 0;
+  if (candidate_layouts(own, free).empty()) return std::nullopt;
+  return choose_layouts(own, {}).best.front().job.parallel;
 }
 
 std::optional<Alternative> nearest_fit(const Scenario& scenario) {
   Scenario grown = scenario;
-  grown.cluster = healthy(scenario.cluster);
+
   Cluster& cluster = grown.cluster;
   int& gpus = grown.job.training.gpus;
   const BytesPerParameter each = bytes_per_parameter(grown.job);

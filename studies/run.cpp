@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "studies/review.h"
+
 namespace rackcast {
 namespace {
 
@@ -26,7 +28,8 @@ void add_step(Result& result, const RunOptions& options) {
   result.warnings.insert(result.warnings.end(), site.warnings.begin(), site.warnings.end());
   result.obstacles.insert(result.obstacles.end(), site.obstacles.begin(), site.obstacles.end());
   if (options.bottlenecks.value_or(result.engine == Engine::kFolded)) {
-    result.bottlenecks = find_bottlenecks(result.scenario, step.time, result.engine);
+    result.bottlenecks =
+        find_bottlenecks(result.scenario, step.time, result.engine, options.work.jobs);
   }
 
   // Traffic that passes hide behind their kernels is not shared out in the step.
@@ -77,40 +80,30 @@ void add_design_warnings(Result& result) {
 
 }  // namespace
 
-Scenario with_layout(Scenario scenario) {
-  const auto& free = scenario.free.values;
-  if (std::find(free.begin(), free.end(), true) == free.end()) return scenario;
-  const std::optional<Parallel> best = best_layout(scenario, scenario.free);
-  if (!best) {
-    throw Infeasible(fmt::format(
-        "no layout divides {} GPUs and a batch of {} among this model's layers and heads; change "
-        "training.global_batch, or run on part of the cluster with training.gpus",
-        scenario.job.training.gpus, scenario.job.training.global_batch));
-  }
-  scenario.job.parallel = *best;
-  scenario.chosen = std::exchange(scenario.free, {});
-  return scenario;
+Scenario with_layout(Scenario scenario, const Work& work) {
+  if (!any(scenario.free) && !scenario.search.any_count) return scenario;
+  return std::move(choose_layouts(scenario, {.work = work}).best.front());
 }
 
 Result run(const Scenario& scenario, const RunOptions& options) {
   Result result;
-  result.scenario = with_layout(scenario);
+  result.scenario = with_layout(scenario, options.work);
   const Job& job = result.scenario.job;
   const Cluster& cluster = result.scenario.cluster;
   result.engine = options.engine.value_or(engine_for(cluster));
-  result.warnings = scenario.warnings;
+  result.warnings = result.scenario.warnings;
   result.flops_per_step =
       training_flops_per_token(job.model, job.training.seq_len) * job.training.tokens_per_step();
   result.fabric = summarize_fabric(cluster);
 
-  result.memory = peak_memory(job, Stages(job), cluster.gpu);
+  result.memory = peak_memory(job, cluster.gpu);
   if (!result.memory.fits()) {
     result.obstacles.push_back(fmt::format(
         "it does not fit in memory: the fullest GPU needs {:.1f} GiB, which is {:.1f} GiB more "
         "than its {:.1f} GiB",
         result.memory.peak() / kGiB, (result.memory.peak() - result.memory.capacity) / kGiB,
         result.memory.capacity / kGiB));
-    result.nearest = nearest_fit(result.scenario);
+    if (options.advice) result.nearest = nearest_fit(result.scenario);
   }
   add_design_warnings(result);
 
@@ -119,6 +112,7 @@ Result run(const Scenario& scenario, const RunOptions& options) {
   } catch (const Infeasible& cut) {
     result.obstacles.emplace_back(cut.what());
   }
+  if (options.advice) result.findings = review(result);
   return result;
 }
 

@@ -12,12 +12,22 @@ struct RunOptions {
   std::optional<Engine> engine;     // by default, the cheapest that tells the ranks apart
   std::optional<bool> bottlenecks;  // by default, only under `folded`
   StepOptions step = {};
+  bool advice = true;  // the design review, and the nearest layout that fits
+  Work work = {1};
 };
 
 struct Throughput {
   double tokens_per_s = 0;
   double samples_per_s = 0;
   double mfu = 0;
+};
+
+// A point of the design review.
+struct Finding {
+  std::string kind;  // "few_microbatches"
+  std::string what;
+  std::string cost;
+  std::string remedy;
 };
 
 struct Result {
@@ -36,10 +46,11 @@ struct Result {
   Throughput throughput;
   Site site;
   std::vector<Bottleneck> bottlenecks;
+  std::vector<Finding> findings;
 };
 
 // The scenario with its "auto" keys chosen. Throws Infeasible if no layout divides.
-Scenario with_layout(Scenario scenario);
+Scenario with_layout(Scenario scenario, const Work& work = {1});
 
 Result run(const Scenario& scenario, const RunOptions& options = {});
 

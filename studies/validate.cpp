@@ -27,7 +27,7 @@ Prediction predict(const Scenario& scenario, MemoryKind memory_kind) {
   Prediction prediction;
   try {
     const Job job = with_layout(scenario).job;
-    const Memory memory = peak_memory(job, Stages(job), scenario.cluster.gpu);
+    const Memory memory = peak_memory(job, scenario.cluster.gpu);
     prediction.time = step_time(job, scenario.cluster);
     prediction.low = prediction.time * scenario.band.low;
     prediction.high = prediction.time * scenario.band.high;

@@ -24,9 +24,9 @@ required. Every default that was used shows under `scenario` in the output of `-
 - A physical quantity is a string with its unit: `"400 Gb/s"`, `"50 GB/s"`, `"80 GiB"`, `"10.2 kW"`,
   `"5 us"`, `"989 TFLOP/s"`. Link rates are for one direction, and FLOP rates are dense.
 - Prices are bare numbers in `cost.currency`.
-- Without a `[parallel]` table, the fastest 1F1B layout that fits is chosen. With one, an omitted
-  key takes its default, and `"auto"` chooses any of `tp`, `pp`, `vpp`, `cp`, `ep`, `micro_batch`,
-  `zero`, `recompute` and `schedule`.
+- Without a `[parallel]` table, the layout is [searched for](studies.md#search). With one, an
+  omitted key takes its default, and `"auto"` searches for any of `tp`, `pp`, `vpp`, `cp`, `ep`,
+  `micro_batch`, `zero`, `recompute` and `schedule`.
 )";
 
 constexpr std::string_view kTableHead = "| Key | Type | Default | Meaning |\n|---|---|---|---|\n";

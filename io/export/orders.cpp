@@ -2,21 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "io/report/records.h"
 #include "models/facility/cabling.h"
 
 namespace rackcast {
 namespace {
 
 using fmt::format;
-
-// A cell that a spreadsheet opens as the same text, even if it looks like a formula.
-std::string cell(std::string_view text) {
-  const bool formula =
-      !text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
-  std::string out = formula ? "'" : "";
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
-  return out.find_first_of(",;\"\r\n") == std::string::npos ? out : '"' + out + '"';
-}
 
 }  // namespace
 
@@ -30,9 +22,9 @@ std::string bill_of_materials_csv(const Scenario& scenario, const Inventory& inv
     const std::string basis = !line.unit.basis.empty() ? line.unit.basis
                               : line.unit.amount > 0   ? "quoted"
                                                        : "in the quote";
-    out += format("{},{},{},{:.2f},{:.2f},{},{},{},{},{}\n", line.group, cell(line.name),
-                  line.quantity, line.unit.amount, line.total(), cell(scenario.costs.currency),
-                  cell(basis), known(each.rack_units), known(each.max_power.value),
+    out += format("{},{},{},{:.2f},{:.2f},{},{},{},{},{}\n", line.group, csv_cell(line.name),
+                  line.quantity, line.unit.amount, line.total(), csv_cell(scenario.costs.currency),
+                  csv_cell(basis), known(each.rack_units), known(each.max_power.value),
                   known(each.weight.value));
   }
   return out;
@@ -43,10 +35,10 @@ std::string cable_list_csv(const Scenario& scenario, const Inventory& inventory)
       "network,from_device,from_port,from_rack,to_device,to_port,to_rack,speed_gbps,cable,length_"
       "m\n";
   for_each_cable(inventory, [&](const CableRun& run) {
-    out +=
-        format("{},{},{},{},{},{},{},{:g},{},{:g}\n", name_of(run.network), cell(run.from.device),
-               run.from.port, run.from.rack, cell(run.to.device), run.to.port, run.to.rack,
-               run.speed / kGbitps, cell(scenario.facility.kit[run.kind].name), run.metres);
+    out += format("{},{},{},{},{},{},{},{:g},{},{:g}\n", name_of(run.network),
+                  csv_cell(run.from.device), run.from.port, run.from.rack, csv_cell(run.to.device),
+                  run.to.port, run.to.rack, run.speed / kGbitps,
+                  csv_cell(scenario.facility.kit[run.kind].name), run.metres);
   });
   return out;
 }

@@ -3,18 +3,18 @@
 #include "io/report/json_parts.h"
 #include "io/scenario/codecs.h"
 #include "io/scenario/settings.h"
+#include "studies/merit.h"
 
 namespace rackcast {
-namespace {
 
 std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string document(const Json& body) {
+Json versioned(const Json& body) {
   Json json{{"format", kFormat}, {"version", RACKCAST_VERSION}};
   json.update(body);
-  return dump(json, 2) + "\n";
+  return json;
 }
 
 Json json_of(const Value& value) {
@@ -28,6 +28,8 @@ Json json_of(const Value& value) {
   if (const auto* number = value.as<double>()) return *number;
   return value.text();
 }
+
+namespace {
 
 // Dotted keys as nested objects, and numbered tables as arrays.
 Json nested_json(const std::vector<std::pair<std::string, Value>>& values) {
@@ -136,7 +138,7 @@ Json summary_json(const Validation& validation) {
 
 std::string json_string(std::string_view text) { return dump(text, -1); }
 
-std::string run_json(const Result& result) {
+Json run_object(const Result& result) {
   const Job& job = result.scenario.job;
   const FabricSummary& fabric = result.fabric;
   Json json{{"engine", name_of(result.engine)},
@@ -165,8 +167,21 @@ std::string run_json(const Result& result) {
               {"bisection_bytes_per_s", fabric.bisection.value},
               {"busiest_links", Json::array()}}}};
   if (result.step) add_step(result, *result.step, json);
-  return document(json);
+  json["efficiency"] = nullptr;
+  if (const std::optional<Merit> merit = merit_of(result)) {
+    const std::string unit(merit->unit);
+    json["efficiency"] = {{unit + "s_per_dollar", merit->per_dollar()},
+                          {unit + "s_per_joule", merit->per_joule()}};
+  }
+  json["findings"] = Json::array();
+  for (const auto& [kind, what, cost, remedy] : result.findings) {
+    json["findings"].push_back(
+        {{"kind", kind}, {"what", what}, {"cost", cost}, {"remedy", remedy}});
+  }
+  return json;
 }
+
+std::string run_json(const Result& result) { return document(run_object(result)); }
 
 std::string collective_json(const std::vector<CollectiveTime>& times) {
   Json results = Json::array();

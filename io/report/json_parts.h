@@ -3,7 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "studies/site.h"
+#include "io/document.h"
+#include "studies/run.h"
 
 namespace rackcast {
 
@@ -13,5 +14,12 @@ inline std::int64_t bytes(Bytes size) { return std::llround(std::min(size.value,
 
 // The objects power, racks, networks, storage, checkpoint, training and cost.
 Json site_json(const Scenario& scenario, const Site& site);
+
+Json json_of(const Value& value);
+Json run_object(const Result& result);
+// With the format and the version first.
+Json versioned(const Json& body);
+std::string dump(const Json& json, int indent = 2);
+inline std::string document(const Json& body) { return dump(versioned(body)) + "\n"; }
 
 }  // namespace rackcast

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "io/report/figures.h"
+#include "io/report/records.h"
 #include "io/report/text.h"
 #include "io/scenario/settings.h"
 
@@ -46,20 +48,14 @@ void append(Rows& rows, const Rows& more) { rows.insert(rows.end(), more.begin()
 std::string heading(const Scenario& scenario) {
   const Job& job = scenario.job;
   const Cluster& cluster = scenario.cluster;
-  const Parallel& p = job.parallel;
-  std::vector<std::string> sizes;
-  for (const auto& [name, size] :
-       {std::pair{"TP", p.tp}, {"CP", p.cp}, {"PP", p.pp}, {"DP", job.dp()}}) {
-    if (size > 1) sizes.push_back(format("{} {}", name, whole(size)));
-  }
+  const std::string sizes = sizes_text(job);
   const std::string model = job.model.name != Model{}.name
                                 ? job.model.name
                                 : format("A {} model", figure::count(parameters(job.model)));
   const std::string line =
-      format("{} on {} x {} ({}{} x {}){}{}{}", model, whole(job.training.gpus), cluster.gpu.name,
+      format("{} on {} x {} ({}{} x {}){}{}", model, whole(job.training.gpus), cluster.gpu.name,
              job.training.gpus < cluster.installed_gpus() ? "part of " : "", whole(cluster.nodes),
-             cluster.node.name, sizes.empty() ? "" : ", ", fmt::join(sizes, " x "),
-             p.ep > 1 ? format(", EP {}", p.ep) : "");
+             cluster.node.name, sizes.empty() ? "" : ", ", sizes);
   return (scenario.name.empty() ? "" : printable(scenario.name) + "\n") + printable(line) + "\n";
 }
 
@@ -119,6 +115,19 @@ std::string obstacles(const Result& result) {
     out += format(" --set {}={}", key, value.text());
   }
   return out + "\n";
+}
+
+std::string findings(const Result& result) {
+  if (!result.step) return "";
+  if (result.findings.empty()) return "\nThe design review found nothing to mend.\n";
+  std::string out = "\nDesign review\n";
+  for (const Finding& finding : result.findings) {
+    out += format("  - {}{}.\n    Cost: {}.\n    Mend: {}.\n",
+                  static_cast<char>(std::toupper(finding.what.front())),
+                  printable(finding.what.substr(1)), printable(finding.cost),
+                  printable(finding.remedy));
+  }
+  return out;
 }
 
 std::string step_evidence(const Result& result, const Step& step) {
@@ -221,9 +230,15 @@ std::vector<std::pair<std::string, Value>> changes(const Scenario& scenario,
   return changed;
 }
 
+std::string activity_label(Activity activity) { return label(kActivityLabels, activity); }
+
+std::string run_summary(const Result& result) {
+  return heading(result.scenario) + "\n" + verdict(result) + obstacles(result) + findings(result);
+}
+
 std::string run_text(const Result& result) {
-  return heading(result.scenario) + "\n" + verdict(result) + obstacles(result) +
-         (result.step ? step_evidence(result, *result.step) : "") + memory_evidence(result) +
+  return run_summary(result) + (result.step ? step_evidence(result, *result.step) : "") +
+         memory_evidence(result) +
          (result.step ? site_evidence(result.scenario, result.site) : "") + details(result);
 }
 

@@ -9,6 +9,7 @@ namespace rackcast {
 namespace {
 
 using figure::counted;
+using figure::money;
 using figure::of;
 using figure::percent;
 using figure::plain;
@@ -17,12 +18,6 @@ using fmt::format;
 constexpr Names<9> kSubsystemLabels{"compute fabric",      "storage fabric", "in-band network",
                                     "out-of-band network", "nodes",          "storage",
                                     "management",          "racks and PDUs", "existing equipment"};
-
-std::string money(const Scenario& scenario, double amount) {
-  const std::string& currency = scenario.costs.currency;
-  const std::string number = amount < 100 ? format("{:.2f}", amount) : figure::count(amount);
-  return currency == "USD" ? "$" + number : format("{} {}", number, currency);
-}
 
 std::string terabytes(Bytes size) {
   return size.value < 1e12 ? plain(size.value / 1e9) + " GB" : plain(size.value / 1e12) + " TB";
@@ -67,7 +62,7 @@ std::string cost_evidence(const Scenario& scenario, const Bill& bill) {
   std::vector<std::string_view> groups;
   for (const CostLine& line : bill.lines) {
     if (line.yearly) {
-      rows.push_back({line.name.substr(0, line.name.find(',')), money(scenario, line.total()),
+      rows.push_back({line.name.substr(0, line.name.find(',')), money(scenario.costs, line.total()),
                       "a year", line.unit.basis.empty() ? "quoted" : line.unit.basis});
       continue;
     }
@@ -84,15 +79,15 @@ std::string cost_evidence(const Scenario& scenario, const Bill& bill) {
     const auto* named = std::find(all.begin(), all.end(), line.group);
     rows.push_back(
         {named == all.end() ? line.name : std::string(kSubsystemLabels.at(named - all.begin())),
-         money(scenario, total), "", basis.empty() ? "quoted" : basis});
+         money(scenario.costs, total), "", basis.empty() ? "quoted" : basis});
   }
   std::string out = "\nThe bill\n" + figure::columns(rows, "lrll");
   if (!bill.renting) return out;
   out += printable(
       format("  A GPU-hour of the job, idle GPUs included, is {} bought, over {:g} years at {} "
              "use, and {} rented ({}).",
-             money(scenario, bill.buying.per_gpu_hour), scenario.costs.years,
-             percent(scenario.costs.utilization), money(scenario, bill.renting->per_gpu_hour),
+             money(scenario.costs, bill.buying.per_gpu_hour), scenario.costs.years,
+             percent(scenario.costs.utilization), money(scenario.costs, bill.renting->per_gpu_hour),
              bill.rental.basis.empty() ? "quoted" : bill.rental.basis));
   return out + (bill.break_even && *bill.break_even <= 1
                     ? format("\n  Buying is cheaper above {} use.\n", percent(*bill.break_even))
@@ -119,11 +114,12 @@ figure::Rows site_verdict(const Scenario& scenario, const Site& site) {
                                         percent(site.run->goodput), of(site.run->energy))});
   }
   rows.push_back(
-      {"Cost", format("{}, {} a GPU-hour{} ({})",
-                      scenario.costs.gpu_hour ? "rented" : money(scenario, bill.capex) + " to buy",
-                      money(scenario, bill.chosen.per_gpu_hour),
-                      ends ? format(", {} for the run", money(scenario, bill.chosen.per_run)) : "",
-                      basis_of(bill.lines))});
+      {"Cost",
+       format("{}, {} a GPU-hour{} ({})",
+              scenario.costs.gpu_hour ? "rented" : money(scenario.costs, bill.capex) + " to buy",
+              money(scenario.costs, bill.chosen.per_gpu_hour),
+              ends ? format(", {} for the run", money(scenario.costs, bill.chosen.per_run)) : "",
+              basis_of(bill.lines))});
   return rows;
 }
 

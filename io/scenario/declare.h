@@ -68,6 +68,7 @@ void software(Settings& all);
 void facility(Settings& all);
 void whole_run(Settings& all);
 void cost(Settings& all);
+void studies(Settings& all);
 void fault(std::vector<Setting<Fault>>& all);
 void existing(std::vector<Setting<Existing>>& all);
 void equipment(std::vector<Setting<Equipment>>& all);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "io/scenario/draft.h"
-#include "studies/layouts.h"
+#include "studies/search/space.h"
 
 namespace rackcast {
 namespace {
@@ -25,19 +25,17 @@ void derive_gpus(Draft& draft) {
                "spares are part of the cluster: enlarge it, or keep fewer");
     draft.unknown.insert("training.gpus");
   }
-  if (!automatic) return;
-  if (!draft.errors.empty()) {
-    draft.unknown.insert("training.gpus");
-    return;
-  }
+  if (automatic && !draft.errors.empty()) draft.unknown.insert("training.gpus");
+  const FreeKeys& keys = scenario.free;
+  const bool shaped = keys[LayoutKey::kTp] || keys[LayoutKey::kPp] || keys[LayoutKey::kCp];
+  const bool may_idle = automatic || (shaped && !draft.all.has("training.gpus") &&
+                                      !draft.all.has("parallel.dp") && !scenario.measured);
+  if (!may_idle || !draft.errors.empty()) return;
   // If no count serves, the rules say what is wrong with the largest.
   const int divided = most_gpus_divided(scenario);
-  if (divided == 0 || divided == gpus) return;
-  scenario.warnings.push_back(
-      fmt::format("the job takes {} of {} GPUs, the most that a layout and its batch divide; fewer "
-                  "GPUs or another batch may be faster",
-                  divided, gpus));
-  gpus = divided;
+  if (divided == 0 || (!automatic && 2 * divided <= gpus)) return;
+  scenario.search.offered_gpus = std::exchange(gpus, divided);
+  scenario.search.any_count = automatic || divided < scenario.search.offered_gpus;
 }
 
 void derive_model(Draft& draft) {
@@ -74,7 +72,8 @@ void derive_job(Draft& draft) {
   Training& training = scenario.job.training;
   if (!draft.user.has_table("parallel")) {
     scenario.free.values.fill(true);
-    scenario.free[LayoutKey::kSchedule] = false;
+    scenario.job.parallel.sequence_parallel =
+        scenario.job.software.supports[Feature::kSequenceParallel];
   }
   derive_gpus(draft);
   if (training.samples > 0 && training.tokens > 0) {

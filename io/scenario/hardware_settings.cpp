@@ -71,6 +71,8 @@ void gpu(Settings& all) {
   key("switch_reduction", &Gpu::switch_reduction, Flag{}, "Its NVSwitch can sum an all-reduce (NVLink SHARP)");
   key("pcie_gen", &Gpu::pcie_gen, Whole{1, 7}, "PCIe generation");
   key("peer_to_peer", &Gpu::peer_to_peer, Flag{}, "Without it, PCIe traffic goes through host memory");
+  key("ecc", &Gpu::ecc, Flag{}, "Its memory corrects errors; the design review says if not");
+  key("desktop_cooler", &Gpu::desktop_cooler, Flag{}, "Open fans, which blow their heat into the case");
   key("usual_node", &Gpu::usual_node, Text{}, "The node to assume when none is given", kPreset);
   key("usual_price", &Gpu::usual_price, kMoney, "In dollars; for a node with no price of its own", "the preset's; else $32 a 16-bit TFLOP/s");
   key("usual_rental", &Gpu::usual_rental, kMoney, "For an hour, in dollars; buying is compared with it", kPreset);

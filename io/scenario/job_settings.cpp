@@ -1,5 +1,6 @@
 // The keys of the job.
 #include "io/scenario/declare.h"
+#include "io/scenario/list_codecs.h"
 
 namespace rackcast::declare {
 
@@ -39,7 +40,7 @@ void training(Settings& all) {
   const Keys<Training> key(all, "training.", [](Scenario& s) -> Training& { return s.job.training; });
   key("seq_len", &Training::seq_len, Whole{1, 1 << 24, true}, "Tokens in a sequence; \"8k\" is 8,192", kRequired);
   key("global_batch", &Training::global_batch, Whole{1, 1 << 26}, "Sequences in a step", kRequired);
-  key("gpus", &Training::gpus, kGpuCount, "The job's part of the cluster, or `\"auto\"` for the most that a layout divides", "all but the spares");
+  key("gpus", &Training::gpus, kGpuCount, "The job's part of the cluster, or `\"auto\"` for the fastest count", "all but the spares; fewer if a search finds that count awkward");
   key("tokens", &Training::tokens, Count{}, "Length of the whole run", "none");
   key("samples", &Training::samples, Count{}, "The same, in sequences", "none");
   key("sample_size", &Training::sample_size, Amount<Bytes>{&kSize, 1, 1e12}, "Read from storage for one sequence", "4 bytes a token");
@@ -96,8 +97,19 @@ void software(Settings& all) {
   key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
   key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
   key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);
+  key("supports", &Software::supports, codec::Choices<Feature>{}, "What a search may use: kinds of parallelism, a schedule, ZeRO levels and kinds of recomputation", kStack);
   Keys<Scenario>(all, "software.", [](Scenario& s) -> Scenario& { return s; })(
       "calibration", &Scenario::calibration_file, Text{}, "A file that `rackcast calibrate` wrote", "none");
+}
+
+void studies(Settings& all) {
+  Keys<SearchRules>(all, "search.", [](Scenario& s) -> SearchRules& { return s.search; })(
+      "memory_headroom", &SearchRules::memory_headroom, Number{0, 0.9}, "Share of a GPU's memory that a chosen layout leaves free");
+  const Keys<Goal> key(all, "plan.", [](Scenario& s) -> Goal& { return s.goal; });
+  key("candidates", &Goal::candidates, Texts{}, "Node presets, or files that each describe an offer", "the scenario's node; else the catalog's usual six");
+  key("deadline", &Goal::deadline, Amount<Seconds>{&kTime, 1, 1e10}, "For the median run, with its checkpoints and failures", "no limit");
+  key("budget", &Goal::budget, kMoney, "Capital; when renting, the run's whole rent", "no limit");
+  key("minimize", &Goal::minimize, Choice<Objective>{}, "`cost` is the run's share of the capital and of the operating cost");
 }
 // clang-format on
 

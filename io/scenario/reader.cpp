@@ -9,7 +9,7 @@
 #include "io/scenario/quantity.h"
 #include "io/scenario/settings.h"
 #include "models/rules.h"
-#include "studies/layouts.h"
+#include "studies/search/space.h"
 
 namespace rackcast {
 namespace {
@@ -150,7 +150,7 @@ void report(Draft& draft, const std::vector<Problem>& problems) {
 
 void check_job(Draft& draft) {
   const Job& job = draft.scenario.job;
-  report(draft, model_problems(job.model));
+
   report(draft, fit_problems(job, draft.scenario.cluster));
   for (const LayoutKey key : all_of_enum<LayoutKey>()) {
     if (draft.scenario.free[key]) draft.unknown.insert(format("parallel.{}", name_of(key)));
@@ -168,10 +168,7 @@ void check_job(Draft& draft) {
   }
   report(draft, problems);
 
-  const auto& free = draft.scenario.free.values;
-  if (!draft.errors.empty() || draft.scenario.measured ||
-      std::count(free.begin(), free.end(), true) == 0)
-    return;
+  if (!draft.errors.empty() || draft.scenario.measured || !any(draft.scenario.free)) return;
   const int divided = most_gpus_divided(draft.scenario);
   if (divided == job.training.gpus) return;
   draft.fail(
@@ -242,7 +239,8 @@ Scenario read_scenario(Document document, const ReadOptions& options) {
   derive_job(draft);
   derive_site(draft);
   report(draft, cluster_problems(draft.scenario.cluster));
-  if (options.needs_job) check_job(draft);
+  if (options.needs_job) report(draft, model_problems(draft.scenario.job.model));
+  if (options.needs_job && options.checks_fit) check_job(draft);
   choose_owners(draft);
   apply_calibration(draft, options);
   if (draft.errors.empty()) {
@@ -257,6 +255,16 @@ Scenario read_scenario(Document document, const ReadOptions& options) {
       draft.errors.begin(), draft.errors.end(),
       [&](const Diagnostic& a, const Diagnostic& b) { return position(a) < position(b); });
   throw InputError(std::move(draft.errors));
+}
+
+void check_keys(Document document) {
+  Draft draft;
+  draft.user = std::move(document);
+  lay_presets(draft);
+  read_keys(draft);
+  require_keys(draft, true);
+  if (!draft.all.has("cluster.gpus") && !draft.all.has("cluster.nodes")) derive_hardware(draft);
+  if (!draft.errors.empty()) throw InputError(std::move(draft.errors));
 }
 
 Calibration calibration_of(const Scenario& scenario) {

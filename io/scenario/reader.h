@@ -15,11 +15,15 @@ Document text_document(std::string toml, const std::vector<std::string>& overrid
 void overlay(Document& base, const Document& over);
 
 struct ReadOptions {
-  bool needs_job = true;  // false if only the hardware matters
-  bool measured = false;  // it did run, so let pass what a framework would refuse
+  bool needs_job = true;   // false if only the hardware matters
+  bool measured = false;   // it did run, so let pass what a framework would refuse
+  bool checks_fit = true;  // false if the cluster's size is yet to be chosen
 };
 
 Scenario read_scenario(Document document, const ReadOptions& options = {});
+
+// Checks each key and value on its own, and that none is missing; but not the rules between them.
+void check_keys(Document document);
 
 // The shipped calibration, under the scenario's own file if it names one.
 Calibration calibration_of(const Scenario& scenario);

@@ -34,10 +34,10 @@ void write_all(const std::vector<Setting<Owner>>& settings, Owner& owner, const 
 }  // namespace
 
 const std::vector<Setting<Scenario>>& scenario_settings() {
-  static const auto settings =
-      declared<Scenario>({top, declare::cluster, declare::node, declare::gpu, declare::fabric,
-                          declare::storage, declare::model, declare::training, declare::parallel,
-                          declare::software, declare::facility, declare::whole_run, declare::cost});
+  static const auto settings = declared<Scenario>(
+      {top, declare::cluster, declare::node, declare::gpu, declare::fabric, declare::storage,
+       declare::model, declare::training, declare::parallel, declare::software, declare::facility,
+       declare::whole_run, declare::cost, declare::studies});
   return settings;
 }
 

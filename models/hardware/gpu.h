@@ -31,6 +31,8 @@ struct Gpu {
   int pcie_gen = 5;
   bool peer_to_peer = true;
   bool switch_reduction = false;
+  bool ecc = true;
+  bool desktop_cooler = false;
   std::string usual_node;
   double usual_price = 0;   // in dollars
   double usual_rental = 0;  // for an hour

@@ -141,18 +141,21 @@ constexpr std::array<Algorithm, 6> kAlgorithms{{
      send},
 }};
 
-Seconds idle_time(const Pattern& pattern, Bytes size, const GroupShape& g, const Cluster& c) {
-  const Bandwidth inside = g.over_pcie ? c.node.pcie_bandwidth() : c.node.scale_up_bandwidth;
+}  // namespace
+
+Seconds idle_wire(const Pattern& pattern, Bytes size, const GroupShape& shape,
+                  const Cluster& cluster) {
+  const Node& node = cluster.node;
+  const Bandwidth inside = shape.over_pcie ? node.pcie_bandwidth() : node.scale_up_bandwidth;
   Seconds wire;
-  if (pattern.local > 0) wire = size * pattern.local / (inside * local_link(g, c).efficiency);
+  if (pattern.local > 0)
+    wire = size * pattern.local / (inside * local_link(shape, cluster).efficiency);
   if (pattern.remote > 0) {
-    const Bandwidth nic = c.usable_port_speed() * c.ports_per_node() / c.node.gpus;
+    const Bandwidth nic = cluster.usable_port_speed() * cluster.ports_per_node() / node.gpus;
     wire = std::max(wire, size * pattern.remote / nic);
   }
-  return wire + collective_delay(pattern, g, wire, c);
+  return wire;
 }
-
-}  // namespace
 
 const Algorithm& choose_algorithm(const Message& message, const GroupShape& shape,
                                   const Cluster& cluster) {
@@ -160,8 +163,9 @@ const Algorithm& choose_algorithm(const Message& message, const GroupShape& shap
   Seconds fastest;
   for (const Algorithm& algorithm : kAlgorithms) {
     if (!algorithm.applies(message, shape, cluster)) continue;
-    const Seconds time =
-        idle_time(algorithm.pattern(message, shape, cluster), message.size, shape, cluster);
+    const Pattern pattern = algorithm.pattern(message, shape, cluster);
+    const Seconds wire = idle_wire(pattern, message.size, shape, cluster);
+    const Seconds time = wire + collective_delay(pattern, shape, wire, cluster);
     if (best == nullptr || time < fastest) {
       best = &algorithm;
       fastest = time;

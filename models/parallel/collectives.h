@@ -41,6 +41,10 @@ const Algorithm& choose_algorithm(const Message& message, const GroupShape& shap
 Seconds collective_delay(const Pattern& pattern, const GroupShape& shape, Seconds wire,
                          const Cluster& cluster);
 
+// The time for a collective's bytes, when each member has its own links to itself.
+Seconds idle_wire(const Pattern& pattern, Bytes size, const GroupShape& shape,
+                  const Cluster& cluster);
+
 // What nccl-tests multiplies size / time by, to give its bus bandwidth.
 double bus_factor(Collective op, int members);
 

@@ -1,6 +1,7 @@
 #include "models/parallel/memory.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "models/parallel/ranks.h"
 #include "models/parallel/schedule.h"
@@ -38,9 +39,9 @@ Bytes saved_activations(const Job& job, const std::vector<Bytes>& saved_by_chunk
   return peak;
 }
 
-}  // namespace
-
-Memory stage_memory(const Job& job, const Stages& stages, int stage) {
+// `held` gives the most that is saved at one time, from what one microbatch saves in each chunk.
+template <class Held>
+Memory stage_memory(const Job& job, const Stages& stages, int stage, Held held) {
   Parameters own;
   double largest_block = 0;
   Bytes working;
@@ -66,14 +67,21 @@ Memory stage_memory(const Job& job, const Stages& stages, int stage) {
   memory.weights = each.weights * (split_weights ? shard : own.total());
   memory.gradients = each.gradients * (split ? shard : own.total());
   memory.optimizer = each.optimizer * shard;
-  memory.activations =
-      (saved_activations(job, saved, stage) + working) * job.stack.activation_overhead;
+  memory.activations = (held(saved) + working) * job.stack.activation_overhead;
   // One block in use and one in flight.
   if (split) memory.buffers += each.gradients * largest_block;
   if (split_weights) memory.buffers += 2 * each.weights * largest_block;
   memory.slack = (memory.activations + memory.buffers) * job.stack.allocator_slack;
   memory.runtime = job.stack.runtime_memory;
   return memory;
+}
+
+}  // namespace
+
+Memory stage_memory(const Job& job, const Stages& stages, int stage) {
+  return stage_memory(job, stages, stage, [&](const std::vector<Bytes>& saved) {
+    return saved_activations(job, saved, stage);
+  });
 }
 
 // Mixed-precision Adam is 2 + 2 + 12 bytes a parameter (Rajbhandari et al., ZeRO, 2019), or 18
@@ -105,8 +113,31 @@ Memory peak_memory(const Job& job, const Stages& stages, const Gpu& gpu) {
     const Memory memory = stage_memory(job, stages, stage);
     if (memory.peak() > fullest.peak()) fullest = memory;
   }
-  fullest.capacity = gpu.memory * kUsableShare;
+  fullest.capacity = usable_memory(gpu);
   return fullest;
+}
+
+Memory peak_memory(const Job& job, const Gpu& gpu) { return peak_memory(job, Stages(job), gpu); }
+
+Bytes usable_memory(const Gpu& gpu) { return gpu.memory * kUsableShare; }
+
+Bytes state_floor(const Job& job, Parameters whole_model) {
+  const BytesPerParameter each = bytes_per_parameter(job);
+  const Parallel& p = job.parallel;
+  const Parameters own{whole_model.dense / p.tp / p.pp,
+                       whole_model.expert / job.expert_span() / p.pp};
+  const double shard = sharded_parameters(job, own);
+  return (each.weights + each.gradients) * (job.shards_within_step() ? shard : own.total()) +
+         each.optimizer * shard;
+}
+
+Bytes memory_floor(const Job& job, const Stages& stages) {
+  const int alive = std::min(job.microbatches(), job.parallel.pp);
+  return stage_memory(job, stages, 0,
+                      [&](const std::vector<Bytes>& saved) {
+                        return std::accumulate(saved.begin(), saved.end(), Bytes{}) * alive;
+                      })
+      .peak();
 }
 
 }  // namespace rackcast

@@ -37,5 +37,14 @@ struct Memory {
 };
 
 Memory peak_memory(const Job& job, const Stages& stages, const Gpu& gpu);
+Memory peak_memory(const Job& job, const Gpu& gpu);
+
+// What a job can have of a GPU's memory.
+Bytes usable_memory(const Gpu& gpu);
+
+// Bounds that the peak is never under, and that cost far less to find: the mean GPU's share of the
+// model's state; and the first stage, with the microbatches that any schedule has alive there.
+Bytes state_floor(const Job& job, Parameters whole_model);
+Bytes memory_floor(const Job& job, const Stages& stages);
 
 }  // namespace rackcast

@@ -59,24 +59,28 @@ PassCost Pricing::optimizer(double parameters) const {
   return cost;
 }
 
-PassPrices::PassPrices(const Job& job, const Cluster& cluster, const Stages& stages)
-    : job_(job), cluster_(cluster), stages_(stages) {
+std::vector<Exchange> distinct_exchanges(const Stages& stages) {
+  std::vector<Exchange> exchanges;
   for (const Block& block : stages.blocks) {
     for (const auto& ops : block.ops.values) {
       for (const Op& op : ops) {
         const auto* exchange = std::get_if<Exchange>(&op.what);
         if (exchange != nullptr &&
-            std::none_of(exchanges_.begin(), exchanges_.end(),
+            std::none_of(exchanges.begin(), exchanges.end(),
                          [&](const Exchange& known) { return same(known, *exchange); })) {
-          exchanges_.push_back(*exchange);
+          exchanges.push_back(*exchange);
         }
       }
     }
   }
-  std::stable_sort(exchanges_.begin(), exchanges_.end(), [](const Exchange& a, const Exchange& b) {
+  std::stable_sort(exchanges.begin(), exchanges.end(), [](const Exchange& a, const Exchange& b) {
     return a.message.size < b.message.size;
   });
+  return exchanges;
 }
+
+PassPrices::PassPrices(const Job& job, const Cluster& cluster, const Stages& stages)
+    : job_(job), cluster_(cluster), stages_(stages), exchanges_(distinct_exchanges(stages)) {}
 
 std::vector<Lane> PassPrices::lanes(int stage, RankSet ranks, const RankMap& map,
                                     const Network& network, Traffic& traffic) {

@@ -39,6 +39,9 @@ struct Lane {
   EnumArray<Peers, Route*> routes;  // of the largest exchange with each kind of peer
 };
 
+// Smallest first.
+std::vector<Exchange> distinct_exchanges(const Stages& stages);
+
 class PassPrices {
  public:
   PassPrices(const Job& job, const Cluster& cluster, const Stages& stages);
@@ -50,7 +53,7 @@ class PassPrices {
   const Job& job_;
   const Cluster& cluster_;
   const Stages& stages_;
-  std::vector<Exchange> exchanges_;  // each distinct one, smallest first
+  std::vector<Exchange> exchanges_;
   std::map<std::vector<double>, Pricing> pricings_;
 };
 

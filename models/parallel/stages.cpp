@@ -50,20 +50,42 @@ std::vector<int> layers_per_chunk(const Job& job) {
   return layers;
 }
 
+BlockShape block_shape(const Job& job) {
+  const Parallel& p = job.parallel;
+  return {job.training.gpus,
+          p.tp,
+          p.cp,
+          p.ep,
+          p.micro_batch,
+          static_cast<int>(p.recompute.kind),
+          p.schedule == Schedule::kZeroBubble ? 1 : 0,
+          job.shards_within_step() ? p.zero : 0,
+          job.microbatches() > 1 ? 1 : 0,
+          p.pp > 1 && job.model.tied_embeddings ? 1 : 0};
+}
+
 Stages::Stages(const Job& job) : blocks{embedding_block(job), head_block(job, false)} {
+  if (job.model.mtp_layers > 0) blocks.push_back(head_block(job, true));
+  cut(job);
+}
+
+int Stages::block_of(const Job& job, LayerKind kind) {
+  for (const auto& [seen, index] : layers_) {
+    if (seen == kind) return index;
+  }
+  layers_.emplace_back(kind, blocks.size());
+  blocks.push_back(layer_block(job, kind));
+  return layers_.back().second;
+}
+
+void Stages::cut(const Job& job) {
   constexpr int kEmbedding = 0;
   constexpr int kHead = 1;
-  std::vector<std::pair<LayerKind, int>> known;
-  const auto block_of = [&](int layer, bool recomputed, bool offloaded) {
-    const LayerKind kind{job.model.has_experts(layer), job.model.has_window(layer),
-                         recomputed ? job.parallel.recompute.kind : RecomputeKind::kNone,
-                         offloaded};
-    for (const auto& [seen, index] : known) {
-      if (seen == kind) return index;
-    }
-    known.emplace_back(kind, blocks.size());
-    blocks.push_back(layer_block(job, kind));
-    return known.back().second;
+  constexpr int kExtraHead = 2;
+  const auto layer_at = [&](int layer, bool recomputed, bool offloaded) {
+    return block_of(job,
+                    {job.model.has_experts(layer), job.model.has_window(layer),
+                     recomputed ? job.parallel.recompute.kind : RecomputeKind::kNone, offloaded});
   };
 
   // A stage recomputes and offloads its earliest layers, whose activations would wait the longest.
@@ -71,24 +93,22 @@ Stages::Stages(const Job& job) : blocks{embedding_block(job), head_block(job, fa
   std::vector<int> stage_layers(job.parallel.pp);
   std::vector<int> placed(job.parallel.pp);
   for (std::size_t c = 0; c < lengths.size(); ++c) stage_layers[c % placed.size()] += lengths[c];
+  chunks.resize(lengths.size());
   int layer = 0;
-  for (const int length : lengths) {
-    const std::size_t stage = chunks.size() % placed.size();
+  for (std::size_t c = 0; c < lengths.size(); ++c) {
+    const std::size_t stage = c % placed.size();
     const auto recomputed = std::lround(job.parallel.recompute.share * stage_layers[stage]);
-    std::vector<int>& chunk = chunks.emplace_back();
-    for (int i = 0; i < length; ++i) {
+    chunks[c].assign(c == 0 ? 1 : 0, kEmbedding);
+    for (int i = 0; i < lengths[c]; ++i) {
       const int place = placed[stage]++;
-      chunk.push_back(block_of(layer++, place < recomputed, place < job.parallel.offload_layers));
+      chunks[c].push_back(
+          layer_at(layer++, place < recomputed, place < job.parallel.offload_layers));
     }
   }
-  chunks.front().insert(chunks.front().begin(), kEmbedding);
   chunks.back().push_back(kHead);
-  if (job.model.mtp_layers == 0) return;
-  const int extra_head = static_cast<int>(blocks.size());
-  blocks.push_back(head_block(job, true));
   for (int i = 0; i < job.model.mtp_layers; ++i) {
-    chunks.back().push_back(block_of(layer++, job.parallel.recompute.share == 1, false));
-    chunks.back().push_back(extra_head);
+    chunks.back().push_back(layer_at(layer++, job.parallel.recompute.share == 1, false));
+    chunks.back().push_back(kExtraHead);
   }
 }
 

@@ -22,11 +22,23 @@ struct Parameters {
 struct Stages {
   explicit Stages(const Job& job);
 
+  // Cuts the chunks anew for a job whose blocks are the same: one with an equal `BlockShape`.
+  void cut(const Job& job);
+
   Parameters parameters(std::span<const int> of_blocks) const;
 
   std::vector<Block> blocks;  // each distinct one, once
   // Indices into `blocks`. Chunk c runs on stage c % pp.
   std::vector<std::vector<int>> chunks;
+
+ private:
+  int block_of(const Job& job, LayerKind kind);
+
+  std::vector<std::pair<LayerKind, int>> layers_;
 };
+
+// All that the blocks of one model and batch take from its layout. The cut is no part of it.
+using BlockShape = std::array<int, 10>;
+BlockShape block_shape(const Job& job);
 
 }  // namespace rackcast

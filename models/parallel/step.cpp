@@ -121,27 +121,4 @@ Seconds step_time(const Job& job, const Cluster& cluster, Engine engine) {
   return simulate_step(job, cluster, {.engine = engine, .time_only = true}).time;
 }
 
-Seconds step_time_floor(const Job& job, const Cluster& cluster) {
-  const StepGraph graph(job, cluster, false);
-  Seconds floor;
-  Seconds way;
-  for (const Lane& lane : graph.lanes) {
-    const auto pass = [&](int chunk, Phase phase) {
-      Seconds time;
-      for (const int block : graph.stages.chunks[chunk]) {
-        time += lane.pricing->block(block, phase).duration;
-      }
-      return time;
-    };
-    Seconds busy;
-    for (int chunk = lane.stage; chunk < job.chunks(); chunk += job.parallel.pp) {
-      for (const Phase phase : all_of_enum<Phase>()) busy += pass(chunk, phase);
-    }
-    floor = std::max(floor, way + busy * job.microbatches());
-    way += pass(lane.stage, Phase::kForward);
-    if (job.parallel.schedule != Schedule::kZeroBubble) way += pass(lane.stage, Phase::kBackward);
-  }
-  return floor;
-}
-
 }  // namespace rackcast

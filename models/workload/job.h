@@ -70,6 +70,44 @@ struct Parallel {
 enum class MoeDispatcher { kAllToAll, kDeepEp, kHybridEp };
 constexpr Names<3> names(MoeDispatcher /*unused*/) { return {"alltoall", "deepep", "hybridep"}; }
 
+// The parts of a layout that a stack may lack.
+enum class Feature {
+  kTp,
+  kSequenceParallel,
+  kPp,
+  kVpp,
+  kZeroBubble,
+  kCp,
+  kEp,
+  kZero0,
+  kZero1,
+  kZero2,
+  kZero3,
+  kSelective,
+  kPerOp,
+  kFull
+};
+constexpr Names<14> names(Feature /*unused*/) {
+  return {"tp",          "sequence-parallel",
+          "pp",          "vpp",
+          "zero-bubble", "cp",
+          "ep",          "zero-0",
+          "zero-1",      "zero-2",
+          "zero-3",      "selective",
+          "per-op",      "full"};
+}
+using Features = EnumArray<Feature, bool>;
+
+inline Features usual_features() {
+  Features features;
+  features.values.fill(true);
+  features[Feature::kZeroBubble] = false;
+  return features;
+}
+
+// The features that a layout needs, and that these lack.
+std::vector<Feature> lacking(const Features& features, const Parallel& layout);
+
 // What a training stack does.
 struct Software {
   std::string preset;
@@ -89,6 +127,7 @@ struct Software {
   bool parallel_loss = true;
   bool balance_stages = false;
   MoeDispatcher moe_dispatcher = MoeDispatcher::kAllToAll;
+  Features supports = usual_features();
 };
 
 // How well it does it. models/constants.cpp says what each means; the values here are the

@@ -52,6 +52,36 @@ EnumArray<BandKind, Band> bands_without(const LeftOut& left_out, const std::stri
   return bands;
 }
 
+// From pairs of left-out runs of one model, sequence and stack in one family: each run with the
+// next such run. Two errors of size e that have a correlation r differ by e x sqrt(2 - 2r).
+double error_correlation(const Validation& left_out, bool same_architecture) {
+  const auto job_of = [&](std::size_t i) {
+    const Scenario& scenario = left_out.runs[i].scenario.value();
+    return std::tuple(left_out.runs[i].family, parameters(scenario.job.model),
+                      scenario.job.training.seq_len, scenario.owners[Part::kStack]);
+  };
+  const auto architecture = [&](std::size_t i) {
+    return left_out.runs[i].scenario.value().owners[Part::kArchitecture];
+  };
+  std::vector<double> sizes;
+  std::vector<double> differences;
+  for (std::size_t i = 0; i < left_out.runs.size(); ++i) {
+    const auto own = left_out.time_error(i);
+    for (std::size_t step = 1; own && step < left_out.runs.size(); ++step) {
+      const std::size_t j = (i + step) % left_out.runs.size();
+      const auto other = left_out.time_error(j);
+      if (!other || left_out.runs[i].family != left_out.runs[j].family || job_of(i) != job_of(j) ||
+          (architecture(i) == architecture(j)) != same_architecture)
+        continue;
+      sizes.push_back(std::abs(std::log1p(*own)));
+      differences.push_back(std::abs(std::log1p(*own) - std::log1p(*other)));
+      break;
+    }
+  }
+  if (sizes.size() < kFewestForBand) return 0;
+  return std::max(1 - std::pow(quantile(differences, 0.8) / quantile(sizes, 0.8), 2) / 2, 0.0);
+}
+
 LeftOut leave_each_source_out(const Calibration& hardware, const std::vector<MeasuredRun>& runs,
                               const RefitOptions& options) {
   std::set<std::string> sources;
@@ -102,6 +132,8 @@ Refit refit(Calibration estimates, const Measurements& measurements, const Refit
   if (options.leave_out) {
     result.left_out = leave_each_source_out(hardware, measurements.runs, options);
     result.calibration.bands = bands_without(*result.left_out, "");
+    result.calibration.shared_error = {error_correlation(result.left_out->validation, true),
+                                       error_correlation(result.left_out->validation, false)};
   }
   result.fitted = validate_with(result.calibration, measurements.runs, options.jobs);
   return result;

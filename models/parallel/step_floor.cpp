@@ -1,0 +1,118 @@
+#include "models/parallel/step_floor.h"
+
+#include "models/parallel/data_parallel.h"
+#include "models/parallel/memory.h"
+#include "models/parallel/step.h"
+
+namespace rackcast {
+namespace {
+
+// A pass is very nearly monotone in its exchanges' times, and this covers the rest.
+constexpr double kSafety = 0.995;
+
+// No time at all, unless every group is sure to lie on the links in the same way.
+ExchangeTime least_time(Groups groups, const Message& message, const Job& job,
+                        const Cluster& cluster) {
+  const Node& node = cluster.node;
+  const int island = node.island();
+  if (groups.size == 1 || node.scale_up_domain != island || cluster.fabric.sites > 1) return {};
+  GroupShape shape{groups.size, 1, groups.size};
+  if (groups.span() > island) {
+    if (island > kLargestFilledIsland || node.nics < node.gpus || groups.span() % island != 0 ||
+        !nested(groups.stride, island)) {
+      return {};
+    }
+    shape.local = std::max(island / groups.stride, 1);
+    shape.islands = groups.size / shape.local;
+  } else if (island <= kLargestFilledIsland && island % groups.span() != 0) {
+    return {};
+  }
+  if (message.op == Collective::kSendRecv)
+    shape = shape.islands > 1 ? GroupShape{2, 2, 1} : GroupShape{2, 1, 2};
+  const Pattern pattern =
+      choose_algorithm(message, shape, cluster).pattern(message, shape, cluster);
+  const Seconds wire = idle_wire(pattern, message.size, shape, cluster) /
+                       (pattern.remote > 0 ? job.stack.fabric_rate : job.stack.collective_rate);
+  return {collective_delay(pattern, shape, wire, cluster), wire};
+}
+
+// The busiest stage's passes, and the way to that stage and back.
+template <class PricingOf>
+Seconds pipeline_floor(const Job& job, const Stages& stages, PricingOf pricing_of) {
+  Seconds floor;
+  Seconds way;
+  for (int stage = 0; stage < job.parallel.pp; ++stage) {
+    Pricing& pricing = pricing_of(stage);
+    const auto pass = [&](int chunk, Phase phase) {
+      Seconds time;
+      for (const int block : stages.chunks[chunk]) time += pricing.block(block, phase).duration;
+      return time;
+    };
+    Seconds busy;
+    for (int chunk = stage; chunk < job.chunks(); chunk += job.parallel.pp) {
+      for (const Phase phase : all_of_enum<Phase>()) busy += pass(chunk, phase);
+    }
+    floor = std::max(floor, way + busy * job.microbatches());
+    way += pass(stage, Phase::kForward);
+    if (job.parallel.schedule != Schedule::kZeroBubble) way += pass(stage, Phase::kBackward);
+  }
+  return floor;
+}
+
+Parameters first_stage_parameters(const Job& job, const Stages& stages) {
+  Parameters held;
+  for (int chunk = 0; chunk < job.chunks(); chunk += job.parallel.pp) {
+    const Parameters own = stages.parameters(stages.chunks[chunk]);
+    held = {held.dense + own.dense, held.expert + own.expert};
+  }
+  return held;
+}
+
+}  // namespace
+
+Seconds step_time_floor(const Job& job, const Cluster& cluster) {
+  const StepGraph graph(job, cluster, false);
+  const double updated = sharded_parameters(job, first_stage_parameters(job, graph.stages));
+  return graph.lanes.front().pricing->optimizer(updated).duration +
+         pipeline_floor(job, graph.stages,
+                        [&](int stage) -> Pricing& { return *graph.lanes[stage].pricing; });
+}
+
+// A stage's collectives among its replicas run one at a time. An all-reduce is left out, as its
+// algorithm depends on the size of each bucket.
+Seconds RoughFloor::replica_traffic(Parameters held) const {
+  const auto wire = [&](const std::vector<DataCollective>& collectives) {
+    Seconds sum;
+    for (const auto& [groups, message] : collectives)
+      sum += least_time(groups, message, job_, cluster_).wire;
+    return sum;
+  };
+  const int reductions = job_.shards_within_step() ? job_.microbatches() : 1;
+  const int gathers = job_.parallel.zero == 3 ? reductions : 1;
+  return wire(gather_weights(job_, held)) * gathers +
+         wire(reduce_gradients(job_, held, false)) * reductions;
+}
+
+// Nothing starts until the first stage has updated its weights.
+Seconds RoughFloor::of_present_cut() {
+  if (blocks_priced_ != stages_.blocks.size()) {
+    blocks_priced_ = stages_.blocks.size();
+    std::vector<std::pair<Exchange, ExchangeTime>> times;
+    for (const Exchange& exchange : distinct_exchanges(stages_)) {
+      Message sent = exchange.message;
+      if (exchange.peers == Peers::kExpert) sent.size *= 1 / job_.stack.dispatch_rate;
+      times.emplace_back(exchange,
+                         least_time(groups_of(job_, exchange.peers), sent, job_, cluster_));
+    }
+    pricing_.emplace(job_, cluster_, stages_, 1, std::move(times));
+  }
+  Pricing& pricing = pricing_.value();
+  const Parameters held = first_stage_parameters(job_, stages_);
+  const Seconds passes =
+      pipeline_floor(job_, stages_, [&](int /*stage*/) -> Pricing& { return pricing; });
+  const Seconds traffic = replica_traffic(held);
+  const Seconds update = pricing.optimizer(sharded_parameters(job_, held)).duration;
+  return (update + std::max(passes, traffic)) * kSafety;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,225 @@
+#include "studies/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "studies/figures.h"
+#include "studies/parallel_for.h"
+#include "studies/plan/planner.h"
+
+namespace rackcast {
+namespace {
+
+using fmt::format;
+
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+// On the frontier that is shown, each design is at least this much faster than the next.
+constexpr double kFrontierStep = 1.15;
+constexpr std::size_t kLongestFrontier = 8;
+
+Gauges without(Gauges limits, Gauge limit) {
+  limits[limit] = kNoLimit;
+  return limits;
+}
+
+// From the cheapest towards the fastest, thinned to a few. `keep` stays if it is on it.
+std::vector<const Trial*> frontier_of(const Planner& planner, const Gauges& limits,
+                                      const Trial* keep) {
+  std::vector<const Trial*> all;
+  for (const auto& [design, trial] : planner.trials()) {
+    if (trial.meets(limits)) all.push_back(&trial);
+  }
+  std::stable_sort(all.begin(), all.end(), [](const Trial* a, const Trial* b) {
+    return a->figures[Gauge::kCost] < b->figures[Gauge::kCost];
+  });
+  const auto time = [](const Trial* trial) { return trial->figures[Gauge::kTime]; };
+  std::vector<const Trial*> front;
+  for (const Trial* trial : all) {
+    if (front.empty() || time(trial) < time(front.back())) front.push_back(trial);
+  }
+  if (front.empty()) return front;
+  const double step = std::max(kFrontierStep, std::pow(time(front.front()) / time(front.back()),
+                                                       1.0 / (kLongestFrontier - 1)));
+  std::vector<const Trial*> thinned;
+  for (const Trial* trial : front) {
+    if (thinned.empty() || trial == keep || trial == front.back() ||
+        time(trial) * step <= time(thinned.back()))
+      thinned.push_back(trial);
+  }
+  return thinned;
+}
+
+// Of those that work, the one that breaks the limits least; or else the smallest that got furthest.
+const Trial* nearest_miss(const Planner& planner, const Gauges& limits,
+                          std::optional<std::size_t> offering) {
+  const auto distance = [&](const Trial& trial) {
+    return std::tuple(!trial.works(), !trial.simulated,
+                      trial.works() ? overrun(trial.figures, limits) : 0);
+  };
+  const Trial* nearest = nullptr;
+  for (const auto& [design, trial] : planner.trials()) {
+    if (design.offering == offering.value_or(design.offering) &&
+        (nearest == nullptr || distance(trial) < distance(*nearest)))
+      nearest = &trial;
+  }
+  return nearest;
+}
+
+std::string reason_against(const Trial& trial, const Plan& plan) {
+  if (!trial.works()) return trial.obstacle;
+  if (!trial.meets(plan.limits)) return excesses(trial.figures, plan);
+  const double own = trial.figures[plan.least];
+  const double best = plan.chosen.front().figures[plan.least];
+  if (own <= best * 1.0005) return "ties with the winner, and is no cheaper";
+  return format("{} {}, {} more than the winner",
+                plan.least == Gauge::kCost ? "the run costs" : "takes",
+                gauge_text(plan.least, own, plan.costs), figure::percent(own / best - 1));
+}
+
+// The counts on either side that can work, and the winner's other tapers and its next cap.
+std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
+                                  const Offering& offering) {
+  const Design own = winner.design;
+  std::optional<Design> smaller;
+  std::optional<Design> larger;
+  for (const auto& [design, trial] : planner.trials()) {
+    if (design.offering != own.offering || !trial.simulated) continue;
+    const Design like{own.offering, design.nodes,
+                      fabric_shape(trial.scenario.value().cluster).tiers > 1 ? own.taper : 0,
+                      own.cap_watts};
+    if (design.nodes < own.nodes) smaller = like;
+    if (design.nodes > own.nodes && !larger) larger = like;
+  }
+  std::vector<Design> designs;
+  for (const std::optional<Design>& design : {smaller, larger}) {
+    if (design) designs.push_back(*design);
+  }
+  const Design plain{own.offering, own.nodes};
+  bool other_cap = false;
+  for (const Design& design :
+       variants_of(plain, offering, planner.trials().at(plain).scenario.value())) {
+    const bool next_cap = design.taper == own.taper && design.cap_watts != own.cap_watts &&
+                          !std::exchange(other_cap, true);
+    if (next_cap || (design.taper != own.taper && design.cap_watts == own.cap_watts))
+      designs.push_back(design);
+  }
+  return designs;
+}
+
+void add_relaxations(Planner& planner, Plan& plan) {
+  for (const Gauge limit : all_of_enum<Gauge>()) {
+    if (plan.limits[limit] == kNoLimit) continue;
+    if (const Trial* trial = planner.best(without(plan.limits, limit), limit))
+      plan.relaxations.push_back({limit, *trial});
+  }
+  std::stable_sort(plan.relaxations.begin(), plan.relaxations.end(),
+                   [&](const Relaxation& a, const Relaxation& b) {
+                     return overrun(a.trial.figures, plan.limits) <
+                            overrun(b.trial.figures, plan.limits);
+                   });
+  const Trial* nearest = plan.relaxations.empty() ? nearest_miss(planner, plan.limits, {})
+                                                  : &plan.relaxations.front().trial;
+  if (nearest != nullptr && nearest->simulated) plan.nearest = *nearest;
+}
+
+// Tries what the answer will show. Any of it may turn out to be the best.
+void explore(Planner& planner, const std::vector<Offering>& offerings, const Plan& plan) {
+  for (std::size_t offering = 0; offering < offerings.size(); ++offering)
+    planner.best(plan.limits, plan.least, offering);
+  const Gauges any_time = without(plan.limits, Gauge::kTime);
+  std::vector<Design> plain;
+  for (const Trial* trial : frontier_of(planner, any_time, nullptr)) {
+    if (trial->design.taper == 0 && trial->design.cap_watts == 0) plain.push_back(trial->design);
+  }
+  planner.refine(plain, any_time, Gauge::kCost);
+}
+
+}  // namespace
+
+std::string gauge_text(Gauge gauge, double figure, const Costs& costs) {
+  switch (gauge) {
+    case Gauge::kTime:
+      return figure::of(Seconds{figure});
+    case Gauge::kEnergy:
+      return figure::of(Joules{figure});
+    case Gauge::kSitePower:
+      return figure::of(Watts{figure});
+    case Gauge::kRacks:
+      return figure::counted(figure, "rack");
+    default:
+      return figure::money(costs, figure);
+  }
+}
+
+std::string_view limit_key(Gauge gauge) {
+  constexpr Names<6> kKeys{"plan.deadline", "", "", "plan.budget", "facility.power",
+                           "facility.racks"};
+  return kKeys.at(static_cast<std::size_t>(gauge));
+}
+
+std::string excesses(const Gauges& figures, const Plan& plan) {
+  constexpr Names<6> kLimits{
+      "past the deadline",     "", "", "over the budget", "over the site's power",
+      "more than the hall has"};
+  std::vector<std::string> parts;
+  for (const Gauge gauge : all_of_enum<Gauge>()) {
+    if (figures[gauge] <= plan.limits[gauge]) continue;
+    const double ratio = figures[gauge] / plan.limits[gauge];
+    parts.push_back(format("takes {}, {}{}", gauge_text(gauge, figures[gauge], plan.costs),
+                           std::isfinite(ratio) ? figure::percent(ratio - 1) + " " : "",
+                           kLimits.at(static_cast<std::size_t>(gauge))));
+  }
+  return format("{}", fmt::join(parts, "; "));
+}
+
+Plan plan(const Scenario& wanted, const std::vector<Offering>& offerings, const Work& work) {
+  Plan plan{
+      .limits = limits_of(wanted), .least = gauge_of(wanted.goal.minimize), .costs = wanted.costs};
+  for (const Offering& offering : offerings) plan.names.push_back(offering.name);
+  Planner planner(offerings, wanted.costs.usd_rate, work);
+  explore(planner, offerings, plan);
+
+  const Trial* winner = planner.best(plan.limits, plan.least);
+  std::vector<Design> neighbours;
+  for (const Trial* last = nullptr; winner != last;
+       winner = planner.best(plan.limits, plan.least)) {
+    last = winner;
+    planner.try_all(neighbours =
+                        neighbours_of(*winner, planner, offerings[winner->design.offering]));
+  }
+  if (winner == nullptr) add_relaxations(planner, plan);
+
+  std::vector<const Trial*> chosen =
+      frontier_of(planner, without(plan.limits, Gauge::kTime), winner);
+  for (const Trial* trial : chosen) plan.frontier.insert(plan.frontier.begin(), *trial);
+  std::vector<const Trial*> losers;
+  for (std::size_t offering = 0; offering < offerings.size(); ++offering) {
+    const Trial* best = planner.best(plan.limits, plan.least, offering);
+    if (best != nullptr && std::find(chosen.begin(), chosen.end(), best) == chosen.end())
+      chosen.push_back(best);
+    if (best == nullptr) best = nearest_miss(planner, plan.limits, offering);
+    if (best != nullptr && best != winner) losers.push_back(best);
+  }
+  for (const Design& design : neighbours) losers.push_back(&planner.trials().at(design));
+  std::stable_sort(chosen.begin(), chosen.end(), [&](const Trial* a, const Trial* b) {
+    return std::pair(a != winner, a->figures[plan.least]) <
+           std::pair(b != winner, b->figures[plan.least]);
+  });
+  for (const Trial* trial : chosen) {
+    if (trial->meets(plan.limits)) plan.chosen.push_back(*trial);
+  }
+  for (const Trial* trial : losers) plan.rejected.push_back({*trial, reason_against(*trial, plan)});
+  plan.tried = planner.trials().size();
+
+  plan.results.resize(plan.chosen.size());
+  share_out(plan.chosen.size(), work, "playing the best", [&](std::size_t i, const Work& own) {
+    plan.results[i] = run(plan.chosen[i].scenario.value(), {.work = own});
+  });
+  if (plan.nearest) plan.nearest_result = run(plan.nearest->scenario.value(), {.work = work});
+  return plan;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,129 @@
+#include "studies/plan/design.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "models/hardware/power.h"
+
+namespace rackcast {
+namespace {
+
+constexpr int kEveryCountUpTo = 32;
+constexpr int kCountsInDoubling = 8;
+constexpr std::array kTapers{2, 3};
+constexpr std::array kCaps{0.85, 0.7, 0.55};  // of the GPU's limit
+
+}  // namespace
+
+Gauge gauge_of(Objective objective) {
+  return std::array{Gauge::kCost, Gauge::kTime, Gauge::kEnergy}.at(
+      static_cast<std::size_t>(objective));
+}
+
+Gauges limits_of(const Scenario& scenario) {
+  Gauges limits;
+  limits.values.fill(std::numeric_limits<double>::infinity());
+  const Facility& facility = scenario.facility;
+  if (scenario.goal.deadline > Seconds{}) limits[Gauge::kTime] = scenario.goal.deadline.value;
+  if (scenario.goal.budget) limits[Gauge::kCapital] = *scenario.goal.budget;
+  if (facility.power > Watts{}) limits[Gauge::kSitePower] = facility.power.value;
+  if (facility.racks > 0) limits[Gauge::kRacks] = facility.racks;
+  return limits;
+}
+
+double overrun(const Gauges& figures, const Gauges& limits) {
+  double most = 0;
+  for (const Gauge gauge : all_of_enum<Gauge>()) {
+    if (figures[gauge] > 0) most = std::max(most, figures[gauge] / limits[gauge]);
+  }
+  return most;
+}
+
+std::vector<Design> variants_of(const Design& plain, const Offering& offering,
+                                const Scenario& scenario) {
+  const Gpu& gpu = scenario.cluster.gpu;
+  std::vector<int> caps{0};
+  for (const double share : kCaps) {
+    const int watts = 5 * static_cast<int>(std::lround(gpu.power_limit.value * share / 5));
+    if (offering.chooses_cap && Watts{1.0 * watts} >= lowest_power_limit(gpu) &&
+        watts != caps.back())
+      caps.push_back(watts);
+  }
+  const bool tapers = offering.chooses_taper && fabric_shape(scenario.cluster).tiers > 1;
+  std::vector<Design> designs;
+  for (const int cap : caps) {
+    designs.push_back({plain.offering, plain.nodes, 0, cap});
+    for (const int taper : kTapers) {
+      if (tapers) designs.push_back({plain.offering, plain.nodes, taper, cap});
+    }
+  }
+  return designs;
+}
+
+Scenario varied(Scenario scenario, const Design& design) {
+  if (design.taper > 0) scenario.cluster.fabric.oversubscription = {1.0 * design.taper};
+  if (design.cap_watts > 0) scenario.cluster.gpu.power_limit = Watts{1.0 * design.cap_watts};
+  return scenario;
+}
+
+Trial appraise(const Design& design, const Scenario& scenario, const Step& step, double usd_rate) {
+  Trial trial{design, scenario, step, {}, {}, true};
+  Scenario unlimited = scenario;
+  unlimited.facility.power = {};
+  unlimited.facility.racks = 0;
+  const Site site = plan_site(unlimited, step);
+  if (!site.obstacles.empty()) trial.obstacle = site.obstacles.front();
+  const double exchange = usd_rate / scenario.costs.usd_rate;
+  Gauges& figures = trial.figures;
+  if (site.run) {
+    figures[Gauge::kTime] = site.run->outcome.median.value;
+    figures[Gauge::kEnergy] = site.run->energy.value;
+  }
+  figures[Gauge::kCost] = site.bill.chosen.per_run * exchange;
+  figures[Gauge::kCapital] =
+      scenario.costs.gpu_hour ? figures[Gauge::kCost] : site.bill.capex * exchange;
+  figures[Gauge::kSitePower] = site.facility_provisioned.value / (1 - scenario.facility.headroom);
+  figures[Gauge::kRacks] = site.inventory.racks();
+  return trial;
+}
+
+Trial try_design(const Design& design, const Offering& offering, double usd_rate,
+                 const Work& work) {
+  try {
+    const Scenario scenario = with_layout(varied(offering.on(design.nodes), design), work);
+    const Memory memory = peak_memory(scenario.job, scenario.cluster.gpu);
+    if (!memory.fits()) {
+      throw Infeasible(
+          fmt::format("no layout fits in memory: the leanest needs {:.1f} GiB of {:.1f}",
+                      memory.peak() / kGiB, memory.capacity / kGiB));
+    }
+    return appraise(
+        design, scenario,
+        simulate_step(scenario.job, scenario.cluster, {.engine = engine_for(scenario.cluster)}),
+        usd_rate);
+  } catch (const Infeasible& reason) {
+    return {.design = design, .obstacle = reason.what()};
+  }
+}
+
+std::vector<int> node_counts(const Offering& offering) {
+  if (offering.only_nodes > 0) return {offering.only_nodes};
+  const Node& node = offering.sample.cluster.node;
+  const int unit = ceil_div(node.island(), node.gpus);
+  const int spares = offering.sample.reliability.spare_nodes.value_or(0);
+  const int most = node.nics == 0 ? 1 : (kMostGpus / node.gpus - spares) / unit;
+  std::vector<int> counts;
+  for (int units = 1; units <= most; ++units) {
+    const int stride = std::max(
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(units))) / kCountsInDoubling, 1);
+    if (units <= kEveryCountUpTo || units % stride == 0 ||
+        !is_awkward(units, offering.sample.job.training))
+      counts.push_back(units * unit);
+  }
+  return counts;
+}
+
+}  // namespace rackcast

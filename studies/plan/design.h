@@ -1,0 +1,69 @@
+// One cluster that a plan might choose, and how it does against the limits.
+#pragma once
+
+#include <functional>
+
+#include "studies/run.h"
+
+namespace rackcast {
+
+// A kind of node, or a vendor's offer.
+struct Offering {
+  std::string name;
+  // The job on this many nodes, not counting spares. Throws Infeasible if it cannot run on them.
+  std::function<Scenario(int nodes)> on;
+  Scenario sample;     // whatever its size, and with no check of the job
+  int only_nodes = 0;  // if its price is that of one size
+  bool chooses_taper = true;
+  bool chooses_cap = true;
+};
+
+struct Design {
+  std::size_t offering = 0;
+  int nodes = 1;
+  int taper = 0;      // none means as offered
+  int cap_watts = 0;  // likewise
+
+  auto operator<=>(const Design&) const = default;
+};
+
+enum class Gauge { kTime, kCost, kEnergy, kCapital, kSitePower, kRacks };
+constexpr Names<6> names(Gauge /*unused*/) {
+  return {"time", "cost", "energy", "capital", "site_power", "racks"};
+}
+// In seconds, the plan's currency, joules, watts and racks. As limits, infinity is none.
+using Gauges = EnumArray<Gauge, double>;
+
+Gauge gauge_of(Objective objective);
+Gauges limits_of(const Scenario& scenario);
+// The largest ratio of a figure to its limit.
+double overrun(const Gauges& figures, const Gauges& limits);
+
+struct Trial {
+  Design design;
+  std::optional<Scenario> scenario;  // with its layout
+  std::optional<Step> step;
+  Gauges figures;
+  std::string obstacle;  // other than the limits; with one, the figures may be empty
+  bool simulated = false;
+
+  bool works() const { return obstacle.empty(); }
+  bool meets(const Gauges& limits) const { return works() && overrun(figures, limits) <= 1; }
+};
+
+// The tapers and caps to try beside a design that has neither, itself first.
+std::vector<Design> variants_of(const Design& plain, const Offering& offering,
+                                const Scenario& scenario);
+Scenario varied(Scenario scenario, const Design& design);
+
+// At its own best layout. `usd_rate` is that of the plan's currency.
+Trial try_design(const Design& design, const Offering& offering, double usd_rate,
+                 const Work& work = {1});
+// The figures of a scenario whose step is known.
+Trial appraise(const Design& design, const Scenario& scenario, const Step& step, double usd_rate);
+
+// The counts of nodes that can be ordered: whole nodes, or whole NVLink domains. Each up to 32 of
+// them; then eight in each doubling, and those that the batch divides by.
+std::vector<int> node_counts(const Offering& offering);
+
+}  // namespace rackcast

@@ -1,0 +1,185 @@
+// Findings about what was bought, and the hall that it stands in. Each cost is that of the design
+// against the same design mended.
+#include <fmt/format.h>
+
+#include "studies/figures.h"
+#include "studies/merit.h"
+#include "studies/review.h"
+
+namespace rackcast {
+namespace {
+
+using figure::counted;
+using figure::money;
+using figure::of;
+using figure::percent;
+using fmt::format;
+using Found = std::optional<Finding>;
+
+// Shares, from which a loss is worth a finding; and below which a slowing is none.
+constexpr double kNotableGoodput = 0.02;
+constexpr double kNotableStranding = 0.2;
+constexpr double kNotableIdling = 0.05;
+constexpr double kNotableSlowing = 0.05;
+constexpr double kNoSlowing = 0.01;
+
+Seconds folded_time(const Scenario& scenario) { return step_time(scenario.job, scenario.cluster); }
+
+// What the run is shorter and cheaper by, with a mended site.
+std::string saving(const Result& result, const Site& mended) {
+  if (!ends(result) || !mended.run || !result.site.run) return "";
+  return format(": {} and {}", of(result.site.run->outcome.median - mended.run->outcome.median),
+                money(result.scenario.costs,
+                      std::max(result.site.bill.chosen.per_run - mended.bill.chosen.per_run, 0.0)));
+}
+
+Found slow_checkpoints(const Result& result, const Step& step) {
+  const Site& site = result.site;
+  if (!site.run || site.run->goodput > 1 - kNotableGoodput) return {};
+  // Only the rate changes, so that the price of faster storage does not hide what it would save.
+  constexpr double kFaster = 4;
+  Scenario mended = result.scenario;
+  mended.cluster.storage.write_bandwidth *= kFaster;
+  mended.cluster.storage.read_bandwidth *= kFaster;
+  mended.cluster.node.storage_nic_speed *= kFaster;
+  mended.costs.capex = site.bill.capex;
+  const Site better = plan_site(mended, step);
+  if (!better.run || better.run->goodput - site.run->goodput < kNotableGoodput) return {};
+  return Finding{
+      "slow_checkpoints",
+      format("storage is too slow for the checkpoints: one takes {} to write and {} to read",
+             of(site.checkpoint.write), of(site.checkpoint.reload)),
+      format("{} of the run, against storage four times as fast{}",
+             percent(1 - site.run->goodput / better.run->goodput), saving(result, better)),
+      site.checkpoint.asynchronous
+          ? "raise storage.write_bandwidth and read_bandwidth"
+          : "set checkpoint.asynchronous = true, or raise storage.write_bandwidth"};
+}
+
+Found stranded_power(const Result& result, const Step& step) {
+  const Facility& facility = result.scenario.facility;
+  const Packing& packing = result.site.inventory.compute;
+  const Watts supply = facility.rack_power * (1 - facility.headroom);
+  const Watts stranded = supply - result.site.power.rack_peak;
+  if (packing.racks < 2 || stranded < supply * kNotableStranding || result.scenario.costs.gpu_hour)
+    return {};
+
+  const Node& node = result.scenario.cluster.node;
+  std::string remedy = format("the racks are limited by {}, so lease {} a rack",
+                              name_of(packing.limited_by), of(result.site.rack_provisioned));
+  if (packing.limited_by == RackLimit::kPower) {
+    Scenario mended = result.scenario;
+    mended.facility.provision = Provision::kPeak;
+    const Packing by_peak = plan_site(mended, step).inventory.compute;
+    const Watts one_more =
+        result.site.rack_provisioned / packing.each * (packing.each + 1) / (1 - facility.headroom);
+    remedy =
+        by_peak.each > packing.each && !node.is_rack()
+            ? format("facility.provision = \"peak\" packs {} to a rack and saves {}",
+                     counted(by_peak.each, "node"), counted(packing.racks - by_peak.racks, "rack"))
+            : format(
+                  "one more node in each needs {} a rack; or cap gpu.power_limit, with "
+                  "facility.provision = \"peak\"",
+                  of(one_more));
+  }
+  return Finding{
+      "stranded_power",
+      format("a rack peaks at {} of its {}", of(result.site.power.rack_peak), of(supply)),
+      format("{} of supply unused, over {}", of(stranded * packing.racks),
+             counted(packing.racks, "rack")),
+      remedy};
+}
+
+Found fabric_mismatch(const Result& result, const Step& step) {
+  const Scenario& scenario = result.scenario;
+  const Fabric& fabric = scenario.cluster.fabric;
+  if (result.fabric.tiers < 2 || result.engine != Engine::kFolded) return {};
+  const auto with_taper = [&](double taper) {
+    Scenario other = scenario;
+    other.cluster.fabric.oversubscription = {taper};
+    return other;
+  };
+  // By the catalog's prices, since a quote does not say what a switch costs.
+  const auto price = [&](Scenario other) {
+    other.costs.capex = other.costs.fabric_price = other.costs.gpu_hour = std::nullopt;
+    return plan_site(other, step).bill.capex;
+  };
+  if (fabric.taper(0) > 1 || fabric.taper(1) > 1) {
+    const double slowing = step.time / folded_time(with_taper(1)) - 1;
+    if (slowing < kNotableSlowing) return {};
+    return Finding{
+        "thin_fabric", "the fabric's taper holds the job back",
+        format("the step is {} longer", percent(slowing)),
+        format("fabric.oversubscription = 1 adds about {}",
+               money(scenario.costs, std::max(price(with_taper(1)) - price(scenario), 0.0)))};
+  }
+  if (scenario.costs.gpu_hour) return {};
+  for (const double taper : {3, 2}) {
+    const double slowing = folded_time(with_taper(taper)) / step.time - 1;
+    const double saved = slowing < kNoSlowing ? price(scenario) - price(with_taper(taper)) : 0;
+    if (saved <= 0) continue;
+    return Finding{"rich_fabric",
+                   format("the fabric is richer than this job needs: a {:g}:1 taper slows it by {}",
+                          taper, percent(std::max(slowing, 0.0))),
+                   format("about {} of switches and optics", money(scenario.costs, saved)),
+                   format("set fabric.oversubscription = {:g}, unless other jobs or scattered "
+                          "nodes will need the bandwidth",
+                          taper)};
+  }
+  return {};
+}
+
+Found idle_gpus(const Result& result, const Step& /*step*/) {
+  const Scenario& scenario = result.scenario;
+  const int all = scenario.cluster.installed_gpus();
+  const int spare = scenario.reliability.spare_nodes.value_or(0) * scenario.cluster.node.gpus;
+  const int idle = all - spare - scenario.job.training.gpus;
+  if (idle < kNotableIdling * all || scenario.costs.gpu_hour) return {};
+  return Finding{
+      "idle_gpus",
+      format("{} of the {} GPUs run no part of the job", figure::whole(idle), figure::whole(all)),
+      format("about {} of the capital", money(scenario.costs, result.site.bill.capex * idle / all)),
+      "buy fewer, give them other work, or choose a batch that divides by them all"};
+}
+
+Found no_ecc(const Result& result, const Step& /*step*/) {
+  const Gpu& gpu = result.scenario.cluster.gpu;
+  if (gpu.ecc) return {};
+  return Finding{
+      "no_ecc", format("the {} has no ECC memory", gpu.name),
+      "a flipped bit can spoil the weights unnoticed, and the failure rate used here is that of "
+      "data-centre GPUs",
+      "keep old checkpoints and watch the loss, or buy a card with ECC, such as rtx-a6000 or l40s"};
+}
+
+Found desktop_cooling(const Result& result, const Step& /*step*/) {
+  const Cluster& cluster = result.scenario.cluster;
+  if (!cluster.gpu.desktop_cooler || cluster.node.cooling == Cooling::kLiquid ||
+      cluster.installed_gpus() < 3)
+    return {};
+  // Estimated: a usual cap for cards that stand side by side.
+  constexpr double kCap = 0.8;
+  Scenario capped = result.scenario;
+  const Watts cap = capped.cluster.gpu.power_limit =
+      std::min(cluster.gpu.power_limit, cluster.gpu.design_power * kCap);
+  return Finding{"desktop_cooling",
+                 format("the {} has a desktop cooler, and in a rack or side by side the cards "
+                        "breathe each other's heat",
+                        cluster.gpu.name),
+                 format("they throttle, which is not simulated; held to {}, the step is {} longer",
+                        of(cap), percent(folded_time(capped) / folded_time(result.scenario) - 1)),
+                 "cap gpu.power_limit, or buy blower, passive or liquid-cooled cards"};
+}
+
+}  // namespace
+
+std::vector<Finding> review_site(const Result& result, const Step& step) {
+  std::vector<Finding> findings;
+  for (const auto check :
+       {slow_checkpoints, fabric_mismatch, stranded_power, idle_gpus, no_ecc, desktop_cooling}) {
+    if (Found found = check(result, step)) findings.push_back(std::move(*found));
+  }
+  return findings;
+}
+
+}  // namespace rackcast
