@@ -73,7 +73,11 @@ std::string reason_against(const Trial& trial, const Plan& plan) {
   if (!trial.meets(plan.limits)) return excesses(trial.figures, plan);
   const double own = trial.figures[plan.least];
   const double best = plan.chosen.front().figures[plan.least];
-  if (own <= best * 1.0005) return "ties with the winner, and is no cheaper";
+  if (own <= best * 1.0005 && plan.least != Gauge::kCost) {
+    return format(
+        "is as good as the winner, and the run costs {}",
+        figure::gain(trial.figures[Gauge::kCost] / plan.chosen.front().figures[Gauge::kCost]));
+  }
   return format("{} {}, {} more than the winner",
                 plan.least == Gauge::kCost ? "the run costs" : "takes",
                 gauge_text(plan.least, own, plan.costs), figure::percent(own / best - 1));
@@ -87,7 +91,7 @@ std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
   std::optional<Design> larger;
   for (const auto& [design, trial] : planner.trials()) {
     if (design.offering != own.offering || !trial.simulated) continue;
-    const Design like{own.offering, design.nodes,
+    const Design like{own.offering, design.nodes, design.gpus,
                       fabric_shape(trial.scenario.value().cluster).tiers > 1 ? own.taper : 0,
                       own.cap_watts};
     if (design.nodes < own.nodes) smaller = like;
@@ -97,7 +101,7 @@ std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
   for (const std::optional<Design>& design : {smaller, larger}) {
     if (design) designs.push_back(*design);
   }
-  const Design plain{own.offering, own.nodes};
+  const Design plain = own.plain();
   bool other_cap = false;
   for (const Design& design :
        variants_of(plain, offering, planner.trials().at(plain).scenario.value())) {
@@ -132,7 +136,7 @@ void explore(Planner& planner, const std::vector<Offering>& offerings, const Pla
   const Gauges any_time = without(plan.limits, Gauge::kTime);
   std::vector<Design> plain;
   for (const Trial* trial : frontier_of(planner, any_time, nullptr)) {
-    if (trial->design.taper == 0 && trial->design.cap_watts == 0) plain.push_back(trial->design);
+    if (trial->design == trial->design.plain()) plain.push_back(trial->design);
   }
   planner.refine(plain, any_time, Gauge::kCost);
 }

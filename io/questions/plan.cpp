@@ -9,7 +9,6 @@
 #include "io/scenario/list_codecs.h"
 #include "io/scenario/parts.h"
 #include "io/scenario/reader.h"
-#include "models/parallel/ranks.h"
 
 namespace rackcast {
 namespace {
@@ -124,13 +123,10 @@ Offering offering_of(Described described) {
       !quoted && !document.has("fabric.oversubscription") && !sample.costs.gpu_hour;
   offering.chooses_cap = !document.has("gpu.power_limit");
 
-  // A smaller count is another design, so only an NVL72 or a quote's fixed size leaves GPUs idle.
-  const Node& node = sample.cluster.node;
-  const int each = quoted || node.island() > kLargestFilledIsland ? 0 : node.gpus;
-  offering.on = [document, spares, each](int nodes) {
+  offering.on = [document, spares](int nodes, int gpus) {
     Document own = document;
     set_key(own, "training.gpus",
-            each > 0 && nodes > 1 ? Value{std::int64_t{nodes} * each} : Value{std::string("auto")});
+            gpus > 0 ? Value{std::int64_t{gpus}} : Value{std::string("auto")});
     try {
       return sized(std::move(own), nodes + spares, {});
     } catch (const InputError& error) {

@@ -7,6 +7,9 @@ namespace {
 
 using fmt::format;
 
+// A difference of less than this is far inside the error of a prediction.
+constexpr double kAsGood = 1.03;
+
 std::string text_of(const Trial& trial, Gauge gauge, const Plan& plan) {
   return gauge_text(gauge, trial.figures[gauge], plan.costs);
 }
@@ -24,6 +27,18 @@ std::string found_verdict(const Plan& plan) {
       text_of(best, Gauge::kTime, plan), text_of(best, Gauge::kCost, plan),
       rented ? "" : format(", {} to buy", text_of(best, Gauge::kCapital, plan)),
       text_of(best, Gauge::kRacks, plan), text_of(best, Gauge::kSitePower, plan));
+  const Trial* bargain = &best;
+  for (const Trial& other : plan.chosen) {
+    if (other.figures[plan.least] < best.figures[plan.least] * kAsGood &&
+        other.figures[Gauge::kCost] < bargain->figures[Gauge::kCost] / kAsGood)
+      bargain = &other;
+  }
+  if (bargain != &best) {
+    out += format(" Within {} of it, {} costs {} less.",
+                  figure::percent(bargain->figures[plan.least] / best.figures[plan.least] - 1),
+                  design_text(*bargain, plan),
+                  figure::percent(1 - bargain->figures[Gauge::kCost] / best.figures[Gauge::kCost]));
+  }
   const double slow = best.figures[Gauge::kTime] * result.scenario.band.high;
   if (slow > plan.limits[Gauge::kTime]) {
     out += format(

@@ -39,7 +39,9 @@ std::string table_of(const std::vector<Record>& records) {
   std::string align;
   for (std::size_t column = 0; column < rows.front().size(); ++column) {
     const bool words = std::any_of(rows.begin() + 1, rows.end(), [&](const auto& row) {
-      return !row[column].empty() && row[column].find_first_of("0123456789$+-") != 0;
+      const std::string& cell = row[column];
+      return !cell.empty() && (cell.find_first_of("0123456789$+-") != 0 ||
+                               std::count(cell.begin(), cell.end(), ' ') > 1);
     });
     align += words || rows.front()[column] == kReasonHeading ? 'l' : 'r';
   }

@@ -198,7 +198,9 @@ void derive_node_price(Draft& draft) {
                           nic * preset_count(preset, "node.nics", node.nics);
     if (own == before) return;
     node.usual_price = std::max(node.usual_price + own - before, own);
-    if (draft.all.has("node.price")) return;
+    if (draft.all.has("node.price") || draft.all.has("cost.capex") ||
+        draft.all.has("cost.gpu_hour"))
+      return;
     draft.scenario.warnings.push_back(
         fmt::format("the {}'s GPUs or NICs were changed, so its price is re-derived as ${:.0f}; "
                     "set node.price if you know it",

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "models/hardware/power.h"
+#include "models/parallel/ranks.h"
 
 namespace rackcast {
 namespace {
@@ -15,6 +16,17 @@ constexpr int kEveryCountUpTo = 32;
 constexpr int kCountsInDoubling = 8;
 constexpr std::array kTapers{2, 3};
 constexpr std::array kCaps{0.85, 0.7, 0.55};  // of the GPU's limit
+
+std::vector<int> ladder(int most, const Training& training) {
+  std::vector<int> counts;
+  for (int count = 1; count <= most; ++count) {
+    const int stride = std::max(
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(count))) / kCountsInDoubling, 1);
+    if (count <= kEveryCountUpTo || count % stride == 0 || !is_awkward(count, training))
+      counts.push_back(count);
+  }
+  return counts;
+}
 
 }  // namespace
 
@@ -55,9 +67,9 @@ std::vector<Design> variants_of(const Design& plain, const Offering& offering,
   const bool tapers = offering.chooses_taper && fabric_shape(scenario.cluster).tiers > 1;
   std::vector<Design> designs;
   for (const int cap : caps) {
-    designs.push_back({plain.offering, plain.nodes, 0, cap});
+    designs.push_back({plain.offering, plain.nodes, plain.gpus, 0, cap});
     for (const int taper : kTapers) {
-      if (tapers) designs.push_back({plain.offering, plain.nodes, taper, cap});
+      if (tapers) designs.push_back({plain.offering, plain.nodes, plain.gpus, taper, cap});
     }
   }
   return designs;
@@ -93,7 +105,8 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
 Trial try_design(const Design& design, const Offering& offering, double usd_rate,
                  const Work& work) {
   try {
-    const Scenario scenario = with_layout(varied(offering.on(design.nodes), design), work);
+    const Scenario scenario =
+        with_layout(varied(offering.on(design.nodes, design.gpus), design), work);
     const Memory memory = peak_memory(scenario.job, scenario.cluster.gpu);
     if (!memory.fits()) {
       throw Infeasible(
@@ -109,21 +122,27 @@ Trial try_design(const Design& design, const Offering& offering, double usd_rate
   }
 }
 
-std::vector<int> node_counts(const Offering& offering) {
-  if (offering.only_nodes > 0) return {offering.only_nodes};
+std::vector<Design> sizes_of(const Offering& offering, std::size_t index) {
+  if (offering.only_nodes > 0) return {{index, offering.only_nodes}};
   const Node& node = offering.sample.cluster.node;
+  const Training& training = offering.sample.job.training;
   const int unit = ceil_div(node.island(), node.gpus);
+  const int each = unit * node.gpus;
   const int spares = offering.sample.reliability.spare_nodes.value_or(0);
   const int most = node.nics == 0 ? 1 : (kMostGpus / node.gpus - spares) / unit;
-  std::vector<int> counts;
-  for (int units = 1; units <= most; ++units) {
-    const int stride = std::max(
-        static_cast<int>(std::bit_floor(static_cast<unsigned>(units))) / kCountsInDoubling, 1);
-    if (units <= kEveryCountUpTo || units % stride == 0 ||
-        !is_awkward(units, offering.sample.job.training))
-      counts.push_back(units * unit);
+  std::vector<Design> designs;
+  for (const int units : ladder(most, training)) {
+    designs.push_back({index, units * unit, units == 1 ? 0 : units * each});
+    // Of a large domain a job may take a round share. It is then spread over more of them, or
+    // packed.
+    const int share = static_cast<int>(std::bit_floor(static_cast<unsigned>(each)));
+    if (units == 1 || share == each || node.island() <= kLargestFilledIsland) continue;
+    designs.push_back({index, units * unit, units * share});
+    designs.push_back({index, ceil_div(units * share, each) * unit, units * share});
   }
-  return counts;
+  std::sort(designs.begin(), designs.end());
+  designs.erase(std::unique(designs.begin(), designs.end()), designs.end());
+  return designs;
 }
 
 }  // namespace rackcast

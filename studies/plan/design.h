@@ -10,8 +10,9 @@ namespace rackcast {
 // A kind of node, or a vendor's offer.
 struct Offering {
   std::string name;
-  // The job on this many nodes, not counting spares. Throws Infeasible if it cannot run on them.
-  std::function<Scenario(int nodes)> on;
+  // The job on this many nodes, not counting spares, and of their GPUs; none means the best count.
+  // Throws Infeasible if it cannot run on them.
+  std::function<Scenario(int nodes, int gpus)> on;
   Scenario sample;     // whatever its size, and with no check of the job
   int only_nodes = 0;  // if its price is that of one size
   bool chooses_taper = true;
@@ -21,9 +22,11 @@ struct Offering {
 struct Design {
   std::size_t offering = 0;
   int nodes = 1;
+  int gpus = 0;       // that the job takes
   int taper = 0;      // none means as offered
   int cap_watts = 0;  // likewise
 
+  Design plain() const { return {offering, nodes, gpus}; }
   auto operator<=>(const Design&) const = default;
 };
 
@@ -62,8 +65,8 @@ Trial try_design(const Design& design, const Offering& offering, double usd_rate
 // The figures of a scenario whose step is known.
 Trial appraise(const Design& design, const Scenario& scenario, const Step& step, double usd_rate);
 
-// The counts of nodes that can be ordered: whole nodes, or whole NVLink domains. Each up to 32 of
-// them; then eight in each doubling, and those that the batch divides by.
-std::vector<int> node_counts(const Offering& offering);
+// The plain designs, smallest first, in units that can be ordered: whole nodes, or whole NVLink
+// domains. Each count up to 32; then eight in each doubling, and those that the batch divides by.
+std::vector<Design> sizes_of(const Offering& offering, std::size_t index);
 
 }  // namespace rackcast

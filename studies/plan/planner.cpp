@@ -68,20 +68,22 @@ const Trial* Planner::best_tried(const Gauges& limits, Gauge least,
 
 void Planner::grow(std::size_t offering, const Gauges& limits, Gauge least) {
   const Scenario& sample = offerings_[offering].sample;
-  const std::vector<int> counts = node_counts(offerings_[offering]);
-  if (counts.empty()) return;
-  const double fewest = std::min(
-      fewest_gpus(sample, limits[Gauge::kTime]) / sample.cluster.node.gpus, counts.back() / 2.0);
+  const std::vector<Design> sizes = sizes_of(offerings_[offering], offering);
+  if (sizes.empty()) return;
+  const double fewest =
+      std::min(fewest_gpus(sample, limits[Gauge::kTime]) / sample.cluster.node.gpus,
+               sizes.back().nodes / 2.0);
   Gauges lasting = limits;  // those that more nodes only make worse
   lasting[Gauge::kTime] = kNever;
   if (sample.costs.gpu_hour) lasting[Gauge::kCapital] *= kClearlyWorse;
 
   double fastest = kNever;
-  for (auto first = std::lower_bound(counts.begin(), counts.end(), fewest);
-       first != counts.end();) {
+  auto first = std::find_if(sizes.begin(), sizes.end(),
+                            [&](const Design& size) { return size.nodes >= fewest; });
+  while (first != sizes.end()) {
     std::vector<Design> doubling;
-    for (const int start = *first; first != counts.end() && *first < 2 * start; ++first)
-      doubling.push_back({offering, *first});
+    for (const int start = first->nodes; first != sizes.end() && first->nodes < 2 * start; ++first)
+      doubling.push_back(*first);
     try_all(doubling);
     double time = kNever;
     double score = kNever;
@@ -156,8 +158,8 @@ const Trial* Planner::best(const Gauges& limits, Gauge least, std::optional<std:
   };
   std::vector<Design> plain;
   for (const auto& [design, trial] : trials_) {
-    if (design.offering == only.value_or(design.offering) && design.taper == 0 &&
-        design.cap_watts == 0 && trial.simulated && promising(best_case(trial)))
+    if (design.offering == only.value_or(design.offering) && design == design.plain() &&
+        trial.simulated && promising(best_case(trial)))
       plain.push_back(design);
   }
   guess_variants(plain);

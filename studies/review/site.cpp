@@ -65,8 +65,9 @@ Found stranded_power(const Result& result, const Step& step) {
     return {};
 
   const Node& node = result.scenario.cluster.node;
-  std::string remedy = format("the racks are limited by {}, so lease {} a rack",
-                              name_of(packing.limited_by), of(result.site.rack_provisioned));
+  std::string remedy =
+      format("no more nodes fit, by {}, so lease less: from this peak up to their nameplate, {}",
+             name_of(packing.limited_by), of(result.site.power.rack_nameplate));
   if (packing.limited_by == RackLimit::kPower) {
     Scenario mended = result.scenario;
     mended.facility.provision = Provision::kPeak;
