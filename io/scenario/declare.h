@@ -56,6 +56,13 @@ inline Keys<Costs> costs_in(Settings& all, std::string_view table) {
   return {all, table, [](Scenario& s) -> Costs& { return s.costs; }};
 }
 
+// A file that is read before the keys are. The resolved scenario has its figures instead.
+inline void imported_file(Settings& all, std::string key, std::string_view help) {
+  all.push_back({std::move(key), "path", help, "none",
+                 [](const Value& value, Scenario& /*scenario*/) { Text::read(value); },
+                 [](Scenario& /*scenario*/) { return Written{}; }});
+}
+
 void cluster(Settings& all);
 void node(Settings& all);
 void gpu(Settings& all);

@@ -15,6 +15,7 @@ void cluster(Settings& all) {
 void node(Settings& all) {
   const Keys<Node> key(all, "node.", [](Scenario& s) -> Node& { return s.cluster.node; });
   key("preset", &Node::preset, Text{}, "A catalog id, or the path of a file in the catalog's form", "the GPU's usual node");
+  imported_file(all, "node.topology_file", "What `nvidia-smi topo -m` printed: gives the GPUs, their links and the NICs");
   key("name", &Node::name, Text{}, "What reports call it", kPreset);
   key("gpus", &Node::gpus, Whole{1, 1024}, "GPUs in one node", kNeeded);
   key("scale_up", &Node::scale_up, Choice<ScaleUp>{}, "How its GPUs are joined", "the preset's; else `nvswitch` if there is a link");

@@ -8,6 +8,7 @@ namespace rackcast::declare {
 void model(Settings& all) {
   const Keys<Model> key(all, "model.", [](Scenario& s) -> Model& { return s.job.model; });
   key("preset", &Model::preset, Text{}, "A catalog id, or the path of a file in the catalog's form", "none");
+  imported_file(all, "model.huggingface", "A Hugging Face `config.json`, or its folder, in place of a preset");
   key("name", &Model::name, Text{}, "What reports call it", kPreset);
   key("layers", &Model::layers, kGroupSize, "Transformer layers", kNeeded);
   key("hidden", &Model::hidden, kWidth, "Width of the residual stream", kNeeded);

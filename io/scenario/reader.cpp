@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/calibration_file.h"
+#include "io/limits.h"
 #include "io/scenario/draft.h"
 #include "io/scenario/quantity.h"
 #include "io/scenario/settings.h"
@@ -91,6 +92,7 @@ bool read_auto(Draft& draft, const std::string& key, const Entry& entry) {
 
 void read_keys(Draft& draft) {
   for (const auto& [key, entry] : draft.all.entries) {
+    if (draft.errors.size() > kMostErrors) throw InputError(std::move(draft.errors));
     if (key.starts_with("fault.")) {
       read_numbered(draft, key, entry, fault_settings(), draft.scenario.cluster.faults);
     } else if (key.starts_with("existing.")) {
