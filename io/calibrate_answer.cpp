@@ -131,7 +131,7 @@ void add_collectives(const NcclTest& test, const Scenario& machine,
 }  // namespace
 
 CalibrateAnswer calibrate_answer(const Document& scenario, const std::vector<std::string>& files,
-                                 int jobs) {
+                                 int jobs, const decltype(Work::progress)& progress) {
   const Scenario whole = read_scenario(scenario, {.needs_job = false});
   std::vector<MeasuredRun> runs;
   std::vector<LinkCheck> checks;
@@ -159,7 +159,7 @@ CalibrateAnswer calibrate_answer(const Document& scenario, const std::vector<std
   }
 
   const Calibration start = calibration_of(whole);
-  const UserCalibration result = calibrate(start, runs, collectives, jobs);
+  const UserCalibration result = calibrate(start, runs, collectives, jobs, progress);
   Calibration after = start;
   for (const Move& move : result.moves) after.fitted[move.key] = move.after;
   for (LinkCheck& check : checks) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/document.h"
+#include "studies/work.h"
 
 namespace rackcast {
 
@@ -15,6 +16,6 @@ struct CalibrateAnswer {
 // Each file is a table of runs, or the output of nccl-tests; `scenario` gives what they leave out.
 // Writes nothing. Throws InputError.
 CalibrateAnswer calibrate_answer(const Document& scenario, const std::vector<std::string>& files,
-                                 int jobs = 0);
+                                 int jobs = 0, const decltype(Work::progress)& progress = {});
 
 }  // namespace rackcast

@@ -41,17 +41,20 @@ Prediction predict(const Scenario& scenario, MemoryKind memory_kind) {
 }
 
 std::vector<Prediction> predict_all(const std::vector<MeasuredRun>& runs, int jobs) {
+  return validate(runs, jobs).predictions;
+}
+
+Validation validate(std::vector<MeasuredRun> runs, int jobs) {
+  return validate(std::move(runs), Work{jobs});
+}
+
+Validation validate(std::vector<MeasuredRun> runs, const Work& work) {
   std::vector<Prediction> predictions(runs.size());
-  parallel_for(runs.size(), jobs, [&](std::size_t i) {
+  share_out(runs.size(), work, "predicting", [&](std::size_t i, const Work& /*own*/) {
     const MeasuredRun& run = runs[i];
     predictions[i].refusal = run.refusal;
     if (run.scenario) predictions[i] = predict(*run.scenario, run.memory_kind);
   });
-  return predictions;
-}
-
-Validation validate(std::vector<MeasuredRun> runs, int jobs) {
-  std::vector<Prediction> predictions = predict_all(runs, jobs);
   return {std::move(runs), std::move(predictions)};
 }
 

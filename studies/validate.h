@@ -5,6 +5,7 @@
 
 #include "models/parallel/memory.h"
 #include "models/scenario.h"
+#include "studies/work.h"
 
 namespace rackcast {
 
@@ -76,5 +77,6 @@ struct Validation {
 };
 
 Validation validate(std::vector<MeasuredRun> runs, int jobs = 0);
+Validation validate(std::vector<MeasuredRun> runs, const Work& work);
 
 }  // namespace rackcast

@@ -129,10 +129,11 @@ UserCalibration calibrate(const Calibration& shipped, const std::vector<Measured
 }
 
 UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
-                          const std::vector<MeasuredCollective>& collectives, int jobs) {
+                          const std::vector<MeasuredCollective>& collectives, int jobs,
+                          const decltype(Work::progress)& progress) {
   Calibration own = shipped;
   fit_table(own, Evidence::kCollectives, collectives, jobs, true);
-  own = fit_runs(std::move(own), runs, {.jobs = jobs, .adjust = true});
+  own = fit_runs(std::move(own), runs, {.jobs = jobs, .adjust = true, .progress = progress});
   own.runs = shipped.runs;  // a few runs do not narrow the band
   UserCalibration result{validate_with(shipped, runs, jobs), validate_with(own, runs, jobs), {}};
   for (const auto& [key, value] : own.fitted) {

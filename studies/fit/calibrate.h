@@ -60,6 +60,7 @@ UserCalibration calibrate(const Calibration& shipped, const std::vector<Measured
                           int jobs);
 // Likewise, with the links fitted to the user's collectives first.
 UserCalibration calibrate(const Calibration& shipped, const std::vector<MeasuredRun>& runs,
-                          const std::vector<MeasuredCollective>& collectives, int jobs);
+                          const std::vector<MeasuredCollective>& collectives, int jobs,
+                          const decltype(Work::progress)& progress = {});
 
 }  // namespace rackcast

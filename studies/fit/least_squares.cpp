@@ -102,7 +102,8 @@ class Fit {
  private:
   template <class Body>
   void each_observation(Body body) {
-    parallel_for(observations_.size(), options_.jobs, body);
+    share_out(observations_.size(), {options_.jobs, options_.progress}, "fitting",
+              [&](std::size_t i, const Work& /*own*/) { body(i); });
   }
 
   // An owner that only stands between others.

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "models/calibration.h"
+#include "studies/work.h"
 
 namespace rackcast {
 
@@ -24,6 +25,7 @@ struct FitOptions {
   int iterations = 8;
   // Move only the observations' own owners, and hold them near their present values.
   bool adjust = false;
+  decltype(Work::progress) progress = {};  // of each pass over the observations
 };
 
 // Sets the constants that are fitted to this evidence.
