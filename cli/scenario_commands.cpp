@@ -1,43 +1,28 @@
 // The commands that describe a cluster, or the inputs.
 #include <fmt/core.h>
 
-#include "cli/commands.h"
+#include "cli/deliver.h"
 #include "cli/option_value.h"
 #include "cli/terminal.h"
 #include "io/docs/pages.h"
 #include "io/export/megatron.h"
 #include "io/export/orders.h"
 #include "io/export/topology.h"
+#include "io/quick_answers.h"
 #include "io/report/json.h"
 #include "io/scenario/reader.h"
 
 namespace rackcast::cli {
 namespace {
 
-std::vector<Bytes> sizes_of(const Arguments& arguments) {
-  std::vector<Bytes> sizes;
-  for (const std::string& text : arguments.sizes) {
-    sizes.push_back(option("--bytes", text, [](const Value& value) {
-      return codec::Amount<Bytes>{&kSize, 1, 1e14}.read(value.number() ? Value{value.text() + " B"}
-                                                                       : value);
-    }));
-  }
-  for (Bytes size{1024}; arguments.sizes.empty() && size <= 16 * kGiB; size *= 4)
-    sizes.push_back(size);
-  return sizes;
-}
-
 int collective(const Arguments& arguments) {
   const Collective op = option("--op", arguments.op, codec::Choice<Collective>::read);
-  const std::vector<Bytes> sizes = sizes_of(arguments);
-  const Scenario scenario =
-      read_scenario(load_document(arguments.scenario, arguments.overrides), {.needs_job = false});
-  if (scenario.job.training.gpus < 2)
-    throw InputError("a collective needs at least two GPUs", "raise cluster.gpus");
-  const auto times = time_collective(scenario.cluster, scenario.job.training.gpus, op, sizes);
-  warn(scenario.warnings);
-  print(arguments.json ? collective_json(times) : collective_text(scenario, op, times));
-  return kDone;
+  std::vector<Bytes> sizes;
+  sizes.reserve(arguments.sizes.size());
+  for (const std::string& text : arguments.sizes)
+    sizes.push_back(option("--bytes", text, read_message_size));
+  return deliver(arguments, collective_answer(
+                                load_document(arguments.scenario, arguments.overrides), op, sizes));
 }
 
 int export_launch(const Document& document) {
@@ -93,21 +78,11 @@ int catalog(const Arguments& arguments) {
     print(arguments.json ? catalog_json() : catalog_text());
     return kDone;
   }
-  std::vector<std::string> ids;
-  for (const CatalogKind kind : all_of_enum<CatalogKind>()) {
-    if (const CatalogEntry* entry = find_in_catalog(kind, arguments.id)) {
-      print(arguments.toml   ? entry->source->text
-            : arguments.json ? catalog_entry_json(*entry)
-                             : catalog_entry_text(*entry));
-      return kDone;
-    }
-    const std::vector<std::string> more = catalog_ids(kind);
-    ids.insert(ids.end(), more.begin(), more.end());
-  }
-  const auto guess = nearest(arguments.id, ids);
-  throw InputError(
-      fmt::format("the catalog has no \"{}\"", arguments.id),
-      guess ? fmt::format("did you mean \"{}\"?", *guess) : "`rackcast catalog` lists them all");
+  const CatalogEntry& entry = catalog_entry_named(arguments.id);
+  print(arguments.toml   ? entry.source->text
+        : arguments.json ? catalog_entry_json(entry)
+                         : catalog_entry_text(entry));
+  return kDone;
 }
 
 int reference(const Arguments& /*arguments*/) {
