@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(rackcast VERSION 0.1.0 LANGUAGES CXX)
 
 option(RACKCAST_TESTS "Build the tests and the benchmarks" ON)
+option(RACKCAST_PYTHON "Build the Python package, in python/ of the build folder" OFF)
 option(RACKCAST_WERROR "Treat warnings as errors" OFF)
 option(RACKCAST_SANITIZE "Build with ASan and UBSan" OFF)
 option(RACKCAST_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
@@ -18,7 +19,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
-include(cmake/embed_catalog.cmake)
+include(cmake/embed.cmake)
 
 # One target a layer, so that the linker keeps the arrows one way.
 rackcast_layer(sim
@@ -37,11 +38,13 @@ rackcast_layer(studies
 rackcast_layer(io
   SOURCES io/*.cpp io/*/*.cpp
   USES rackcast_studies
-  PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
-embed_catalog(rackcast_io ${PROJECT_SOURCE_DIR}/configs/catalog)
+  PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Mustache::Mustache)
+embed_files(rackcast_io catalog_files io/catalog_files.h configs/catalog *.toml *.csv)
+embed_files(rackcast_io html_templates io/html/templates.h io/html/templates *.mustache *.css)
 target_compile_definitions(rackcast_io PUBLIC RACKCAST_VERSION="${PROJECT_VERSION}")
 
 rackcast_program(rackcast SOURCES cli/*.cpp USES rackcast_io CLI11::CLI11)
+embed_files(rackcast completion_scripts cli/completion.h cli *.bash *.zsh *.fish)
 if(SimGrid_FOUND)
   # SimGrid's own library is not instrumented, so neither is its worker.
   add_executable(rackcast-simgrid sim/simgrid/worker.cpp sim/simgrid/wire.cpp sim/task_graph.cpp)
@@ -49,6 +52,10 @@ if(SimGrid_FOUND)
   add_dependencies(rackcast rackcast-simgrid)
 endif()
 
+include(cmake/install.cmake)
+if(RACKCAST_PYTHON)
+  add_subdirectory(python)
+endif()
 if(RACKCAST_FUZZ)
   add_subdirectory(fuzz)
 endif()

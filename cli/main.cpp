@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/terminal.h"
 #include "io/diagnostic.h"
 #include "models/basics.h"
@@ -29,19 +30,23 @@ CLI::Option* add(CLI::App& app, const Option& option, T& value) {
 
 std::vector<Command> all_commands() {
   std::vector<Command> all;
-  for (const auto list :
-       {study_commands, scenario_commands, measurement_commands, import_commands}) {
+  for (const auto list : {study_commands, scenario_commands, measurement_commands, import_commands,
+                          completion_commands}) {
     for (Command& command : list()) all.push_back(std::move(command));
   }
   return all;
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Rackcast simulates training on GPU clusters.", "rackcast");
+  CLI::App app("Rackcast simulates GPU clusters, and plans what to buy.", "rackcast");
   app.set_version_flag("--version", "rackcast " RACKCAST_VERSION);
   app.require_subcommand(0, 1);
   Arguments arguments;
   const std::vector<Command> commands = all_commands();
+  if (argc > 1 && argv[1] == kCompleteWord) {
+    print(completions(commands, {argv + 2, argv + argc}));
+    return kDone;
+  }
   const Command* chosen = nullptr;
   for (const Command& command : commands) {
     CLI::App* sub = app.add_subcommand(command.name, command.help);

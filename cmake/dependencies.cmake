@@ -14,13 +14,34 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.74 QUIET)
 if(NOT Boost_FOUND)
   message(FATAL_ERROR "Boost.Graph's headers (1.74 or later) are missing: install libboost-graph-dev, "
-                      "or your system's Boost package.")
+                      "or your system's Boost package. On Debian and Ubuntu, "
+                      "scripts/install-dependencies installs all that the build needs.")
 endif()
+set(FMT_INSTALL ON)  # a fetched copy is installed with the library, and linked into the Python module
 find_or_fetch(fmt fmt::fmt https://github.com/fmtlib/fmt.git 9.1.0)
+if(TARGET fmt)
+  set_target_properties(fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endif()
 find_or_fetch(tomlplusplus tomlplusplus::tomlplusplus https://github.com/marzer/tomlplusplus.git v3.3.0)
 find_or_fetch(nlohmann_json nlohmann_json::nlohmann_json https://github.com/nlohmann/json.git v3.11.2)
 find_or_fetch(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2)
 find_or_fetch(Eigen3 Eigen3::Eigen https://gitlab.com/libeigen/eigen.git 3.4.0)
+
+# One header, with no CMake package.
+find_path(Mustache_INCLUDE_DIR kainjow/mustache.hpp)
+if(NOT Mustache_INCLUDE_DIR)
+  set(Mustache_INCLUDE_DIR ${PROJECT_BINARY_DIR}/_deps/mustache)
+  FetchContent_Declare(Mustache GIT_REPOSITORY https://github.com/kainjow/Mustache.git GIT_TAG v4.1
+    GIT_SHALLOW TRUE SOURCE_DIR ${Mustache_INCLUDE_DIR}/kainjow SOURCE_SUBDIR no-project)
+  FetchContent_MakeAvailable(Mustache)
+endif()
+add_library(Mustache::Mustache INTERFACE IMPORTED)
+target_include_directories(Mustache::Mustache INTERFACE ${Mustache_INCLUDE_DIR})
+
+if(RACKCAST_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_or_fetch(pybind11 pybind11::module https://github.com/pybind/pybind11.git v2.13.6)
+endif()
 
 if(RACKCAST_TESTS)
   set(BENCHMARK_ENABLE_TESTING OFF)

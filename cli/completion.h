@@ -1,0 +1,25 @@
+// Shell completion. Each shell's script is a few lines that ask the command what may come next.
+#pragma once
+
+#include "cli/commands.h"
+#include "io/catalog_files.h"
+
+namespace rackcast {
+
+// cli/completion.bash, .zsh and .fish, compiled in by cmake/embed.cmake.
+std::span<const CatalogFile> completion_scripts();
+
+}  // namespace rackcast
+
+namespace rackcast::cli {
+
+// The scripts call `rackcast __complete WORD...`, with the words up to the cursor.
+inline constexpr std::string_view kCompleteWord = "__complete";
+
+// What the last of `words` may become, one to a line. Nothing leaves the shell to offer files.
+std::string completions(const std::vector<Command>& commands,
+                        const std::vector<std::string>& words);
+
+std::vector<Command> completion_commands();
+
+}  // namespace rackcast::cli

@@ -1,0 +1,17 @@
+# Compiles a folder's files into a target, so that the command works from anywhere. `function`,
+# which `header` declares, lists them. The further arguments are the patterns of their names.
+function(embed_files target function header folder)
+  set(root ${PROJECT_SOURCE_DIR}/${folder})
+  list(TRANSFORM ARGN PREPEND ${root}/ OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${root} ${patterns})
+  set(entries "")
+  foreach(file ${files})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${file})
+    file(READ ${root}/${file} text)
+    string(APPEND entries "    {\"${file}\", R\"embedded(${text})embedded\"sv},\n")
+  endforeach()
+  set(source ${PROJECT_BINARY_DIR}/generated/${function}.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded_files.cpp.in ${source} @ONLY)
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -1,0 +1,133 @@
+// Many runs side by side.
+#include <algorithm>
+
+#include "io/html/study_sections.h"
+#include "io/html/words.h"
+
+namespace rackcast::html {
+namespace {
+
+using fmt::format;
+
+constexpr std::size_t kMostBars = 32;
+constexpr std::size_t kMostTableRows = 200;
+constexpr std::size_t kMostPointsPlotted = 5000;
+
+Html only_first(std::size_t shown, std::size_t all) {
+  return shown < all ? note(format("The first {} of {} are shown; --csv gives them all.",
+                                   figure::whole(static_cast<double>(shown)),
+                                   figure::whole(static_cast<double>(all))))
+                     : Html{};
+}
+
+template <class MakeBar>
+Html bars_of(const NamedRuns& all, Bars bars, std::string_view quantity, const AxisUnits& units,
+             MakeBar make) {
+  for (const NamedRun& named : all) {
+    if (bars.rows.size() < kMostBars) make(named.run, bars.rows.emplace_back(Bar{named.name, ""}));
+  }
+  return draw(bars, quantity, units) + only_first(bars.rows.size(), all.size());
+}
+
+}  // namespace
+
+Speed speed_of(const Field& run) {
+  for (const auto& [key, unit] : {std::pair{"inference.tokens_per_s", "tokens/s"},
+                                  {"step.tokens_per_s", "tokens/s"},
+                                  {"step.samples_per_s", "samples/s"}}) {
+    if (run[key].number() > 0) return {run[key].number(), unit};
+  }
+  const double step = run["step.time_s"].number();
+  return {step > 0 ? 1 / step : 0, "steps/s"};
+}
+
+NamedRuns working(NamedRuns runs) {
+  std::erase_if(runs, [](const NamedRun& named) { return !works(named.run); });
+  return runs;
+}
+
+Html runs_table(std::string_view heading, const NamedRuns& runs) {
+  Table table{{std::string(heading), "GPUs", "Step", "First token", "Between tokens", "Memory",
+               "Rack peak", "Racks", "Whole run", "Run cost", "To buy"},
+              "lrrrrrrrrrr"};
+  Table refused{{std::string(heading), "Why it cannot work"}, "ll"};
+  std::size_t shown = 0;
+  for (const auto& [name, run] : runs) {
+    if ((works(run) ? table : refused).rows.size() == kMostTableRows) continue;
+    ++shown;
+    if (!works(run)) {
+      std::vector<std::string> reasons;
+      for (const Field& obstacle : run["obstacles"].items()) reasons.push_back(obstacle.text());
+      refused.rows.push_back({name, listed(reasons, "; ")});
+      continue;
+    }
+    table.rows.push_back(
+        {name, whole(gpus_of(run)), said<Seconds>(run["step.time_s"]),
+         said<Seconds>(run["inference.ttft_s"]), said<Seconds>(run["inference.tpot_s"]),
+         said<Bytes>(run["memory.peak_bytes"]), said<Watts>(run["power.rack_peak_w"]),
+         whole(run["racks.total"]), days(run["training.days"]), money(run, run["cost.per_run"]),
+         run["scenario.cost.gpu_hour"] ? "rented" : money(run, run["cost.capex"])});
+  }
+  return draw(table) + draw(refused) + only_first(shown, runs.size());
+}
+
+Html speed_bars(const NamedRuns& runs) {
+  NamedRuns shown = working(runs);
+  if (shown.empty()) return {};
+  const std::string unit = speed_of(shown.front().run).unit;
+  std::erase_if(shown, [&](const NamedRun& named) { return speed_of(named.run).unit != unit; });
+  const bool banded = shown.front().run["step.time_low_s"].number() > 0;
+  return bars_of(
+      shown, {}, banded ? "Speed, with its 80% band" : "Speed", multiples_of(unit),
+      [](const Field& run, Bar& bar) {
+        const double speed = speed_of(run).value;
+        bar.stack(speed).figure = figure::count(speed);
+        const Field step = run["step"];
+        if (step["time_low_s"].number() <= 0) return;
+        const double work = speed * step["time_s"].number();
+        bar.band = {work / step["time_high_s"].number(), work / step["time_low_s"].number()};
+      });
+}
+
+Html step_bars(const NamedRuns& runs) {
+  const auto series_of = [](const std::string& activity) {
+    if (activity == "compute" || activity == "optimizer") return 0;
+    if (activity == "recompute") return 2;
+    if (activity == "bubble") return 3;
+    return activity.size() == 2 ? 1 : 4;  // tp, cp, ep, dp and pp
+  };
+  return bars_of(working(runs),
+                 {{}, {"compute", "traffic", "recomputation", "bubble", "host and input"}},
+                 "Time in a step", kTimeUnits, [&](const Field& run, Bar& bar) {
+                   std::array<double, 5> parts{};
+                   for (const auto& [activity, time] : run["step.breakdown_s"].members())
+                     parts.at(series_of(activity)) += time.number();
+                   for (const int series : {0, 2, 1, 3, 4}) bar.stack(parts.at(series), series);
+                   bar.figure = said<Seconds>(run["step.time_s"]);
+                 });
+}
+
+Html cost_against_time(const NamedRuns& runs) {
+  NamedRuns shown = working(runs);
+  std::erase_if(shown, [](const NamedRun& named) { return !named.run["cost.per_run"]; });
+  if (shown.empty()) return {};
+  const std::size_t all = shown.size();
+  shown.resize(std::min(all, kMostPointsPlotted));
+  const std::string currency = currency_of(shown.front().run);
+  const bool mixed = std::any_of(shown.begin(), shown.end(), [&](const NamedRun& named) {
+    return currency_of(named.run) != currency;
+  });
+  Plot plot;
+  for (const auto& [name, run] : shown) {
+    if (plot.series.empty() || shown.size() <= kColours)
+      plot.series.push_back({shown.size() <= kColours ? name : ""});
+    const double rate = mixed ? run["scenario.cost.usd_rate"].number() : 1;
+    plot.series.back().points.push_back(
+        {run["training.days"].number(), run["cost.per_run"].number() / rate, name});
+  }
+  return draw(plot, Axis::fitting("Time to finish", kDayUnits, plot.xs()),
+              Axis::fitting("Cost of the run", multiples_of(mixed ? "USD" : currency), plot.ys())) +
+         only_first(shown.size(), all);
+}
+
+}  // namespace rackcast::html

@@ -1,0 +1,245 @@
+#include "io/html/study_sections.h"
+
+#include <algorithm>
+#include <set>
+
+#include "io/html/words.h"
+
+namespace rackcast::html {
+namespace {
+
+using fmt::format;
+
+// A value of a varied key as a place on an axis: 512, or "500 W".
+struct Amount {
+  double number = 0;
+  std::string unit;
+};
+
+std::optional<Amount> amount_of(const Field& value) {
+  const std::string text = value.text();
+  const std::size_t space = std::min(text.find(' '), text.size());
+  const std::optional<double> number = parse_value(text.substr(0, space)).number();
+  if (!number || *number < 0) return std::nullopt;
+  return Amount{*number, std::string(trimmed(text.substr(space)))};
+}
+
+// What a key that is a bare number counts.
+std::string bare_unit(const std::string& key) {
+  if (key.ends_with("gpus")) return "GPUs";
+  if (key.ends_with("nodes")) return "nodes";
+  if (key.ends_with("_len") || key.ends_with("tokens")) return "tokens";
+  if (key.ends_with("batch")) return "samples";
+  return key.ends_with("oversubscription") ? "to 1" : "as set";
+}
+
+// Speed against one varied key, with a line for each setting of the others. Empty unless the key
+// is an amount with several values, and the lines are few enough to tell apart.
+Html speed_against(const std::string& key, const NamedRuns& points) {
+  const std::string speed_unit = speed_of(points.front().run).unit;
+  Plot plot;
+  std::set<std::string> units;
+  std::set<double> places;
+  for (const auto& [name, run] : points) {
+    std::vector<std::string> others;
+    std::optional<Amount> amount;
+    for (const auto& [varied, value] : run["point"].members()) {
+      if (varied == key) amount = amount_of(value);
+      if (varied != key) others.push_back(format("{} = {}", varied, value.text()));
+    }
+    const Speed speed = speed_of(run);
+    if (!amount || speed.unit != speed_unit) return {};
+    units.insert(amount->unit);
+    places.insert(amount->number);
+    const std::string line = listed(others);
+    auto series = std::find_if(plot.series.begin(), plot.series.end(),
+                               [&](const Series& s) { return s.name == line; });
+    if (series == plot.series.end()) series = plot.series.insert(series, {line, {}, true});
+    if (plot.series.size() > kColours) return {};
+    series->points.push_back({amount->number, speed.value, name});
+  }
+  if (units.size() > 1 || places.size() < 3) return {};
+  for (Series& series : plot.series) {
+    std::sort(series.points.begin(), series.points.end(),
+              [](const Point& a, const Point& b) { return a.x < b.x; });
+    series.marked = places.size() <= 100;
+  }
+  const std::string unit = units.begin()->empty() ? bare_unit(key) : *units.begin();
+  return draw(plot, Axis::fitting(key, {{unit, 1}}, plot.xs()),
+              Axis::fitting("Speed", multiples_of(speed_unit), plot.ys()));
+}
+
+// "tokens_per_dollar", or "tokens_per_joule".
+Html efficiency_bars(const NamedRuns& offers, const std::string& per, std::string_view quantity) {
+  Bars bars;
+  std::set<std::string> keys;
+  for (const auto& [name, run] : working(offers)) {
+    for (const auto& [key, value] : run["efficiency"].members()) {
+      if (!key.ends_with(per) || !value) continue;
+      keys.insert(key);
+      bars.rows.emplace_back(Bar{name, count(value)}).stack(value.number());
+    }
+  }
+  if (keys.size() != 1) return {};
+  return subheading(quantity) + draw(bars, quantity, multiples_of(label_of(*keys.begin())));
+}
+
+Html rack_bars(const NamedRuns& offers) {
+  Bars bars{{}, {"mean draw", "up to its peak", "up to its nameplate"}};
+  for (const auto& [name, run] : working(offers)) {
+    const Field power = run["power"];
+    Bar& bar = bars.rows.emplace_back(Bar{name, said<Watts>(power["rack_peak_w"]) + " peak"});
+    for (const char* level : {"rack_mean_w", "rack_peak_w", "rack_nameplate_w"})
+      bar.stack(power[level].number() - bar.end(), static_cast<int>(bar.spans.size()));
+  }
+  return titled("A rack's power", draw(bars, "A compute rack", kPowerUnits));
+}
+
+Html designs_table(const Field& plan, const std::vector<Field>& designs, bool with_reasons) {
+  const std::string currency = plan["currency"].text();
+  Table table{{"Cluster", "Time", "Run cost", "To buy", "Site", "Racks",
+               with_reasons ? "Why it lost" : "Verdict"},
+              "lrrrrrl"};
+  const std::vector<Field> chosen = plan["results"].items();
+  for (const Field& design : designs) {
+    const std::string name = design["design"].text();
+    const auto priced = [&](const Field& amount) {
+      return amount.number() > 0 ? money(currency, amount.number()) : "";
+    };
+    const bool best = !chosen.empty() && chosen.front()["design"].text() == name;
+    table.rows.push_back(
+        {name, design["days"].number() > 0 ? days(design["days"]) : "", priced(design["per_run"]),
+         priced(design["capex"]),
+         design["racks"].number() > 0 ? said<Watts>(design["facility_provisioned_w"]) : "",
+         design["racks"].number() > 0 ? whole(design["racks"]) : "",
+         with_reasons                    ? design["reason"].text()
+         : best                          ? "the plan"
+         : design["meets_limits"].flag() ? ""
+                                         : "late"});
+  }
+  return draw(table);
+}
+
+}  // namespace
+
+NamedRuns layouts_of(const Field& search) {
+  NamedRuns runs;
+  for (const Field& run : search["results"].items()) runs.push_back({layout_of(run), run});
+  return runs;
+}
+
+NamedRuns points_of(const Field& sweep) {
+  NamedRuns runs;
+  for (const Field& run : sweep["results"].items()) {
+    std::vector<std::string> values;
+    for (const auto& [key, value] : run["point"].members())
+      values.push_back(format("{} = {}", key.substr(key.rfind('.') + 1), value.text()));
+    runs.push_back({listed(values), run});
+  }
+  return runs;
+}
+
+NamedRuns offers_of(const Field& comparison, const Field& job) {
+  NamedRuns runs;
+  for (const Field& run : comparison["results"].items()) {
+    if (run["job"].text() == job["job"].text()) runs.push_back({run["offer"].text(), run});
+  }
+  return runs;
+}
+
+Html sweep_extremes(const Field& sweep) {
+  const NamedRuns points = working(points_of(sweep));
+  if (points.size() < 2) return {};
+  std::vector<Tile> tiles;
+  const auto add = [&](std::string label, auto figure_of) {
+    const NamedRun* best = nullptr;
+    for (const NamedRun& point : points) {
+      if (figure_of(point.run).unit != figure_of(points.front().run).unit) return;
+      if (best == nullptr || figure_of(point.run).value > figure_of(best->run).value) best = &point;
+    }
+    const Speed most = figure_of(best->run);
+    if (most.value > 0)
+      tiles.push_back({std::move(label), figure::count(most.value) + " " + most.unit, best->name});
+  };
+  const auto efficiency = [](const char* per) {
+    return [per](const Field& run) {
+      for (const auto& [key, value] : run["efficiency"].members()) {
+        if (key.ends_with(per)) return Speed{value.number(), key.substr(0, key.find('_'))};
+      }
+      return Speed{};
+    };
+  };
+  add("The fastest", speed_of);
+  add("The most for a dollar", efficiency("_dollar"));
+  add("The most for a joule", efficiency("_joule"));
+  return draw(tiles);
+}
+
+Html sweep_results(const Field& sweep) {
+  const NamedRuns points = points_of(sweep);
+  const NamedRuns good = working(points);
+  Html charts;
+  for (const Field& key : sweep["varied"].items()) {
+    if (!good.empty() && charts.code.empty()) charts = speed_against(key.text(), good);
+  }
+  if (charts.code.empty()) charts = speed_bars(points);
+  return charts + titled("Where the step goes", step_bars(points)) + runs_table("Point", points);
+}
+
+Html comparison_results(const Field& comparison) {
+  const std::vector<Field> jobs = comparison["jobs"].items();
+  Html out;
+  for (const Field& job : jobs) {
+    const NamedRuns offers = offers_of(comparison, job);
+    if (jobs.size() > 1)
+      out += markup("<h3 class=\"job\">{}</h3>\n", job["job"].text()) +
+             paragraph(job["verdict"].text());
+    out += runs_table("Offer", offers) + efficiency_bars(offers, "_dollar", "Work for the money") +
+           titled("Speed", speed_bars(offers)) + titled("Where the step goes", step_bars(offers)) +
+           efficiency_bars(offers, "_joule", "Work for the energy") + rack_bars(offers);
+  }
+  return out;
+}
+
+Html comparison_costs(const Field& comparison) {
+  const std::vector<Field> jobs = comparison["jobs"].items();
+  Html out;
+  for (const Field& job : jobs) {
+    const Html plot = cost_against_time(offers_of(comparison, job));
+    out += jobs.size() > 1 ? titled(job["job"].text(), plot) : plot;
+  }
+  return out;
+}
+
+Html plan_frontier(const Field& plan) {
+  Plot plot{{{"the plan"}, {"the frontier", {}, true}, {"other candidates"}}};
+  const auto place = [](Series& series, const Field& design, const Field& time, const Field& cost) {
+    if (time.number() > 0 && cost.number() > 0)
+      series.points.push_back({time.number(), cost.number(), design["design"].text()});
+  };
+  if (const std::vector<Field> chosen = plan["results"].items(); !chosen.empty())
+    place(plot.series[0], chosen[0], chosen[0]["training.days"], chosen[0]["cost.per_run"]);
+  for (const Field& d : plan["frontier"].items()) place(plot.series[1], d, d["days"], d["per_run"]);
+  for (const Field& d : plan["rejected"].items()) place(plot.series[2], d, d["days"], d["per_run"]);
+  plot.stressed = true;
+
+  const Axis cost =
+      Axis::fitting("Cost of the run", multiples_of(plan["currency"].text()), plot.ys());
+  if (const Field deadline = plan["limits.deadline_days"]) {
+    plot.guides.push_back(
+        {"the deadline, " + days(deadline),
+         {{deadline.number(), cost.ticks().front()}, {deadline.number(), cost.ticks().back()}}});
+  }
+  const Html drawn = draw(plot, Axis::fitting("Time to finish", kDayUnits, plot.xs()), cost);
+  const Html table = designs_table(plan, plan["frontier"].items(), false);
+  if (table.code.empty()) return drawn;
+  return paragraph(
+             format("Of {} clusters tried, those on the frontier meet every limit but perhaps "
+                    "the deadline, and no other is both faster and cheaper.",
+                    whole(plan["tried"]))) +
+         drawn + table;
+}
+
+Html plan_losers(const Field& plan) { return designs_table(plan, plan["rejected"].items(), true); }
+
+}  // namespace rackcast::html

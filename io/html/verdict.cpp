@@ -1,0 +1,133 @@
+// The top of a run's page: the answer in a sentence, its headline figures, and what to look at.
+#include "io/html/sections.h"
+#include "io/html/words.h"
+
+namespace rackcast::html {
+namespace {
+
+using fmt::format;
+
+std::string basis_of_prices(const Field& run) {
+  bool quoted = false;
+  bool estimated = false;
+  for (const Field& item : run["cost.items"].items()) {
+    if (item["total"].number() > 0) (item["basis"].text() == "quoted" ? quoted : estimated) = true;
+  }
+  return !estimated ? "quoted" : quoted ? "partly estimated" : "estimated";
+}
+
+std::string subject_of(const Field& run) {
+  std::string name = run["scenario.model.name"].text();
+  if (!name.empty() && name != Model{}.name) return name;
+  const Field size = run["model.parameters"];
+  return size.number() > 0 ? format("A {} model", count(size)) : "The workload";
+}
+
+std::string sentence_of(const Field& run) {
+  std::string out = format("{} on {}", subject_of(run), hardware_of(run));
+  if (!works(run)) return out + " cannot work as it is.";
+  if (run["inference"])
+    return format("{} serves {} tokens/s.", out, count(run["inference.tokens_per_s"]));
+  out += format(" takes {} a step", said<Seconds>(run["step.time_s"]));
+  if (!run["training.days"]) return out + ".";
+  return format("{}: {} and {} for the whole run.", out, days(run["training.days"]),
+                money(run, run["cost.per_run"]));
+}
+
+void add_speed(const Field& run, std::vector<Tile>& tiles) {
+  if (const Field serving = run["inference"]) {
+    tiles.push_back({"First token", said<Seconds>(serving["ttft_s"]),
+                     phrase("99th percentile {}", said<Seconds>(serving["ttft_p99_s"]))});
+    tiles.push_back({"Between tokens", said<Seconds>(serving["tpot_s"]),
+                     phrase("99th percentile {}", said<Seconds>(serving["tpot_p99_s"]))});
+    tiles.push_back({"Throughput", phrase("{} tokens/s", count(serving["tokens_per_s"])),
+                     figure::counted(serving["replicas"].number(), "replica")});
+    return;
+  }
+  const Field step = run["step"];
+  if (!step) return;
+  tiles.push_back({works(run) ? "Step" : "Step, if it could work", said<Seconds>(step["time_s"]),
+                   format("80% band: {} to {}", said<Seconds>(step["time_low_s"]),
+                          said<Seconds>(step["time_high_s"]))});
+  const bool tokens = step["tokens_per_s"].number() > 0;
+  const Field rate = step[tokens ? "tokens_per_s" : "samples_per_s"];
+  if (rate.number() <= 0) return;
+  tiles.push_back({"Throughput", count(rate) + (tokens ? " tokens/s" : " samples/s"),
+                   phrase("MFU {}", percent(step["mfu"]))});
+}
+
+void add_site(const Field& run, std::vector<Tile>& tiles) {
+  if (const Field power = run["power"]) {
+    tiles.push_back({"A rack's mean draw", said<Watts>(power["rack_mean_w"]),
+                     format("{} peak, {} nameplate", said<Watts>(power["rack_peak_w"]),
+                            said<Watts>(power["rack_nameplate_w"]))});
+    tiles.push_back({"The site's mean draw", said<Watts>(power["facility_mean_w"]),
+                     format("{} to provision, in {}", said<Watts>(power["facility_provisioned_w"]),
+                            figure::counted(run["racks.total"].number(), "rack"))});
+  }
+  if (const Field training = run["training"]; training["days"]) {
+    tiles.push_back({"Whole run", days(training["days"]),
+                     format("{} goodput, {}", percent(training["goodput"]),
+                            figure::of(Joules{training["energy_kwh"].number() * 3.6e6}))});
+  }
+  if (const Field cost = run["cost"]) {
+    const std::string hourly = money(run, cost["per_gpu_hour"]);
+    const bool bought = cost["capex"].number() > 0;
+    tiles.push_back({bought ? "To buy" : "A GPU-hour", bought ? money(run, cost["capex"]) : hourly,
+                     listed({bought ? hourly + " a GPU-hour" : "", basis_of_prices(run)})});
+  }
+}
+
+}  // namespace
+
+std::vector<Tile> run_tiles(const Field& run) {
+  std::vector<Tile> tiles;
+  add_speed(run, tiles);
+  if (const Field memory = run["memory"]) {
+    tiles.push_back({"Memory", said<Bytes>(memory["peak_bytes"]),
+                     format("of {}: {}", said<Bytes>(memory["capacity_bytes"]),
+                            memory["fits"].flag() ? "fits" : "does not fit")});
+  }
+  if (const std::vector<Field> limits = run["bottlenecks"].items(); !limits.empty()) {
+    const std::string resource = limits.front()["resource"].text();
+    tiles.push_back(
+        {"Limited by", capitalised(label_of(resource)),
+         format("{} gives {}", resource == "power_limit" ? "lifting it" : "twice as much",
+                figure::gain(limits.front()["speedup"].number()))});
+  }
+  add_site(run, tiles);
+  return tiles;
+}
+
+Html run_verdict(const Field& run) {
+  std::vector<std::string> obstacles;
+  for (const Field& obstacle : run["obstacles"].items())
+    obstacles.push_back(capitalised(obstacle.text()) + ".");
+  Html out =
+      markup("<p class=\"verdict\">{}</p>\n", sentence_of(run)) + bullets(obstacles, "obstacles");
+  if (const Field nearest = run["memory.nearest_fit"]) {
+    std::vector<std::string> changes;
+    for (const auto& [key, value] : nearest["set"].flattened())
+      changes.push_back(format("{} = {}", key, value.toml()));
+    out += paragraph(format("The nearest layout that fits takes {} a step, in {}: {}.",
+                            said<Seconds>(nearest["time_s"]), said<Bytes>(nearest["peak_bytes"]),
+                            listed(changes)));
+  }
+  return out + draw(run_tiles(run)) +
+         note(listed(
+             {listed({whole(run["scenario.cluster.nodes"]), run["scenario.node.name"].text()},
+                     " x "),
+              layout_of(run), phrase("{} engine", run["engine"].text())},
+             "; "));
+}
+
+Html design_review(const Field& run) {
+  Table table{{"Finding", "What it costs", "How to mend it"}, "lll"};
+  for (const Field& finding : run["findings"].items()) {
+    table.rows.push_back({capitalised(finding["what"].text()), capitalised(finding["cost"].text()),
+                          capitalised(finding["remedy"].text())});
+  }
+  return draw(table);
+}
+
+}  // namespace rackcast::html
