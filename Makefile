@@ -1,8 +1,9 @@
 # A few lines over the CMake presets. CMAKE_FLAGS goes to the configure step.
 FLAGSHIP := configs/examples/llama3-70b-superpod.toml
 MEASURED ?= ../shared/measured
+CONFIGURE = cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test bench refit format configure clean
+.PHONY: all run test python bench refit format configure clean
 
 all: configure
 	@cmake --build build --target rackcast
@@ -10,9 +11,18 @@ all: configure
 run: all
 	@build/rackcast run $(FLAGSHIP)
 
-test: configure
+test: python
+	@scripts/install-dependencies chromium chromium-driver fonts-dejavu-core
 	@cmake --build build
 	@ctest --test-dir build --output-on-failure --parallel 2
+	@PYTHONPATH="$(CURDIR)/build/python" .venv/bin/pytest
+
+# The package in build/python, for .venv. `pip install .` is the way to use it elsewhere.
+python:
+	@scripts/install-dependencies python3-dev python3-venv pybind11-dev
+	@scripts/make-venv
+	@$(CONFIGURE) -DRACKCAST_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" >/dev/null
+	@cmake --build build --target rackcast rackcast-python
 
 bench: configure
 	@cmake --build build --target rackcast rackcast-bench
@@ -23,10 +33,12 @@ refit: all
 
 format:
 	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs clang-format -i
+	@scripts/make-venv
+	.venv/bin/ruff format .
 
 configure:
 	@scripts/install-dependencies
-	@cmake --preset release --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+	@$(CONFIGURE) >/dev/null
 
 clean:
 	rm -rf build build-sanitize

@@ -1,0 +1,269 @@
+// rackcast._core: the calls that the command makes, for python/rackcast to dress.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+
+#include "cli/option_value.h"
+#include "cli/terminal.h"
+#include "io/calibrate_answer.h"
+#include "io/files.h"
+#include "io/html/page.h"
+#include "io/import/import.h"
+#include "io/quick_answers.h"
+#include "io/report/json.h"
+#include "io/scenario/parts.h"
+#include "io/scenario/reader.h"
+#include "io/scenario/settings.h"
+#include "io/tables/run_table.h"
+#include "python/binding/documents.h"
+
+namespace rackcast::python {
+namespace {
+
+namespace py = pybind11;
+using Strings = std::vector<std::string>;
+using Released = py::call_guard<py::gil_scoped_release>;
+
+// These cross as tuples.
+using PlainRecipe = std::pair<std::vector<std::pair<std::string, std::string>>, std::string>;
+using PlainAnswer = std::tuple<std::string, std::string, std::string, std::string, Strings, bool>;
+using PlainRow = std::tuple<std::size_t, bool, Record, Record, std::string, Strings>;
+using PlainAxes = std::vector<std::pair<std::string, Strings>>;  // each value as TOML
+
+PlainAnswer plain_answer(Answer a) {
+  return {std::move(a.question), std::move(a.json),     std::move(a.text),
+          std::move(a.csv),      std::move(a.warnings), a.works};
+}
+
+py::object object_of(const Value& value) {
+  if (const auto* list = value.as<List>()) {
+    py::list items;
+    for (const Value& item : *list) items.append(object_of(item));
+    return py::object(std::move(items));
+  }
+  if (const auto* flag = value.as<bool>()) return py::bool_(*flag);
+  if (const auto* whole = value.as<std::int64_t>()) return py::int_(*whole);
+  if (const auto* number = value.as<double>()) return py::float_(*number);
+  return py::str(value.text());
+}
+
+// Runs Python's signal handlers, and throws what they raise. Taking the GIL may mean waiting for
+// another thread, so it is not taken at every report.
+Work interruptible(int jobs) {
+  using Clock = std::chrono::steady_clock;
+  if (jobs < 0 || jobs > 1024)
+    throw InputError(fmt::format("jobs is {}", jobs), "give 1 to 1024, or 0 for every core");
+  const auto next = std::make_shared<Clock::time_point>(Clock::now());
+  return {jobs, [next](std::string_view /*doing*/, double /*share*/) {
+            if (Clock::now() < *next) return;
+            const py::gil_scoped_acquire gil;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            *next = Clock::now() + std::chrono::milliseconds(50);
+          }};
+}
+
+PlainAnswer ask_run(const Document& document, const std::optional<std::string>& engine,
+                    std::optional<bool> bottlenecks, int jobs) {
+  RunOptions options{.bottlenecks = bottlenecks, .work = interruptible(jobs)};
+  if (engine) options.engine = cli::option("engine", *engine, codec::Choice<Engine>::read);
+  options.step.progress = [work = options.work](double share) { work.progress("", share); };
+  options.step.memory_budget = cli::free_memory();
+  return plain_answer(answer_of(run(read_scenario(document), options)));
+}
+
+std::vector<Axis> axes_of(const PlainAxes& plain, const std::string& folder) {
+  std::vector<Axis> axes;
+  for (const auto& [key, values] : plain) {
+    Axis& axis = axes.emplace_back(Axis{key, {}});
+    for (const std::string& value : values) {
+      const auto source = std::make_shared<const Source>(
+          Source{"--vary", fmt::format("{}={}", key, value), folder});
+      const auto width = static_cast<int>(key.size());
+      axis.values.push_back({parse_value(value),
+                             {source, 1, width + 2, static_cast<int>(value.size())},
+                             {source, 1, 1, width}});
+    }
+  }
+  return axes;
+}
+
+// What a signal's handler raised comes back beside the rows that were done by then.
+std::pair<std::vector<PlainRow>, py::object> rows_of(const Document& document,
+                                                     const PlainAxes& axes,
+                                                     const std::string& folder, std::size_t first,
+                                                     std::size_t count, int jobs) {
+  std::optional<py::error_already_set> raised;
+  const Work watched = interruptible(jobs);
+  const auto progress = [&](std::string_view doing, double share) {
+    try {
+      watched.progress(doing, share);
+    } catch (const py::error_already_set& error) {
+      raised.emplace(error);
+      throw Interrupted();
+    }
+  };
+  std::vector<PlainRow> rows;
+  {
+    const py::gil_scoped_release released;
+    for (SweepRow& row :
+         sweep_rows(document, axes_of(axes, folder), {{jobs, progress}, true, first, count})) {
+      rows.emplace_back(row.point, row.works, std::move(row.shown), std::move(row.csv),
+                        std::move(row.json), std::move(row.warnings));
+    }
+  }
+  return {std::move(rows), raised ? raised->value() : py::none()};
+}
+
+PlainAnswer ask_sweep(const Document& document, const PlainAxes& axes,
+                      const std::vector<PlainRow>& plain) {
+  std::vector<SweepRow> rows;
+  rows.reserve(plain.size());
+  for (const auto& [point, works, shown, csv, json, warnings] : plain)
+    rows.push_back({point, works, shown, csv, json, warnings});
+  return plain_answer(answer_sweep(document, axes_of(axes, ""), rows));
+}
+
+PlainAnswer ask_collective(const Document& document, const std::string& op, const Strings& texts) {
+  std::vector<Bytes> sizes;
+  for (const std::string& text : texts)
+    sizes.push_back(cli::option("sizes", text, read_message_size));
+  return plain_answer(
+      collective_answer(document, cli::option("op", op, codec::Choice<Collective>::read), sizes));
+}
+
+PlainAnswer ask_validate(const std::optional<std::string>& table, const Strings& sets, int jobs) {
+  const auto source = table ? read_source(*table) : catalog_source("runs.csv");
+  return plain_answer(
+      answer_of(validate(read_runs(source, {}, text_document("", sets)), interruptible(jobs))));
+}
+
+std::pair<PlainAnswer, std::string> ask_calibrate(const Document& document, const Strings& files,
+                                                  int jobs) {
+  const CalibrateAnswer found =
+      calibrate_answer(document, files, jobs, interruptible(jobs).progress);
+  return {{"calibrate", found.json, found.text, "", found.warnings, true}, found.toml};
+}
+
+PlainAnswer ask_catalog(const std::optional<std::string>& id) {
+  if (!id) return plain_answer({"catalog", catalog_text(), catalog_json()});
+  const CatalogEntry& entry = catalog_entry_named(*id);
+  return plain_answer({"catalog", catalog_entry_text(entry), catalog_entry_json(entry)});
+}
+
+void define_document(py::module_& module) {
+  py::class_<Document>(module, "Document")
+      .def_static("load", [](const std::string& path) { return anchored(load_document(path)); })
+      .def_static("parse",
+                  [](std::string toml) { return anchored(text_document(std::move(toml))); })
+      .def_static("from_plain", document_of)
+      .def("plain", plain_of)
+      .def("changed", changed)
+      .def("check_keys", check_each_key)
+      .def("toml", document_toml)
+      .def("files", &Document::files)
+      .def("has_table", &Document::has_table)
+      .def("values", [](const Document& document) {
+        py::dict values;
+        for (const auto& [key, entry] : document.entries)
+          values[py::str(key)] = object_of(entry.value);
+        return values;
+      });
+  module.def("setting_keys", [] {
+    Strings keys{"fault", "existing", "phase"};
+    for (const auto& setting : scenario_settings()) keys.push_back(setting.key);
+    return keys;
+  });
+  module.def("import_file", [](const std::string& path) {
+    const Imported imported = import_file(path);
+    return std::pair(imported.toml(), imported.warnings);
+  });
+}
+
+void define_questions(py::module_& module) {
+  module.def("run", ask_run, Released());
+  module.def(
+      "search",
+      [](const Document& document, int top, bool exhaustive, int jobs) {
+        if (top < 1 || top > kMostTop)
+          throw InputError(fmt::format("top is {}", top), fmt::format("give 1 to {}", kMostTop));
+        return plain_answer(answer_search(document, {top, exhaustive, interruptible(jobs)}));
+      },
+      Released());
+  module.def(
+      "compare",
+      [](const std::vector<Document>& offers, const std::vector<Document>& jobs, int threads) {
+        return plain_answer(answer_compare(offers, jobs, interruptible(threads)));
+      },
+      Released());
+  module.def(
+      "plan",
+      [](const Document& document, int jobs) {
+        return plain_answer(answer_plan(document, interruptible(jobs)));
+      },
+      Released());
+  module.def(
+      "sweep_points",
+      [](const Document& document, const PlainAxes& axes, const std::string& folder) {
+        return sweep_points(document, axes_of(axes, folder));
+      },
+      Released());
+  module.def("sweep_rows", rows_of);
+  module.def("sweep", ask_sweep, Released());
+  module.def("collective", ask_collective, Released());
+  module.def("validate", ask_validate, Released());
+  module.def("calibrate", ask_calibrate, Released());
+  module.def("catalog", ask_catalog);
+  module.attr("USUAL_TOP") = kUsualTop;
+}
+
+void define_pages(py::module_& module) {
+  module.def("recipe", [](const std::string& question, const std::vector<Document>& scenarios,
+                          const std::vector<Document>& jobs, const Strings& words) {
+    const Recipe recipe = recipe_of(question, scenarios, jobs, words);
+    return PlainRecipe{recipe.files, recipe.command};
+  });
+  module.def(
+      "html",
+      [](const std::string& question, const std::string& json, const Strings& warnings,
+         const PlainRecipe& recipe, const std::optional<Strings>& sections) {
+        const PageRequest request{question, json, warnings, {recipe.first, recipe.second}};
+        return sections ? html_fragment(request, *sections) : html_page(request);
+      },
+      Released());
+  module.def(
+      "html_section_ids",
+      [](const std::string& question, const std::string& json) {
+        return html_section_ids({question, json});
+      },
+      Released());
+  module.def("check_writable",
+             [](const std::string& path, const Strings& inputs) { check_writable(path, inputs); });
+  module.def("write_file", [](const std::string& path, const std::string& text) {
+    check_writable(path);
+    write_file(path, text);
+  });
+}
+
+template <class Error>
+void define_error(py::module_& module, const char* name, PyObject* base, const char* help) {
+  auto& type = py::register_exception<Error>(module, name, base);
+  type.attr("__module__") = "rackcast";
+  type.attr("__doc__") = help;
+}
+
+void define_module(py::module_& module) {
+  module.attr("VERSION") = RACKCAST_VERSION;
+  define_error<InputError>(module, "ScenarioError", PyExc_ValueError,
+                           "Bad input. The message says where, what, and how to mend it.");
+  define_error<Infeasible>(module, "Infeasible", PyExc_RuntimeError,
+                           "The input is valid, but cannot work, and there is no result to show.");
+  define_document(module);
+  define_questions(module);
+  define_pages(module);
+}
+
+}  // namespace
+}  // namespace rackcast::python
+
+PYBIND11_MODULE(_core, module) { rackcast::python::define_module(module); }

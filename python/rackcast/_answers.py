@@ -1,0 +1,238 @@
+"""What the studies return."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from rackcast import _core, _parts
+from rackcast._records import Record, Records, frame_of
+from rackcast._scenario import Path
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    import pandas as pd
+
+
+class Told(NamedTuple):
+    """All that the library says of an answer, as text."""
+
+    question: str
+    json: str
+    text: str
+    csv: str
+    warnings: list[str]
+    works: bool
+    recipe: _core.Recipe = ([], "")
+
+
+class Answer(Record):
+    """The answer to a question. `print` gives the text that the command prints."""
+
+    __slots__ = ("_told",)
+    _told: Told
+    # The key of the list that `to_frame` gives, if it has one.
+    _rows: ClassVar[tuple[str, ...]] = ("results", "runs", "entries", "moved")
+
+    format: int
+    version: str
+
+    def __init__(self, told: Told) -> None:
+        super().__init__(json.loads(told.json))
+        object.__setattr__(self, "_told", told)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the command writes to standard error."""
+        return list(self._told.warnings)
+
+    @property
+    def works(self) -> bool:
+        """False where the command exits with 3: the input is valid, but cannot work."""
+        return self._told.works
+
+    def to_json(self) -> str:
+        """Byte for byte what the command prints with `--json`."""
+        return self._told.json
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each result, and a column for each dotted key, such as "step.time_s"."""
+        key = next((key for key in self._rows if key in self._data), None)
+        return frame_of([self.to_dict()] if key is None else self.to_dict()[key])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._told,)
+
+    def __repr__(self) -> str:
+        return self._told.text.rstrip("\n") or super().__repr__()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """Some sections of a report, which a notebook draws."""
+
+    html: str
+
+    def __repr__(self) -> str:
+        return "<a report: show it in a notebook, or see its html>"
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+class Drawn(Answer):
+    """An answer that has a report, of which a notebook shows the first part."""
+
+    __slots__ = ()
+    _first_sections: ClassVar[tuple[str, ...]]
+
+    @property
+    def sections(self) -> list[str]:
+        """The names that `report` takes."""
+        return _core.html_section_ids(self._told.question, self._told.json)
+
+    def report(self, *sections: str) -> Report:
+        """These sections of the report, or else all of it, for a notebook: `report("power")`."""
+        return Report(self._html(list(sections)))
+
+    def _html(self, sections: list[str] | None) -> str:
+        told = self._told
+        return _core.html(told.question, told.json, told.warnings, told.recipe, sections)
+
+    def to_html(self, path: Path | None = None) -> str:
+        """The page that `--html` writes. With a `path`, it is written there too."""
+        page = self._html(None)
+        if path is not None:
+            _core.write_file(os.fspath(path), page)
+        return page
+
+    def to_csv(self, path: Path | None = None) -> str:
+        """The table that `--csv` writes. With a `path`, it is written there."""
+        if not self._told.csv:
+            raise ValueError("only a whole answer has a CSV table; use to_frame().to_csv()")
+        if path is not None:
+            _core.write_file(os.fspath(path), self._told.csv)
+        return self._told.csv
+
+    def _repr_html_(self) -> str:
+        has = self.sections
+        return self.report(*(name for name in self._first_sections if name in has)).html
+
+
+class Result(Drawn):
+    """One simulated job.
+
+    If it cannot work, `works` is False, `obstacles` says why, and a part that could not be worked
+    out is None. So is a part that its kind of job lacks, such as the `checkpoint` of serving.
+    """
+
+    __slots__ = ()
+    _first_sections = ("verdict", "findings", "timeline", "breakdown", "memory", "upgrades")
+    _rows = ()
+
+    engine: str
+    scenario: Record
+    obstacles: list[str]
+    findings: Records[Record]
+    model: _parts.Model
+    layout: _parts.Layout
+    step: _parts.Step
+    memory: _parts.Memory
+    bottlenecks: Records[_parts.Bottleneck]
+    power: _parts.Power
+    racks: _parts.Racks
+    fabric: _parts.Fabric
+    checkpoint: _parts.Checkpoint
+    training: _parts.Training
+    cost: _parts.Cost
+    inference: _parts.Inference
+
+    def _wrap(self, key: str, value: Any) -> Any:
+        if isinstance(value, dict) and key in _parts.PARTS:
+            return _parts.PARTS[key](value)
+        return super()._wrap(key, value)
+
+
+_NAMING_KEYS = ("offer", "job", "rank", "candidate", "design")
+
+
+class Study(Drawn):
+    """The results of `search`, `sweep`, `compare` or `plan`: the best, or the first, comes first.
+
+    It is a sequence of them too: `study[0]` is `study.results[0]`.
+    """
+
+    __slots__ = ()
+    _first_sections = ("verdict", "results", "frontier")
+
+    verdict: str
+    results: Records[Result]
+
+    def _wrap(self, key: str, value: Any) -> Any:
+        if key in ("results", "nearest") and isinstance(value, dict):
+            text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+            return Result(Told("run", text, "", "", value["warnings"], not value["obstacles"]))
+        return super()._wrap(key, value)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each result: what tells it apart, `works`, `reason`, then every dotted key."""
+        rows = []
+        for result in self.to_dict()["results"]:
+            first = result.pop("point", {})
+            first |= {key: result[key] for key in _NAMING_KEYS if key in result}
+            first["works"] = not result["obstacles"]
+            first["reason"] = "; ".join(result["obstacles"]) or None
+            rows.append(first | result | first)
+        return frame_of(rows)
+
+    def __getitem__(self, key: str | int | slice) -> Any:
+        if isinstance(key, str):
+            return super().__getitem__(key)
+        return self._wrap("results", self._data["results"][key])
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self._data["results"])
+
+
+class Validation(Drawn):
+    """Predicted against measured: each of `runs`, and their `summary`."""
+
+    __slots__ = ()
+    _first_sections = ("verdict", "accuracy")
+
+    runs: Records[Record]
+    summary: Record
+
+
+class Calibration(Answer):
+    """The error `before` and `after` a fit to your own runs, and the constants that `moved`."""
+
+    __slots__ = ("_toml",)
+    _toml: str
+
+    before: Record
+    after: Record
+    moved: Records[Record]
+
+    def __init__(self, told: Told, toml: str) -> None:
+        super().__init__(told)
+        object.__setattr__(self, "_toml", toml)
+
+    def to_toml(self, path: Path | None = None) -> str:
+        """The file that `software.calibration` names. With a `path`, it is written there."""
+        if path is not None:
+            _core.write_file(os.fspath(path), self._toml)
+        return self._toml
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._told, self._toml)

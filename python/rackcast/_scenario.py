@@ -1,0 +1,209 @@
+"""What a user describes: a cluster, a job, or both."""
+
+from __future__ import annotations
+
+import html
+import json
+import numbers
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from rackcast import _core
+from rackcast._core import ScenarioError
+from rackcast._records import Record
+
+Path: TypeAlias = "str | os.PathLike[str]"
+
+
+def literal(key: str, value: object) -> str:
+    """A Python value as TOML."""
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays
+        value = value.tolist()
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real):
+        return repr(float(value))
+    if isinstance(value, str | os.PathLike):
+        return json.dumps(os.fspath(value), ensure_ascii=False).replace("\x7f", r"\u007f")
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(literal(key, item) for item in value) + "]"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(_assignments(value)) + "}"
+    raise ScenarioError(
+        f"error: {key} cannot be a {type(value).__name__}\n"
+        '   = give a number, True or False, a list, or text such as "400 Gb/s"'
+    )
+
+
+def _leaves(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tables.items():
+        if isinstance(value, Mapping) and value:
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _assignments(tables: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in _leaves(tables):
+        if value is not None:
+            parts = (
+                p if p.isidentifier() and p.isascii() else literal(key, p) for p in key.split(".")
+            )
+            yield f"{'.'.join(parts)} = {literal(key, value)}"
+
+
+def _is_array_of_tables(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, Mapping) for item in value)
+
+
+def _numbered(tables: Any) -> Any:
+    """With each table whose keys are 0, 1, ... as a list."""
+    if not isinstance(tables, dict):
+        return tables
+    if tables and all(key.isdecimal() for key in tables):
+        return [_numbered(tables[key]) for key in sorted(tables, key=int)]
+    return {key: _numbered(value) for key, value in tables.items()}
+
+
+class Scenario:
+    """A scenario's keys, as they were written. It never changes; `replace` gives another.
+
+    >>> Scenario({"cluster": {"gpus": 64}, "node.preset": "dgx-h100"})["cluster.gpus"]
+    64
+
+    Keys may be nested or dotted, and `rackcast reference` lists them. An unknown key or a value
+    that cannot be read raises ScenarioError at once. The study that is given the scenario reports
+    what is missing or does not add up, so one may hold only a cluster, or only a job.
+    """
+
+    __slots__ = ("_document",)
+    _document: _core.Document
+
+    def __init__(self, tables: Mapping[str, Any] | Record) -> None:
+        if isinstance(tables, Record):
+            tables = tables.to_dict()
+        if not isinstance(tables, Mapping):
+            raise TypeError("Scenario takes a dict of tables; rackcast.load reads a file")
+        self._document = _core.Document.parse("\n".join(_assignments(tables)))
+        self._document.check_keys()
+
+    @classmethod
+    def _of(cls, document: _core.Document) -> Scenario:
+        document.check_keys()
+        scenario = cls.__new__(cls)
+        scenario._document = document
+        return scenario
+
+    @classmethod
+    def from_toml(cls, text: str) -> Scenario:
+        """The scenario that a file with this text would give."""
+        return cls._of(_core.Document.parse(text))
+
+    def replace(self, changes: Mapping[str, Any]) -> Scenario:
+        """A copy with these keys set, as `--set` sets them.
+
+        None removes a key or a table: `{"parallel": None}` leaves the layout to be searched for.
+        A list of tables, such as `{"fault": [{...}]}`, takes the place of the earlier list.
+        """
+        removed: list[str] = []
+        pairs: list[tuple[str, Any]] = []
+        for key, value in _leaves(changes):
+            if value is None or _is_array_of_tables(value):
+                removed.append(key)
+                for index, table in enumerate(value or ()):
+                    pairs += _leaves(table, f"{key}.{index}.")
+            elif not isinstance(value, Mapping):
+                pairs.append((key, value))
+        # A misspelt key would otherwise be removed in silence.
+        self._check_known(removed)
+        return self._of(self._document.changed(removed, assignments(pairs)))
+
+    def _check_known(self, keys: Iterable[str]) -> None:
+        known = [*self._document.values(), *_core.setting_keys()]
+        for key in keys:
+            if not any(f"{other}.".startswith(f"{key}.") for other in known):
+                self._of(self._document.changed([], [f"{key}=0"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys that were given, as nested tables. `result.scenario` has the defaults too."""
+        tables: dict[str, Any] = {"parallel": {}} if self._document.has_table("parallel") else {}
+        for key, value in self._document.values().items():
+            *path, name = key.split(".")
+            table = tables
+            for part in path:
+                table = table.setdefault(part, {})
+            table[name] = value
+        return dict(_numbered(tables))
+
+    def to_toml(self) -> str:
+        """The text of one file that the command reads as this scenario."""
+        return self._document.toml()
+
+    def __getitem__(self, key: str) -> Any:
+        """The value that a dotted key was given."""
+        return self._document.values()[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._document.values()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._document.values())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scenario) and self.to_toml() == other.to_toml()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._document.plain(),)
+
+    def __repr__(self) -> str:
+        return f"Scenario({self.to_dict()!r})"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.to_toml())}</pre>"
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
+
+
+def _unpickle(plain: Any) -> Scenario:
+    scenario = Scenario.__new__(Scenario)
+    scenario._document = _core.Document.from_plain(plain)
+    return scenario
+
+
+ScenarioLike: TypeAlias = "Scenario | Mapping[str, Any] | Record | Path"
+
+
+def assignments(pairs: Iterable[tuple[str, Any]]) -> list[str]:
+    """Each pair as the KEY=VALUE that `--set` takes."""
+    return [f"{key}={literal(key, value)}" for key, value in pairs]
+
+
+def load(path: Path) -> Scenario:
+    """Reads a scenario's TOML file, with those that it extends."""
+    return Scenario._of(_core.Document.load(os.fspath(path)))
+
+
+def import_file(path: Path) -> Scenario:
+    """The keys that another tool's file gives, as `rackcast import` prints them.
+
+    It may be a Hugging Face config.json, Megatron-LM's arguments, the output of
+    `nvidia-smi topo -m` or Slurm's topology.conf. What had to be guessed is given as a warning.
+    """
+    toml, guesses = _core.import_file(os.fspath(path))
+    for guess in guesses:
+        warnings.warn(guess, stacklevel=2)
+    return Scenario.from_toml(toml)
+
+
+def document_of(scenario: ScenarioLike) -> _core.Document:
+    if isinstance(scenario, str | os.PathLike):
+        return _core.Document.load(os.fspath(scenario))
+    return (scenario if isinstance(scenario, Scenario) else Scenario(scenario))._document

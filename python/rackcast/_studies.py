@@ -1,0 +1,173 @@
+"""The questions, but for `sweep`. Each takes a Scenario, a dict of tables, or a file's path."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sysconfig
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from rackcast import _core
+from rackcast._answers import Answer, Calibration, Result, Study, Told, Validation
+from rackcast._records import Record
+from rackcast._scenario import Path, Scenario, ScenarioLike, assignments, document_of, literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = "Path | pd.DataFrame"
+
+
+def _find_simgrid_worker() -> None:
+    """The library looks beside the program, which here is Python, unless it is told where."""
+    build = os.path.dirname(os.path.dirname(os.path.dirname(_core.__file__)))
+    user = sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
+    folders = [sysconfig.get_path("scripts"), user, build, os.environ.get("PATH", "")]
+    worker = shutil.which(
+        os.environ.get("RACKCAST_SIMGRID", "rackcast-simgrid"), path=os.pathsep.join(folders)
+    )
+    if worker is None:
+        raise _core.ScenarioError(
+            "error: the simgrid engine needs the rackcast-simgrid worker, and it is not installed\n"
+            "   = install SimGrid 3.32 (apt-get install libsimgrid-dev) and then Rackcast again, "
+            "or name the worker in RACKCAST_SIMGRID"
+        )
+    os.environ["RACKCAST_SIMGRID"] = worker
+
+
+def run(
+    scenario: ScenarioLike,
+    *,
+    engine: Literal["folded", "full", "simgrid"] | None = None,
+    bottlenecks: bool | None = None,
+    jobs: int = 0,
+) -> Result:
+    """Simulates a job: its time, memory, bottlenecks, power and cost.
+
+    Without `[parallel]`, the layout is searched for. By default the engine is the cheapest that
+    serves, and bottlenecks are found only under "folded". A job that cannot work is a result too.
+    """
+    document = document_of(scenario)
+    if str(engine).lower() == "simgrid":
+        _find_simgrid_worker()
+    words = (["--engine", engine] if engine else []) + ["--bottlenecks"] * bool(bottlenecks)
+    answer = _core.run(document, engine, bottlenecks, jobs)
+    return Result(Told(*answer, _core.recipe("run", [document], [], words)))
+
+
+def search(
+    scenario: ScenarioLike, *, top: int = _core.USUAL_TOP, exhaustive: bool = False, jobs: int = 0
+) -> Study:
+    """The `top` fastest layouts that fit, holding the keys of `[parallel]` that are given."""
+    document = document_of(scenario)
+    words = ["--top", str(top)] * (top != _core.USUAL_TOP) + ["--exhaustive"] * exhaustive
+    answer = _core.search(document, top, exhaustive, jobs)
+    return Study(Told(*answer, _core.recipe("search", [document], [], words)))
+
+
+def _several(given: Any) -> list[Any]:
+    """One thing, or any collection of them, as a list."""
+    one = isinstance(given, str | os.PathLike | Mapping | Scenario | Record)
+    one |= hasattr(given, "to_csv") or not isinstance(given, Iterable)
+    return [given] if one else list(given)
+
+
+def compare(
+    *offers: ScenarioLike | Iterable[ScenarioLike],
+    job: ScenarioLike | Iterable[ScenarioLike] = (),
+    jobs: int = 0,
+) -> Study:
+    """Offers side by side, with the most work for the money first: `compare(a, b)`, or a list.
+
+    Every offer runs each `job` in place of its own.
+    """
+    documents = [document_of(offer) for given in offers for offer in _several(given)]
+    workloads = [document_of(one) for one in _several(job)]
+    answer = _core.compare(documents, workloads, jobs)
+    return Study(Told(*answer, _core.recipe("compare", documents, workloads, [])))
+
+
+def plan(scenario: ScenarioLike, *, jobs: int = 0) -> Study:
+    """The best cluster for a job, within the limits of `[plan]` and `[facility]`.
+
+    It has the `frontier` of cost against time, and why each of `rejected` lost. If nothing meets
+    the limits, `results` is empty and `relax` says what to raise.
+    """
+    document = document_of(scenario)
+    return Study(Told(*_core.plan(document, jobs), _core.recipe("plan", [document], [], [])))
+
+
+def collective(
+    scenario: ScenarioLike, op: str = "all_reduce", sizes: int | str | Iterable[int | str] = ()
+) -> Answer:
+    """What nccl-tests should print on this cluster, for sizes such as "1 GiB" or 4096.
+
+    `op` is all_reduce, all_gather, reduce_scatter, all_to_all or send_recv. By default the sizes go
+    from 1 KiB to 16 GiB.
+    """
+    texts = [literal("sizes", size) for size in _several(sizes)]
+    return Answer(Told(*_core.collective(document_of(scenario), op, texts)))
+
+
+@contextmanager
+def _as_files(tables: Iterable[Table]) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = []
+        for index, table in enumerate(tables):
+            if isinstance(table, str | os.PathLike):
+                paths.append(os.fspath(table))
+            else:
+                paths.append(os.path.join(folder, f"table-{index + 1}.csv"))
+                # A column of whole numbers with a gap in it has become floats.
+                table.convert_dtypes().to_csv(paths[-1], index=False)
+        yield paths
+
+
+def validate(
+    runs: Table | None = None, *, changes: Mapping[str, Any] | None = None, jobs: int = 0
+) -> Validation:
+    """Predicts each row of a CSV file or a DataFrame; by default, the published runs.
+
+    `changes` are set on every row, as `--set` sets them.
+    """
+    sets = assignments((changes or {}).items())
+    with _as_files([] if runs is None else [runs]) as paths:
+        answer = _core.validate(paths[0] if paths else None, sets, jobs)
+    words = paths if isinstance(runs, str | os.PathLike) else ["runs.csv"] * len(paths)
+    words += [word for one in sets for word in ("--set", one)]
+    return Validation(Told(*answer, _core.recipe("validate", [], [], words)))
+
+
+def calibrate(
+    scenario: ScenarioLike,
+    *measurements: Table | Iterable[Table],
+    output: Path | None = None,
+    jobs: int = 0,
+) -> Calibration:
+    """Fits the constants to your own tables of runs (files or DataFrames) or nccl-tests logs.
+
+    The scenario gives what the rows leave out. `output` is the file to write, which a scenario then
+    names in `software.calibration`.
+    """
+    document = document_of(scenario)
+    tables = [table for given in measurements for table in _several(given)]
+    if not tables:
+        raise _core.ScenarioError(
+            "error: there is nothing to calibrate on\n"
+            "   = give a table of runs, or a log of nccl-tests"
+        )
+    with _as_files(tables) as paths:
+        if output is not None:
+            _core.check_writable(os.fspath(output), paths + document.files())
+        answer, toml = _core.calibrate(document, paths, jobs)
+    calibration = Calibration(Told(*answer), toml)
+    calibration.to_toml(output)
+    return calibration
+
+
+def catalog(id: str | None = None) -> Answer:
+    """The `entries` of the catalog; or one entry's `figures`, with their `sources`."""
+    return Answer(Told(*_core.catalog(id)))

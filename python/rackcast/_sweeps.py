@@ -1,0 +1,173 @@
+"""Sweeps, on this machine's cores or on any Executor."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rackcast import _core
+from rackcast._answers import Study, Told
+from rackcast._scenario import Scenario, ScenarioLike, document_of, literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A point takes from a millisecond to seconds. So many batches keep many workers busy, and so large
+# a batch is worth its trip.
+USUAL_BATCHES = 64
+LARGEST_USUAL_BATCH = 256
+MOST_TRIES = 3
+
+
+class SweepInterrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a sweep. `table` and `study` hold the rows that were done."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study)
+        self.study = study
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """As `sweep` would have returned it."""
+        return self.study.to_frame()
+
+    def __str__(self) -> str:
+        return f"{len(self.study)} of {self.study.points} points are in this error's `table`"
+
+
+@dataclass(frozen=True)
+class _Points:
+    """All that a worker needs to work out any of a sweep's rows."""
+
+    scenario: Scenario
+    axes: _core.Axes
+    folder: str
+
+    def rows(
+        self, first: int, count: int, jobs: int
+    ) -> tuple[list[_core.Row], BaseException | None]:
+        return _core.sweep_rows(self.scenario._document, self.axes, self.folder, first, count, jobs)
+
+
+def _batch(points: _Points, first: int, count: int, jobs: int) -> list[_core.Row]:
+    rows, raised = points.rows(first, count, jobs)
+    if raised is not None:
+        raise raised
+    return rows
+
+
+def _farm_out(
+    points: _Points, count: int, executor: Executor, size: int, jobs: int, rows: list[_core.Row]
+) -> None:
+    """Adds to `rows` as batches come back. One that fails is sent again, and at last done here."""
+    pending: dict[Future[list[_core.Row]], int] = {}
+    tries: Counter[int] = Counter()
+    given_up: dict[int, BaseException] = {}
+
+    def send(first: int) -> None:
+        tries[first] += 1
+        try:
+            pending[executor.submit(_batch, points, first, size, jobs)] = first
+        except RuntimeError as error:  # it is broken, or shut down
+            given_up[first] = error
+
+    try:
+        for first in range(0, count, size):
+            send(first)
+        while pending:
+            done, _ = wait(pending, timeout=1, return_when=FIRST_COMPLETED)
+            # `wait` passes over those that an executor cancelled as it shut down.
+            for future in done or [one for one in pending if one.cancelled()]:
+                first = pending.pop(future)
+                error = RuntimeError("cancelled") if future.cancelled() else future.exception()
+                if error is None:
+                    rows += future.result()
+                elif tries[first] < MOST_TRIES:
+                    send(first)
+                else:
+                    given_up[first] = error
+    finally:
+        for future in pending:
+            future.cancel()
+
+    if given_up:
+        warnings.warn(
+            f"the executor failed {len(given_up)} of {len(tries)} batches, so they are worked out "
+            f"in this process; the first failed with {given_up[min(given_up)]!r}",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+    for first in sorted(given_up):
+        rows += _batch(points, first, size, 0)
+
+
+def _values(key: str, values: Iterable[Any]) -> list[str]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise _core.ScenarioError(f"error: {key} needs a list of values\n   = write [{values!r}]")
+    return [literal(key, value) for value in values]
+
+
+def sweep_study(
+    scenario: ScenarioLike,
+    vary: Mapping[str, Iterable[Any]],
+    executor: Executor | None = None,
+    *,
+    batch_size: int | None = None,
+    jobs: int | None = None,
+) -> Study:
+    """As `sweep`, but gives the whole answer: its JSON, its report and a Result for each point."""
+    document = document_of(scenario)
+    axes = [(key, _values(key, values)) for key, values in vary.items()]
+    points = _Points(Scenario._of(document), axes, os.getcwd())
+    count = _core.sweep_points(document, axes, points.folder)
+    if batch_size is None:
+        batch_size = min(-(-count // USUAL_BATCHES), LARGEST_USUAL_BATCH)
+    if batch_size < 1:
+        raise _core.ScenarioError(f"error: batch_size is {batch_size}\n   = give 1 or more")
+    if executor is not None and hasattr(executor, "get_executor"):  # Dask's client
+        executor = executor.get_executor()
+
+    rows: list[_core.Row] = []
+    raised: BaseException | None = None
+    if executor is None:
+        rows, raised = points.rows(0, count, jobs or 0)
+    else:
+        try:
+            _farm_out(points, count, executor, batch_size, 1 if jobs is None else jobs, rows)
+        except KeyboardInterrupt as interrupt:
+            raised = interrupt
+    if raised is not None and not isinstance(raised, KeyboardInterrupt):
+        raise raised
+
+    words = [word for key, values in axes for word in ("--vary", f"{key}={','.join(values)}")]
+    answer = _core.sweep(document, axes, sorted(rows, key=lambda row: row[0]))
+    study = Study(Told(*answer, _core.recipe("sweep", [document], [], words)))
+    if raised is not None:
+        raise SweepInterrupted(study) from None
+    return study
+
+
+def sweep(
+    scenario: ScenarioLike,
+    vary: Mapping[str, Iterable[Any]],
+    executor: Executor | None = None,
+    *,
+    batch_size: int | None = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """Simulates every combination of the values in `vary`, the last key changing fastest.
+
+    The table has a row for each point. Its columns are the varied keys, `works`, `reason` (why it
+    cannot work) and each dotted key of a result, such as "step.time_s".
+
+    With an `executor`, such as a Dask client's, points go out `batch_size` at a time, each batch on
+    `jobs` threads (by default 1). The table is the same wherever its rows were worked out.
+
+    Ctrl-C raises SweepInterrupted, which holds the rows that were done.
+    """
+    return sweep_study(scenario, vary, executor, batch_size=batch_size, jobs=jobs).to_frame()
