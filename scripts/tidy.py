@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on the C++ files named, or on all of them: scripts/tidy.py [FILE...]
+
+Nine tenths of clang-tidy's time goes on the headers of the standard library, so files are joined
+into batches that share that cost. A batch can only pass its files. Those that draw any complaint in
+one, be it a finding or a clash of names, are checked again alone, and only that verdict counts.
+"""
+
+import bisect
+import itertools
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BATCH = 20
+# A name that is declared at the margin, which clang-format keeps for a namespace's own members.
+DECLARED = re.compile(
+    r"^(?:struct|class|enum class|using) (\w+)(?= [{=:])"
+    r"|^(?!using|template|namespace)[\w\[][^(={\n]*[ *&](\w+)(?:[({]| =)",
+    re.MULTILINE,
+)
+
+
+def compiler_flags() -> list[str]:
+    """Every definition and include folder of the build, so that any files can share a batch."""
+    flags: dict[tuple[str, ...], None] = {}
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        for word, following in itertools.pairwise(words):
+            if word == "-isystem":
+                flags[word, following] = None
+            elif word.startswith(("-D", "-I")):
+                flags[(word,)] = None
+    return ["-std=c++20", *itertools.chain.from_iterable(flags)]
+
+
+def batches_of(files: list[Path]) -> list[list[Path]]:
+    """Keeps apart the files that seem to declare the same name. A wrong guess costs only time."""
+    batches: list[tuple[list[Path], set[str]]] = []
+    for file in files:
+        names = {a or b for a, b in DECLARED.findall(file.read_text())}
+        for members, taken in batches:
+            if len(members) < BATCH and not names & taken:
+                members.append(file)
+                taken |= names
+                break
+        else:
+            batches.append(([file], names))
+    return [members for members, _ in batches]
+
+
+def tidy(file: Path, flags: list[str]) -> str:
+    """What clang-tidy has against a file; empty if nothing."""
+    done = subprocess.run(
+        ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file, "--", *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    return "" if done.returncode == 0 else f"{done.stdout}{file}: exit {done.returncode}\n"
+
+
+def complaints(files: list[Path], flags: list[str]) -> str:
+    if len(files) <= 1:
+        return "".join(tidy(file, flags) for file in files)
+    texts = [file.read_text() + "\n" for file in files]
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as batch:
+        batch.write("".join(texts))
+        batch.flush()
+        report = tidy(Path(batch.name), flags)
+    if not report:
+        return ""
+
+    ends = list(itertools.accumulate(text.count("\n") for text in texts))
+    lines = re.findall(rf"^{re.escape(batch.name)}:(\d+):\d+: error", report, re.MULTILINE)
+    blamed = {files[bisect.bisect_left(ends, int(line))] for line in lines} or set(files)
+    print("checking alone:", *sorted(file.name for file in blamed), file=sys.stderr)
+    alone = "".join(tidy(file, flags) for file in sorted(blamed))
+    return alone + complaints([file for file in files if file not in blamed], flags)
+
+
+def main() -> int:
+    files = [Path(name).resolve() for name in sys.argv[1:]]
+    if not files:
+        listed = subprocess.check_output(["git", "ls-files", "*.cpp"], cwd=ROOT, text=True)
+        files = [ROOT / name for name in listed.splitlines()]
+    flags = compiler_flags()
+    batches = batches_of(files)
+    with ThreadPoolExecutor(int(os.environ.get("JOBS") or os.cpu_count() or 1)) as pool:
+        report = "".join(pool.map(lambda batch: complaints(batch, flags), batches))
+    print(report or f"clang-tidy passed {len(files)} files, in {len(batches)} batches")
+    return 1 if report else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
