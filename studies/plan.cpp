@@ -91,9 +91,13 @@ std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
   std::optional<Design> larger;
   for (const auto& [design, trial] : planner.trials()) {
     if (design.offering != own.offering || !trial.simulated) continue;
-    const Design like{own.offering, design.nodes, design.gpus,
-                      fabric_shape(trial.scenario.value().cluster).tiers > 1 ? own.taper : 0,
-                      own.cap_watts};
+    if (design != design.plain()) continue;
+    Design like = design;
+    for (const Design& variant : variants_of(design, offering, trial.scenario.value())) {
+      if (variant.cap_watts == own.cap_watts && variant.taper <= own.taper &&
+          (own.packed || !variant.packed))
+        like = variant;
+    }
     if (design.nodes < own.nodes) smaller = like;
     if (design.nodes > own.nodes && !larger) larger = like;
   }
@@ -105,6 +109,7 @@ std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
   bool other_cap = false;
   for (const Design& design :
        variants_of(plain, offering, planner.trials().at(plain).scenario.value())) {
+    if (design.packed != own.packed) continue;
     const bool next_cap = design.taper == own.taper && design.cap_watts != own.cap_watts &&
                           !std::exchange(other_cap, true);
     if (next_cap || (design.taper != own.taper && design.cap_watts == own.cap_watts))
@@ -129,7 +134,7 @@ void add_relaxations(Planner& planner, Plan& plan) {
   if (nearest != nullptr && nearest->simulated) plan.nearest = *nearest;
 }
 
-// Tries what the answer will show. Any of it may turn out to be the best.
+// Each offering's best, and the frontier.
 void explore(Planner& planner, const std::vector<Offering>& offerings, const Plan& plan) {
   for (std::size_t offering = 0; offering < offerings.size(); ++offering)
     planner.best(plan.limits, plan.least, offering);
@@ -188,13 +193,15 @@ Plan plan(const Scenario& wanted, const std::vector<Offering>& offerings, const 
 
   const Trial* winner = planner.best(plan.limits, plan.least);
   std::vector<Design> neighbours;
-  for (const Trial* last = nullptr; winner != last;
-       winner = planner.best(plan.limits, plan.least)) {
-    last = winner;
-    planner.try_all(neighbours =
-                        neighbours_of(*winner, planner, offerings[winner->design.offering]));
+  if (winner != nullptr) {
+    // Any that could have won has had a search of its own already.
+    planner.try_all(
+        neighbours = neighbours_of(*winner, planner, offerings[winner->design.offering]), true);
+    winner = planner.best(plan.limits, plan.least);
+    std::erase(neighbours, winner->design);
+  } else {
+    add_relaxations(planner, plan);
   }
-  if (winner == nullptr) add_relaxations(planner, plan);
 
   std::vector<const Trial*> chosen =
       frontier_of(planner, without(plan.limits, Gauge::kTime), winner);

@@ -73,7 +73,7 @@ Parameters first_stage_parameters(const Job& job, const Stages& stages) {
 Seconds step_time_floor(const Job& job, const Cluster& cluster) {
   const StepGraph graph(job, cluster, false);
   const double updated = sharded_parameters(job, first_stage_parameters(job, graph.stages));
-  return graph.lanes.front().pricing->optimizer(updated).duration +
+  return graph.lanes.front().pricing->optimizer(updated).duration * kSafety +
          pipeline_floor(job, graph.stages,
                         [&](int stage) -> Pricing& { return *graph.lanes[stage].pricing; });
 }

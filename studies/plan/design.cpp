@@ -14,8 +14,14 @@ namespace {
 
 constexpr int kEveryCountUpTo = 32;
 constexpr int kCountsInDoubling = 8;
-constexpr std::array kTapers{2, 3};
+constexpr int kFewDomains = 8;
+constexpr std::array kTapers{0, 2, 3};
 constexpr std::array kCaps{0.85, 0.7, 0.55};  // of the GPU's limit
+
+int packed_nodes(const Scenario& scenario) {
+  const Node& node = scenario.cluster.node;
+  return ceil_div(scenario.job.training.gpus, node.island()) * ceil_div(node.island(), node.gpus);
+}
 
 std::vector<int> ladder(int most, const Training& training) {
   std::vector<int> counts;
@@ -65,17 +71,23 @@ std::vector<Design> variants_of(const Design& plain, const Offering& offering,
       caps.push_back(watts);
   }
   const bool tapers = offering.chooses_taper && fabric_shape(scenario.cluster).tiers > 1;
+  const bool packs = plain.gpus > 0 && packed_nodes(scenario) < plain.nodes;
   std::vector<Design> designs;
   for (const int cap : caps) {
-    designs.push_back({plain.offering, plain.nodes, plain.gpus, 0, cap});
     for (const int taper : kTapers) {
-      if (tapers) designs.push_back({plain.offering, plain.nodes, plain.gpus, taper, cap});
+      if (taper > 0 && !tapers) break;
+      designs.push_back({plain.offering, plain.nodes, plain.gpus, taper, cap});
+      if (packs) designs.push_back({plain.offering, plain.nodes, plain.gpus, taper, cap, true});
     }
   }
   return designs;
 }
 
 Scenario varied(Scenario scenario, const Design& design) {
+  if (design.packed) {
+    scenario.cluster.nodes += packed_nodes(scenario) - design.nodes;
+    scenario.cluster.gpus = scenario.cluster.installed_gpus();
+  }
   if (design.taper > 0) scenario.cluster.fabric.oversubscription = {1.0 * design.taper};
   if (design.cap_watts > 0) scenario.cluster.gpu.power_limit = Watts{1.0 * design.cap_watts};
   return scenario;
@@ -102,21 +114,26 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
   return trial;
 }
 
+Trial try_layout(const Design& design, const Scenario& scenario, double usd_rate) {
+  const Memory memory = peak_memory(scenario.job, scenario.cluster.gpu);
+  if (!memory.fits()) {
+    return {
+        .design = design,
+        .obstacle = fmt::format("no layout fits in memory: the leanest needs {:.1f} GiB of {:.1f}",
+                                memory.peak() / kGiB, memory.capacity / kGiB)};
+  }
+  return appraise(
+      design, scenario,
+      simulate_step(scenario.job, scenario.cluster, {.engine = engine_for(scenario.cluster)}),
+      usd_rate);
+}
+
 Trial try_design(const Design& design, const Offering& offering, double usd_rate,
                  const Work& work) {
   try {
-    const Scenario scenario =
-        with_layout(varied(offering.on(design.nodes, design.gpus), design), work);
-    const Memory memory = peak_memory(scenario.job, scenario.cluster.gpu);
-    if (!memory.fits()) {
-      throw Infeasible(
-          fmt::format("no layout fits in memory: the leanest needs {:.1f} GiB of {:.1f}",
-                      memory.peak() / kGiB, memory.capacity / kGiB));
-    }
-    return appraise(
-        design, scenario,
-        simulate_step(scenario.job, scenario.cluster, {.engine = engine_for(scenario.cluster)}),
-        usd_rate);
+    return try_layout(design,
+                      with_layout(varied(offering.on(design.nodes, design.gpus), design), work),
+                      usd_rate);
   } catch (const Infeasible& reason) {
     return {.design = design, .obstacle = reason.what()};
   }
@@ -132,16 +149,15 @@ std::vector<Design> sizes_of(const Offering& offering, std::size_t index) {
   const int most = node.nics == 0 ? 1 : (kMostGpus / node.gpus - spares) / unit;
   std::vector<Design> designs;
   for (const int units : ladder(most, training)) {
-    designs.push_back({index, units * unit, units == 1 ? 0 : units * each});
-    // Of a large domain a job may take a round share. It is then spread over more of them, or
-    // packed.
-    const int share = static_cast<int>(std::bit_floor(static_cast<unsigned>(each)));
-    if (units == 1 || share == each || node.island() <= kLargestFilledIsland) continue;
-    designs.push_back({index, units * unit, units * share});
-    designs.push_back({index, ceil_div(units * share, each) * unit, units * share});
+    // Of many large domains a job takes a round share each, unless its batch suits their size.
+    const int share = node.island() > kLargestFilledIsland && units > 1
+                          ? static_cast<int>(std::bit_floor(static_cast<unsigned>(each)))
+                          : each;
+    if (share < each) designs.push_back({index, units * unit, units * share});
+    if (share == each || units <= kFewDomains || !is_awkward(units * each, training)) {
+      designs.push_back({index, units * unit, units == 1 ? 0 : units * each});
+    }
   }
-  std::sort(designs.begin(), designs.end());
-  designs.erase(std::unique(designs.begin(), designs.end()), designs.end());
   return designs;
 }
 

@@ -25,6 +25,8 @@ struct Design {
   int gpus = 0;       // that the job takes
   int taper = 0;      // none means as offered
   int cap_watts = 0;  // likewise
+  bool packed =
+      false;  // into as few NVLink domains as hold its GPUs, though its groups then straddle them
 
   Design plain() const { return {offering, nodes, gpus}; }
   auto operator<=>(const Design&) const = default;
@@ -54,7 +56,7 @@ struct Trial {
   bool meets(const Gauges& limits) const { return works() && overrun(figures, limits) <= 1; }
 };
 
-// The tapers and caps to try beside a design that has neither, itself first.
+// The tapers, caps and packing to try beside a plain design, itself first.
 std::vector<Design> variants_of(const Design& plain, const Offering& offering,
                                 const Scenario& scenario);
 Scenario varied(Scenario scenario, const Design& design);
@@ -62,6 +64,8 @@ Scenario varied(Scenario scenario, const Design& design);
 // At its own best layout. `usd_rate` is that of the plan's currency.
 Trial try_design(const Design& design, const Offering& offering, double usd_rate,
                  const Work& work = {1});
+// At the layout that the scenario has.
+Trial try_layout(const Design& design, const Scenario& scenario, double usd_rate);
 // The figures of a scenario whose step is known.
 Trial appraise(const Design& design, const Scenario& scenario, const Step& step, double usd_rate);
 

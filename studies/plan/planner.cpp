@@ -29,6 +29,11 @@ Gauges best_case(const Trial& plain) {
   figures[Gauge::kEnergy] *= 0.6;
   figures[Gauge::kSitePower] *= by_peak ? 0.5 : 0.9;
   figures[Gauge::kRacks] *= by_peak ? 0.3 : 0.6;
+  if (!plain.scenario) return figures;
+  const double used =
+      1.0 * plain.scenario->job.training.gpus / plain.scenario->cluster.installed_gpus();
+  for (const Gauge gauge : {Gauge::kCost, Gauge::kCapital, Gauge::kSitePower, Gauge::kRacks})
+    figures[gauge] *= used;
   return figures;
 }
 
@@ -45,11 +50,15 @@ double fewest_gpus(const Scenario& scenario, double deadline) {
 
 }  // namespace
 
-void Planner::try_all(std::vector<Design> designs) {
+void Planner::try_all(std::vector<Design> designs, bool on_plain_layout) {
   std::erase_if(designs, [&](const Design& design) { return trials_.contains(design); });
   std::vector<Trial> made(designs.size());
   share_out(designs.size(), work_, "trying clusters", [&](std::size_t i, const Work& own) {
-    made[i] = try_design(designs[i], offerings_[designs[i].offering], usd_rate_, own);
+    const Design& design = designs[i];
+    made[i] = on_plain_layout
+                  ? try_layout(design, varied(trials_.at(design.plain()).scenario.value(), design),
+                               usd_rate_)
+                  : try_design(design, offerings_[design.offering], usd_rate_, own);
   });
   for (Trial& trial : made) trials_.emplace(trial.design, std::move(trial));
 }
@@ -117,9 +126,11 @@ void Planner::guess_variants(std::vector<Design> plain) {
     for (const Design& design : variants_of(plain[i], offerings_[plain[i].offering], base)) {
       if (design == plain[i]) continue;
       const Scenario scenario = varied(base, design);
-      if (design.taper == 0)
+      if (design.taper == 0 && !design.packed)
         step =
             simulate_step(scenario.job, scenario.cluster, {.engine = engine_for(scenario.cluster)});
+      step.ranks_per_island =
+          design.packed ? scenario.cluster.node.island() : trial.step.value().ranks_per_island;
       const Trial guess = appraise(design, scenario, step, usd_rate_);
       if (!guess.works()) continue;
       Gauges figures = guess.figures;
@@ -144,7 +155,7 @@ void Planner::refine(const std::vector<Design>& plain, const Gauges& limits, Gau
     }
     if (best != nullptr) designs.push_back(best->design);
   }
-  try_all(designs);
+  try_all(designs, true);
 }
 
 const Trial* Planner::best(const Gauges& limits, Gauge least, std::optional<std::size_t> only) {

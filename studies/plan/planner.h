@@ -19,8 +19,8 @@ class Planner {
   // Null if no design meets the limits. With `only`, of that offering.
   const Trial* best(const Gauges& limits, Gauge least, std::optional<std::size_t> only = {});
 
-  void try_all(std::vector<Design> designs);
-  // Tries the tapers and caps of these plain designs that may be the best of their size.
+  void try_all(std::vector<Design> designs, bool on_plain_layout = false);
+  // Tries the most promising variant of each of these plain designs, on its layout.
   void refine(const std::vector<Design>& plain, const Gauges& limits, Gauge least);
   const std::map<Design, Trial>& trials() const { return trials_; }
 

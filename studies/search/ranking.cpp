@@ -15,6 +15,8 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 // The closed-form count of parameters has norms and biases that the blocks may not.
 constexpr double kCountSafety = 0.98;
+// Flows that are held back can, rarely, let a step end a little sooner.
+constexpr double kTaperSafety = 0.995;
 
 Cluster healthy(Cluster cluster) {
   cluster.faults.clear();
@@ -111,6 +113,10 @@ std::vector<Alternative> fastest_of(std::span<const Candidate> space, const Scen
     space[index].apply(job);
     return job;
   };
+  // A fabric with no taper is never the slower, and folds onto far fewer ranks.
+  Cluster untapered = cluster;
+  untapered.fabric.oversubscription = {1};
+  const bool tapered = cluster.fabric.taper(0) > 1 || cluster.fabric.taper(1) > 1;
   Leaders leaders(options.top);
   share_out(queue.size(), options.work, "simulating layouts",
             [&](std::size_t place, const Work& /*own*/) {
@@ -118,9 +124,11 @@ std::vector<Alternative> fastest_of(std::span<const Candidate> space, const Scen
               if (floor > leaders.cutoff()) return;
               const Job job = job_at(index);
               if (peak_memory(job, cluster.gpu).peak() > room) return;
-              if (!options.exhaustive && leaders.cutoff() < kNever &&
-                  step_time_floor(job, cluster).value > leaders.cutoff())
-                return;
+              if (!options.exhaustive && leaders.cutoff() < kNever) {
+                if (step_time_floor(job, untapered).value > leaders.cutoff()) return;
+                if (tapered && step_time(job, untapered).value * kTaperSafety > leaders.cutoff())
+                  return;
+              }
               leaders.enter({step_time(job, cluster).value, index});
             });
 

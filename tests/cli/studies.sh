@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The studies' flags, exit statuses and Ctrl-C.
+source "$(dirname "$0")/common.sh"
+lab=configs/examples/plans/small-lab.toml
+
+expect 0 "The fastest of" search "$flagship" --top 2 --exhaustive --csv "$scratch/top.csv"
+[ "$(wc -l <"$scratch/top.csv")" = 3 ] || fail "--top 2 did not give two rows"
+expect 0 "do not divide" sweep "$flagship" --vary parallel.tp=4,3
+expect 3 "0 of 1 point" sweep "$flagship" --vary parallel.tp=3
+expect 2 "did you mean parallel.tp?" sweep "$flagship" --vary parallel.pt=4
+expect 2 "at least two offers" compare "$flagship"
+expect 3 "Raise plan." plan $lab --set "plan.deadline=3 days"
+expect 2 "length of the run" plan bench/search-gpt3.toml
+expect 0 "--tensor-model-parallel-size 4" export "$flagship" --as megatron
+
+# Far more points than can be done before the signal comes.
+status=0
+timeout --preserve-status --signal INT 3 "$rackcast" sweep "$flagship" --csv "$scratch/rows.csv" \
+  --vary "cluster.seed=$(seq -s, 300)" --vary "checkpoint.keep=$(seq -s, 300)" \
+  >"$scratch/out" 2>"$scratch/err" || status=$?
+[ "$status" = 130 ] || fail "an interrupted sweep: exit $status, not 130"
+done_rows=$(sed -n 's/.* of \([0-9,]*\) points\? can work.*/\1/p' "$scratch/out" | tr -d ,)
+[ "$(wc -l <"$scratch/rows.csv")" = $((done_rows + 1)) ] || fail "an interrupted sweep lost rows"

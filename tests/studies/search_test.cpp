@@ -1,0 +1,161 @@
+#include "studies/search.h"
+
+#include <gmock/gmock.h>
+
+#include "models/parallel/step_floor.h"
+#include "tests/support/scenarios.h"
+
+namespace rackcast::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+// A small job with no layout.
+Sets open_sets(unsigned seed) {
+  Random random(seed);
+  const auto set = [&](const std::string& key, std::initializer_list<const char*> values) {
+    return key + "=" + random.pick(values);
+  };
+  Sets sets{set("node.preset",
+                {"dgx-a100", "dgx-h100", "pcie-8x", "as-8125gs-tnmr2", "gb200-tray", "gh200-4x"}),
+            set("cluster.nodes", {"1", "2", "3", "4", "5"}),
+            set("software.preset", {"nemo", "megatron", "torchtitan", "fsdp", "deepspeed"}),
+            set("model.layers", {"6", "8", "11"}),
+            set("model.hidden", {"1024", "4096", "8192"}),
+            "model.heads=16",
+            "model.vocab=32000",
+            set("model.tied_embeddings", {"true", "false"}),
+            set("training.seq_len", {"1024", "4096"}),
+            set("training.global_batch", {"32", "48", "64"}),
+            set("training.precision", {"bf16", "fp16"})};
+  if (random.below(4) == 0) sets.insert(sets.end(), {"model.experts=4", "model.top_k=2"});
+  if (random.below(3) == 0)
+    sets.insert(sets.end(), {"fabric.switch_ports=8", "fabric.oversubscription=3"});
+  return sets;
+}
+
+std::optional<Scenario> open_scenario(unsigned seed) {
+  try {
+    return scenario_of(open_sets(seed));
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // no layout of that stack divides that batch
+  }
+}
+
+Sets gpt3(Sets more = {}) {
+  more.insert(more.begin(), {"node.preset=dgx-a100", "cluster.gpus=256", "model.preset=gpt3-175b",
+                             "training.seq_len=2048", "training.global_batch=256"});
+  return more;
+}
+
+TEST(Search, GivesTheSameLayoutsAsSimulatingThemAll) {
+  int compared = 0;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const std::optional<Scenario> scenario = open_scenario(seed);
+    if (!scenario) continue;
+    SCOPED_TRACE(testing::PrintToString(open_sets(seed)));
+    const Choices quick = choose_layouts(*scenario, {.top = 3, .work = {2}});
+    const Choices slow = choose_layouts(*scenario, {.top = 3, .exhaustive = true});
+    ASSERT_EQ(quick.best.size(), slow.best.size());
+    for (std::size_t i = 0; i < quick.best.size(); ++i) {
+      EXPECT_EQ(quick.best[i].job.parallel, slow.best[i].job.parallel);
+      EXPECT_EQ(quick.best[i].job.training.gpus, slow.best[i].job.training.gpus);
+    }
+    ++compared;
+  }
+  EXPECT_GT(compared, 13);
+}
+
+TEST(Search, NoLayoutBeatsItsFloors) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    const Sets sets = random_sets(seed, seed % 2 == 0 ? Variety::kLinedUp : Variety::kAwkward);
+    SCOPED_TRACE(testing::PrintToString(sets));
+    const Scenario s = scenario_of(sets);
+    const Stages stages(s.job);
+    const double time = step_s(s) * (1 + 1e-9);
+    EXPECT_LE(RoughFloor(s.job, s.cluster, stages).of_present_cut().value, time);
+    EXPECT_LE(step_time_floor(s.job, s.cluster).value, time);
+    EXPECT_LE(memory_floor(s.job, stages).value,
+              peak_memory(s.job, s.cluster.gpu).peak().value * (1 + 1e-9));
+  }
+}
+
+TEST(Search, HoldsWhatTheUserFixed) {
+  for (const Result& result :
+       search(scenario_of(gpt3({"parallel.tp=8", "parallel.pp=auto", "parallel.vpp=auto"})),
+              {.top = 4})
+           .results) {
+    EXPECT_EQ(result.scenario.job.parallel.tp, 8);
+    EXPECT_EQ(result.scenario.job.parallel.micro_batch, 1);
+  }
+}
+
+TEST(Search, KeepsToWhatTheStackCanRun) {
+  for (const Parallel& p :
+       candidate_layouts(scenario_of(gpt3({"software.preset=fsdp"})), scenario_of(gpt3()).free)) {
+    EXPECT_EQ(p.tp * p.pp * p.cp * p.ep, 1);
+    EXPECT_NE(p.zero, 1);
+  }
+  const Parallel old =
+      with_layout(scenario_of(gpt3({"software.preset=megatron", "software.date=2021-04"})))
+          .job.parallel;
+  EXPECT_EQ(old.zero, 0);
+  EXPECT_FALSE(old.sequence_parallel);
+  EXPECT_NE(old.recompute.kind, RecomputeKind::kSelective);
+}
+
+// aiconfigurator's issue 1396: a search whose winner fills 99.8% of memory.
+TEST(Search, KeepsAMarginOfMemoryThatCanBeSet) {
+  const auto fill = [](const Sets& sets) {
+    const Memory memory =
+        run(scenario_of(gpt3(sets)), {.bottlenecks = false, .advice = false}).memory;
+    return memory.peak() / memory.capacity;
+  };
+  EXPECT_LE(fill({}), 0.95);
+  EXPECT_GT(fill({}), 0.6);
+  EXPECT_LE(fill({"search.memory_headroom=0.4"}), 0.6);
+}
+
+TEST(Search, LeavesAnAwkwardNodeIdleAndSaysSo) {
+  const Scenario chosen = with_layout(scenario_of(gpt3({"cluster.nodes=33"})));
+  EXPECT_EQ(chosen.job.training.gpus, 256);
+  EXPECT_THAT(chosen.warnings, Contains(HasSubstr("leaves 1 node idle")));
+  EXPECT_EQ(
+      with_layout(scenario_of(gpt3({"cluster.nodes=33", "training.gpus=264"}))).job.training.gpus,
+      264);
+}
+
+std::vector<std::string> findings(const Scenario& scenario) {
+  std::vector<std::string> kinds;
+  for (const Finding& finding : run(scenario, {.bottlenecks = false}).findings) {
+    EXPECT_FALSE(finding.cost.empty() || finding.remedy.empty());
+    kinds.push_back(finding.kind);
+  }
+  return kinds;
+}
+
+TEST(Review, FindsEachFlawOnlyWhereItIs) {
+  const std::vector<std::string> sound = findings(flagship(
+      {"fabric.oversubscription=3", "facility.rack_power=25 kW", "facility.provision=peak"}));
+  EXPECT_THAT(sound, testing::IsEmpty());
+  for (const auto& [kind, sets] : std::vector<std::pair<std::string, Sets>>{
+           {"tp_leaves_domain", {"parallel.tp=16"}},
+           {"few_microbatches", {"training.global_batch=128"}},
+           {"slow_checkpoints", {"storage.write_bandwidth=2 GB/s"}},
+           {"stranded_power", {}},
+           {"rich_fabric", {}},
+           {"thin_fabric",
+            {"fabric.oversubscription=32", "fabric.topology=fat-tree",
+             "training.global_batch=256"}},
+           {"needless_recomputation", {"parallel.recompute=full"}},
+           {"idle_gpus", {"training.gpus=512"}},
+           {"unsupported_layout", {"software.preset=fsdp"}},
+           {"no_ecc", {"gpu.preset=rtx-4090"}},
+           {"desktop_cooling", {"gpu.preset=rtx-4090"}}}) {
+    EXPECT_THAT(findings(flagship(sets)), Contains(kind));
+  }
+}
+
+}  // namespace
+}  // namespace rackcast::test
