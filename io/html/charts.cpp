@@ -8,7 +8,6 @@ namespace rackcast::html {
 namespace {
 
 constexpr double kStrip = 1000;
-constexpr double kPlotHeight = 240;
 // With more points than this, marks are small and let each other show through.
 constexpr std::size_t kCrowd = 60;
 
@@ -125,7 +124,7 @@ std::vector<double> Plot::ys() const { return coordinates(*this, &Point::y); }
 
 Html draw(const Plot& plot, const Axis& x, const Axis& y) {
   const auto across = [&](const Point& point) { return 100 * x.share(point.x); };
-  const auto down = [&](double value) { return kPlotHeight * (1 - y.share(value)); };
+  const auto down = [&](double value) { return plot.height * (1 - y.share(value)); };
   const auto polyline = [&](const Series& series, const std::string& style) {
     std::string points;
     for (const Point& p : series.points)
@@ -136,7 +135,7 @@ Html draw(const Plot& plot, const Axis& x, const Axis& y) {
   std::string grid;
   Html labels;
   for (const double tick : x.ticks())
-    grid += fmt::format("M{:.2f} 0v{}", 100 * x.share(tick), kPlotHeight);
+    grid += fmt::format("M{:.2f} 0v{}", 100 * x.share(tick), plot.height);
   for (const double tick : y.ticks()) {
     grid += fmt::format("M0 {:.1f}h100", down(tick));
     labels += markup(R"(<text x="-8" y="{:.1f}" text-anchor="end">{}</text>)", down(tick) + 3,
@@ -179,7 +178,7 @@ Html draw(const Plot& plot, const Axis& x, const Axis& y) {
       R"(<svg width="100%" height="{2}">{3}<svg viewBox="0 0 100 {2}" preserveAspectRatio="none">)"
       R"(<path class="grid" d="{4}"/>{5}</svg><g class="{6}">{7}</g></svg>{8}</div>)"
       "\n</figure>\n",
-      legend(keys), y.title(), kPlotHeight, labels, grid, lines, crowded ? "crowd" : "", marks,
+      legend(keys), y.title(), plot.height, labels, grid, lines, crowded ? "crowd" : "", marks,
       x.underneath());
 }
 

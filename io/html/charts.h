@@ -61,6 +61,7 @@ struct Series {
 struct Plot {
   std::vector<Series> series;
   std::vector<Series> guides = {};  // dashed lines: limits, or where predicted equals measured
+  double height = 240;              // in pixels
   bool stressed = false;            // the first series has larger marks
 
   std::vector<double> xs() const;

@@ -76,7 +76,7 @@ Html switch_tiers(const Field& run, const Links& links) {
             links.between("leaf_spine", spines, leaves, true);
   return rows + devices(leaves, figure::counted(leaves, "leaf", "leaves")) +
          links.between("nic", leaves, nodes, run["scenario.fabric.topology"].text() != "fat-tree") +
-         devices(nodes, format("{} x {}", figure::whole(nodes), run["scenario.node.name"].text()));
+         devices(nodes, figure::counted(nodes, "node"));
 }
 
 Html scale_up_domain(const Field& run, const Links& links) {

@@ -144,10 +144,12 @@ Html power_over_time(const Replay& replay) {
                       {{"to provision", power["facility_provisioned_w"].number()}}, site_limit);
   }
   if (!rack.code.empty()) {
-    out +=
-        note(format("The draw is the mean over each of {} slices of the step as played, so brief "
-                    "peaks and dips do not show.",
-                    power["curve"].items().size()));
+    const Field played = run["step.microbatches_played"];
+    const bool shortened = played && played.number() < run["layout.microbatches"].number();
+    out += note(format(
+        "The draw is the mean over each of {} slices, so brief peaks and dips do not show.{}",
+        power["curve"].items().size(),
+        shortened ? format(" The step is shortened to {} microbatches.", whole(played)) : ""));
   }
   return out + subheading("The site's mean draw") + site_parts(run);
 }

@@ -181,7 +181,7 @@ Outline outline_of(const PageRequest& request) {
                ? sources_of(sourced)
                : paragraph(
                      "Each row's columns are its scenario; an empty cell takes the default "
-                     "that `rackcast reference` gives. A prediction reads no measured cell. "
+                     "that the scenario reference gives. A prediction reads no measured cell. "
                      "docs/constants.md gives each fitted constant.");
   });
   outline.add("scenario", "To make this page again", [=, &request] {

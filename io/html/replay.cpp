@@ -71,6 +71,7 @@ std::optional<PlayedStep> Replay::step() const {
   };
   const Step again = simulate_step(scenario_->job, scenario_->cluster, options);
   played.microbatches = again.microbatches_played;
+  played.shortened = played.microbatches < scenario_->job.microbatches();
   const double tolerance = engine == name_of(Engine::kSimgrid) ? 0.02 : 1e-4;
   if (!played.folded_instead && !agrees(again.time.value, run_["step.time_s"], tolerance))
     return std::nullopt;

@@ -19,6 +19,7 @@ struct PlayedStep {
   std::vector<std::vector<PlayedPass>> stages;  // of each one's busiest lane
   Seconds length;
   int microbatches = 0;
+  bool shortened = false;       // to fewer microbatches than the job has
   bool folded_instead = false;  // of the result's engine, which would take too long
 };
 

@@ -12,6 +12,20 @@ using fmt::format;
 constexpr std::size_t kMostBars = 32;
 constexpr std::size_t kMostTableRows = 200;
 constexpr std::size_t kMostPointsPlotted = 5000;
+// Steps further apart than this are drawn as shares, or the shorter would vanish.
+constexpr double kWidestSteps = 8;
+
+// A point is on the frontier if no other is both faster and cheaper.
+Plot with_frontier(std::vector<Point> points) {
+  std::stable_sort(points.begin(), points.end(), [](const Point& a, const Point& b) {
+    return std::pair(a.x, a.y) < std::pair(b.x, b.y);
+  });
+  Plot plot{{{"the frontier", {}, true}, {"the others"}}};
+  const std::vector<Point>& frontier = plot.series[0].points;
+  for (const Point& point : points)
+    plot.series[frontier.empty() || point.y < frontier.back().y ? 0 : 1].points.push_back(point);
+  return plot;
+}
 
 Html only_first(std::size_t shown, std::size_t all) {
   return shown < all ? note(format("The first {} of {} are shown; --csv gives them all.",
@@ -96,12 +110,19 @@ Html step_bars(const NamedRuns& runs) {
     if (activity == "bubble") return 3;
     return activity.size() == 2 ? 1 : 4;  // tp, cp, ep, dp and pp
   };
-  return bars_of(working(runs),
-                 {{}, {"compute", "traffic", "recomputation", "bubble", "host and input"}},
-                 "Time in a step", kTimeUnits, [&](const Field& run, Bar& bar) {
+  NamedRuns shown = working(runs);
+  std::erase_if(shown, [](const NamedRun& named) { return !named.run["step"]; });
+  std::vector<double> times;
+  for (const NamedRun& named : shown) times.push_back(named.run["step.time_s"].number());
+  std::sort(times.begin(), times.end());
+  const bool shares = !times.empty() && times.back() > kWidestSteps * times.front();
+  return bars_of(shown, {{}, {"compute", "traffic", "recomputation", "bubble", "host and input"}},
+                 shares ? "Share of the step" : "Time in a step",
+                 shares ? kPercentUnits : kTimeUnits, [&](const Field& run, Bar& bar) {
+                   const double scale = shares ? run["step.time_s"].number() : 1;
                    std::array<double, 5> parts{};
                    for (const auto& [activity, time] : run["step.breakdown_s"].members())
-                     parts.at(series_of(activity)) += time.number();
+                     parts.at(series_of(activity)) += time.number() / scale;
                    for (const int series : {0, 2, 1, 3, 4}) bar.stack(parts.at(series), series);
                    bar.figure = said<Seconds>(run["step.time_s"]);
                  });
@@ -109,7 +130,7 @@ Html step_bars(const NamedRuns& runs) {
 
 Html cost_against_time(const NamedRuns& runs) {
   NamedRuns shown = working(runs);
-  std::erase_if(shown, [](const NamedRun& named) { return !named.run["cost.per_run"]; });
+  std::erase_if(shown, [](const NamedRun& named) { return !named.run["training.days"]; });
   if (shown.empty()) return {};
   const std::size_t all = shown.size();
   shown.resize(std::min(all, kMostPointsPlotted));
@@ -117,16 +138,23 @@ Html cost_against_time(const NamedRuns& runs) {
   const bool mixed = std::any_of(shown.begin(), shown.end(), [&](const NamedRun& named) {
     return currency_of(named.run) != currency;
   });
-  Plot plot;
+  std::vector<Point> points;
   for (const auto& [name, run] : shown) {
-    if (plot.series.empty() || shown.size() <= kColours)
-      plot.series.push_back({shown.size() <= kColours ? name : ""});
     const double rate = mixed ? run["scenario.cost.usd_rate"].number() : 1;
-    plot.series.back().points.push_back(
-        {run["training.days"].number(), run["cost.per_run"].number() / rate, name});
+    points.push_back({run["training.days"].number(), run["cost.per_run"].number() / rate, name});
   }
+  const bool few = points.size() <= kColours;
+  Plot plot = few ? Plot{} : with_frontier(points);
+  for (std::size_t i = 0; few && i < points.size(); ++i)
+    plot.series.push_back({points[i].name, {points[i]}});
+  std::vector<std::string> frontier;
+  for (const Point& point : plot.series.front().points) frontier.push_back(point.name);
   return draw(plot, Axis::fitting("Time to finish", kDayUnits, plot.xs()),
               Axis::fitting("Cost of the run", multiples_of(mixed ? "USD" : currency), plot.ys())) +
+         (few || frontier.size() > kMostBars
+              ? Html{}
+              : note("The frontier, from the fastest to the cheapest: " + listed(frontier, "; ") +
+                     ".")) +
          only_first(shown.size(), all);
 }
 

@@ -59,7 +59,8 @@ Html timeline_until(const PlayedStep& step, Seconds until, bool legible) {
         bar.spans.push_back({pass.start.value, 0, series});
       bar.spans.back().to = (pass.end - gap).value;
     }
-    if (until >= step.length) bar.figure = figure::percent(busy / step.length) + " busy";
+    if (until >= step.length && !step.shortened)
+      bar.figure = figure::percent(busy / step.length) + " busy";
   }
   return draw(bars, Axis::spanning("Time into the step", kTimeUnits, until.value));
 }
@@ -78,19 +79,19 @@ Html pipeline_timeline(const Replay& replay) {
   if (!step) return {};
   const std::size_t passes = alternations(step->stages.back());
   const bool legible = passes <= kMostPassesLegible;
-  Html out =
-      paragraph("What a GPU of each stage is doing through one step. In the gaps it waits.") +
-      timeline_until(*step, step->length, legible);
+  Html out = paragraph(
+      "What a GPU of each stage is doing through one step. In the gaps it waits." +
+      (step->shortened
+           ? format(" Only {} of the {} microbatches are drawn; the rest repeat the steady state.",
+                    step->microbatches, whole(replay.run()["layout.microbatches"]))
+           : ""));
+  out += timeline_until(*step, step->length, legible);
   if (!legible) {
     const Seconds part = step->length * (0.5 * kMostPassesLegible / static_cast<double>(passes));
     out += subheading(format("Its first {}", figure::of(part))) + timeline_until(*step, part, true);
   }
   out +=
       some_stages(stages_shown(static_cast<int>(step->stages.size())).size(), step->stages.size());
-  if (const Field all = replay.run()["layout.microbatches"]; step->microbatches < all.number()) {
-    out += note(format("{} of the {} microbatches are drawn; the rest repeat the steady state.",
-                       step->microbatches, whole(all)));
-  }
   if (step->folded_instead) {
     out += note(
         "At this size the drawing comes from the folded engine, which does not tell the ranks of a "
@@ -107,8 +108,9 @@ Html step_breakdown(const Field& run) {
     const bool working =
         activity == "compute" || activity == "recompute" || activity == "optimizer";
     bars.rows
-        .emplace_back(Bar{label_of(activity), format("{}, {}", said<Seconds>(time),
-                                                     figure::percent(time.number() / step))})
+        .emplace_back(
+            Bar{activity_label_of(activity),
+                format("{}, {}", said<Seconds>(time), figure::percent(time.number() / step))})
         .stack(time.number(), working ? 0 : 1);
   }
   if (bars.rows.empty()) return {};

@@ -129,11 +129,17 @@ NamedRuns layouts_of(const Field& search) {
 }
 
 NamedRuns points_of(const Field& sweep) {
+  // A key goes without its table, where that leaves no doubt.
+  const auto leaf = [](const std::string& key) { return key.substr(key.rfind('.') + 1); };
+  std::multiset<std::string> leaves{"preset", "name", "price"};
+  for (const Field& key : sweep["varied"].items()) leaves.insert(leaf(key.text()));
   NamedRuns runs;
   for (const Field& run : sweep["results"].items()) {
     std::vector<std::string> values;
-    for (const auto& [key, value] : run["point"].members())
-      values.push_back(format("{} = {}", key.substr(key.rfind('.') + 1), value.text()));
+    for (const auto& [key, value] : run["point"].members()) {
+      const bool doubtful = leaves.count(leaf(key)) > 1 || key == "node.gpus";
+      values.push_back(format("{} {}", doubtful ? key : leaf(key), value.text()));
+    }
     runs.push_back({listed(values), run});
   }
   return runs;
@@ -220,7 +226,11 @@ Html plan_frontier(const Field& plan) {
   if (const std::vector<Field> chosen = plan["results"].items(); !chosen.empty())
     place(plot.series[0], chosen[0], chosen[0]["training.days"], chosen[0]["cost.per_run"]);
   for (const Field& d : plan["frontier"].items()) place(plot.series[1], d, d["days"], d["per_run"]);
-  for (const Field& d : plan["rejected"].items()) place(plot.series[2], d, d["days"], d["per_run"]);
+  for (const Field& d : plan["rejected"].items()) {
+    const auto same = [&](const Point& point) { return point.name == d["design"].text(); };
+    if (std::none_of(plot.series[1].points.begin(), plot.series[1].points.end(), same))
+      place(plot.series[2], d, d["days"], d["per_run"]);
+  }
   plot.stressed = true;
 
   const Axis cost =

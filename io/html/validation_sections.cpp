@@ -66,14 +66,14 @@ Html validation_verdict(const Field& validation) {
                                 : format("{}. The median error is {}.", rows, listed(medians))) +
          draw(tiles) +
          note(
-             "Runs to which the constants were fitted, as the shipped ones were, flatter them. "
+             "The constants were fitted to the published runs, so other runs err more. "
              "docs/accuracy.md gives the error with each source left out.");
 }
 
 Html predicted_against_measured(const Field& validation) {
   Html out;
   for (const Measure& measure : measures()) {
-    Plot plot{{{""}}};
+    Plot plot{.series = {{""}}, .height = 440};
     std::vector<double> all;
     for (const Field& row : validation["runs"].items()) {
       const Point point{measure.measured(row).number(), measure.predicted(row).number(),

@@ -113,12 +113,11 @@ Html run_verdict(const Field& run) {
                             said<Seconds>(nearest["time_s"]), said<Bytes>(nearest["peak_bytes"]),
                             listed(changes)));
   }
+  const std::string nodes = figure::counted(run["scenario.cluster.nodes"].number(), "node");
   return out + draw(run_tiles(run)) +
-         note(listed(
-             {listed({whole(run["scenario.cluster.nodes"]), run["scenario.node.name"].text()},
-                     " x "),
-              layout_of(run), phrase("{} engine", run["engine"].text())},
-             "; "));
+         note(listed({nodes + phrase(" ({})", run["scenario.node.name"].text()), layout_of(run),
+                      phrase("{} engine", run["engine"].text())},
+                     "; "));
 }
 
 Html design_review(const Field& run) {

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <map>
 
+#include "io/report/text.h"
+
 namespace rackcast::html {
 
 std::string days(const Field& field) {
@@ -40,16 +42,7 @@ std::string money(const Field& run, const Field& amount) {
 
 std::string label_of(std::string_view key) {
   static const std::map<std::string_view, std::string_view> kLabels{
-      {"recompute", "recomputation"},
-      {"tp", "tensor-parallel traffic"},
-      {"cp", "context-parallel traffic"},
-      {"ep", "expert-parallel traffic"},
-      {"dp", "data-parallel traffic"},
-      {"pp", "pipeline traffic"},
-      {"offload", "offloading"},
-      {"bubble", "bubble and other waits"},
-      {"input", "waiting for input"},
-      {"host", "the host's speed"},
+      {"host", "host speed"},
       {"gpu_flops", "GPU FLOP/s"},
       {"scale_up_bandwidth", "scale-up bandwidth"},
       {"nic_speed", "NIC speed"},
@@ -66,8 +59,17 @@ std::string label_of(std::string_view key) {
   return words;
 }
 
+std::string activity_label_of(std::string_view key) {
+  for (const Activity activity : all_of_enum<Activity>()) {
+    if (name_of(activity) == key) return activity_label(activity);
+  }
+  return label_of(key);
+}
+
 std::string capitalised(std::string text) {
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  const bool a_key = text.find_first_of("._") < text.find(' ');
+  if (!text.empty() && !a_key)
+    text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return text;
 }
 

@@ -20,10 +20,10 @@ std::string money(const Field& run, const Field& amount);
 std::string money(const Field& run, double amount);
 std::string currency_of(const Field& run);
 
-// What a part of the step, a resource, a tier or a subsystem is called: "gpu_flops" is "GPU
-// FLOP/s".
+// What a resource, a subsystem or a part of memory is called: "gpu_flops" is "GPU FLOP/s".
 std::string label_of(std::string_view key);
-std::string capitalised(std::string text);
+std::string activity_label_of(std::string_view key);
+std::string capitalised(std::string text);  // unless it starts with a scenario's key
 // The parts that are not empty, between commas.
 std::string listed(const std::vector<std::string>& parts, std::string_view between = ", ");
 // `pattern` with its braces filled, or nothing if `figure` is empty.

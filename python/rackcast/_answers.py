@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import html
 import json
 import os
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from rackcast import _core, _parts
-from rackcast._records import Record, Records, frame_of
+from rackcast._records import Record, Records, flattened, frame_of
 from rackcast._scenario import Path
 
 if TYPE_CHECKING:
@@ -35,8 +36,6 @@ class Answer(Record):
 
     __slots__ = ("_told",)
     _told: Told
-    # The key of the list that `to_frame` gives, if it has one.
-    _rows: ClassVar[tuple[str, ...]] = ("results", "runs", "entries", "moved")
 
     format: int
     version: str
@@ -61,7 +60,9 @@ class Answer(Record):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each result, and a column for each dotted key, such as "step.time_s"."""
-        key = next((key for key in self._rows if key in self._data), None)
+        key = next(
+            (key for key in ("results", "runs", "entries", "moved") if key in self._data), None
+        )
         return frame_of([self.to_dict()] if key is None else self.to_dict()[key])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -126,6 +127,23 @@ class Drawn(Answer):
         return self.report(*(name for name in self._first_sections if name in has)).html
 
 
+# Each is a table of its own, too large for a cell.
+_TABLES = ("power.curve", "cost.items", "fabric.busiest_links")
+
+
+def row_of(result: dict[str, Any]) -> dict[str, Any]:
+    """A result as a row of a table, starting with what tells it from the others."""
+    row = dict(result.get("point", {}))
+    row |= {k: result[k] for k in ("offer", "job", "rank", "candidate", "design") if k in result}
+    row |= {"works": not result["obstacles"], "reason": "; ".join(result["obstacles"]) or None}
+    for key, value in flattened(result):
+        if key == "bottlenecks":
+            row |= {f"bottlenecks.{limit['resource']}": limit["speedup"] for limit in value}
+        elif not key.startswith("point.") and key not in _TABLES:
+            row.setdefault(key, copy.deepcopy(value) if isinstance(value, list) else value)
+    return row
+
+
 class Result(Drawn):
     """One simulated job.
 
@@ -135,7 +153,6 @@ class Result(Drawn):
 
     __slots__ = ()
     _first_sections = ("verdict", "findings", "timeline", "breakdown", "memory", "upgrades")
-    _rows = ()
 
     engine: str
     scenario: Record
@@ -154,13 +171,14 @@ class Result(Drawn):
     cost: _parts.Cost
     inference: _parts.Inference
 
+    def to_frame(self) -> pd.DataFrame:
+        """One row, with a column for each dotted key."""
+        return frame_of([row_of(self._data)])
+
     def _wrap(self, key: str, value: Any) -> Any:
         if isinstance(value, dict) and key in _parts.PARTS:
             return _parts.PARTS[key](value)
         return super()._wrap(key, value)
-
-
-_NAMING_KEYS = ("offer", "job", "rank", "candidate", "design")
 
 
 class Study(Drawn):
@@ -183,14 +201,7 @@ class Study(Drawn):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each result: what tells it apart, `works`, `reason`, then every dotted key."""
-        rows = []
-        for result in self.to_dict()["results"]:
-            first = result.pop("point", {})
-            first |= {key: result[key] for key in _NAMING_KEYS if key in result}
-            first["works"] = not result["obstacles"]
-            first["reason"] = "; ".join(result["obstacles"]) or None
-            rows.append(first | result | first)
-        return frame_of(rows)
+        return frame_of(map(row_of, self._data["results"]))
 
     def __getitem__(self, key: str | int | slice) -> Any:
         if isinstance(key, str):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import warnings
 from collections import Counter
@@ -11,7 +12,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rackcast import _core
-from rackcast._answers import Study, Told
+from rackcast._answers import Study, Told, row_of
+from rackcast._records import frame_of
 from rackcast._scenario import Scenario, ScenarioLike, document_of, literal
 
 if TYPE_CHECKING:
@@ -25,19 +27,14 @@ MOST_TRIES = 3
 
 
 class SweepInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a sweep. `table` and `study` hold the rows that were done."""
+    """Ctrl-C stopped a sweep. `table` holds the rows that were done."""
 
-    def __init__(self, study: Study) -> None:
-        super().__init__(study)
-        self.study = study
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """As `sweep` would have returned it."""
-        return self.study.to_frame()
+    def __init__(self, table: pd.DataFrame) -> None:
+        super().__init__(table)
+        self.table = table
 
     def __str__(self) -> str:
-        return f"{len(self.study)} of {self.study.points} points are in this error's `table`"
+        return f"the {len(self.table)} rows that were done are in this error's `table`"
 
 
 @dataclass(frozen=True)
@@ -112,6 +109,40 @@ def _values(key: str, values: Iterable[Any]) -> list[str]:
     return [literal(key, value) for value in values]
 
 
+def _points_of(scenario: ScenarioLike, vary: Mapping[str, Iterable[Any]]) -> _Points:
+    axes = [(key, _values(key, values)) for key, values in vary.items()]
+    return _Points(Scenario._of(document_of(scenario)), axes, os.getcwd())
+
+
+def _table_of(rows: list[_core.Row]) -> pd.DataFrame:
+    # A row at a time, since the whole answer's JSON takes many times the memory of the table.
+    return frame_of(row_of(json.loads(text)) for *_, text, _warnings in rows)
+
+
+def _rows_of(
+    points: _Points, executor: Executor | None, batch_size: int | None, jobs: int | None
+) -> list[_core.Row]:
+    count = _core.sweep_points(points.scenario._document, points.axes, points.folder)
+    if batch_size is None:
+        batch_size = min(-(-count // USUAL_BATCHES), LARGEST_USUAL_BATCH)
+    if batch_size < 1:
+        raise _core.ScenarioError(f"error: batch_size is {batch_size}\n   = give 1 or more")
+    if executor is not None and hasattr(executor, "get_executor"):  # Dask's client
+        executor = executor.get_executor()
+
+    rows: list[_core.Row] = []
+    try:
+        if executor is not None:
+            _farm_out(points, count, executor, batch_size, 1 if jobs is None else jobs, rows)
+        else:
+            rows, raised = points.rows(0, count, jobs or 0)
+            if raised is not None:
+                raise raised
+    except KeyboardInterrupt:
+        raise SweepInterrupted(_table_of(sorted(rows))) from None
+    return sorted(rows)
+
+
 def sweep_study(
     scenario: ScenarioLike,
     vary: Mapping[str, Iterable[Any]],
@@ -121,35 +152,11 @@ def sweep_study(
     jobs: int | None = None,
 ) -> Study:
     """As `sweep`, but gives the whole answer: its JSON, its report and a Result for each point."""
-    document = document_of(scenario)
-    axes = [(key, _values(key, values)) for key, values in vary.items()]
-    points = _Points(Scenario._of(document), axes, os.getcwd())
-    count = _core.sweep_points(document, axes, points.folder)
-    if batch_size is None:
-        batch_size = min(-(-count // USUAL_BATCHES), LARGEST_USUAL_BATCH)
-    if batch_size < 1:
-        raise _core.ScenarioError(f"error: batch_size is {batch_size}\n   = give 1 or more")
-    if executor is not None and hasattr(executor, "get_executor"):  # Dask's client
-        executor = executor.get_executor()
-
-    rows: list[_core.Row] = []
-    raised: BaseException | None = None
-    if executor is None:
-        rows, raised = points.rows(0, count, jobs or 0)
-    else:
-        try:
-            _farm_out(points, count, executor, batch_size, 1 if jobs is None else jobs, rows)
-        except KeyboardInterrupt as interrupt:
-            raised = interrupt
-    if raised is not None and not isinstance(raised, KeyboardInterrupt):
-        raise raised
-
+    points = _points_of(scenario, vary)
+    document, axes = points.scenario._document, points.axes
+    answer = _core.sweep(document, axes, _rows_of(points, executor, batch_size, jobs))
     words = [word for key, values in axes for word in ("--vary", f"{key}={','.join(values)}")]
-    answer = _core.sweep(document, axes, sorted(rows, key=lambda row: row[0]))
-    study = Study(Told(*answer, _core.recipe("sweep", [document], [], words)))
-    if raised is not None:
-        raise SweepInterrupted(study) from None
-    return study
+    return Study(Told(*answer, _core.recipe("sweep", [document], [], words)))
 
 
 def sweep(
@@ -170,4 +177,4 @@ def sweep(
 
     Ctrl-C raises SweepInterrupted, which holds the rows that were done.
     """
-    return sweep_study(scenario, vary, executor, batch_size=batch_size, jobs=jobs).to_frame()
+    return _table_of(_rows_of(_points_of(scenario, vary), executor, batch_size, jobs))

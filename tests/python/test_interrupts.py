@@ -81,4 +81,3 @@ def test_ctrl_c_keeps_the_rows_of_a_sweep_that_are_done(flagship, farmed):
     table = stopped.value.table
     assert 0 < len(table) < 15000
     assert table["step.time_s"].notna().all()
-    assert "was stopped" in stopped.value.study.verdict

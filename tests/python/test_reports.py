@@ -80,7 +80,7 @@ PAGES = {
             FLAGSHIP,
             *sets(
                 "training.global_batch=131072",
-                "plan.deadline=3 days",
+                "plan.deadline=2 days",
                 "checkpoint.asynchronous=true",
             ),
         ],

@@ -26,6 +26,9 @@ def test_a_sweep_is_a_table_with_a_row_and_a_reason_for_a_point_that_cannot_work
     assert "1000" in table["reason"][1]
     assert pd.isna(table["step.time_s"][1])
     assert table["step.time_s"][2] == rackcast.run(flagship).step.time_s
+    assert table["bottlenecks.gpu_flops"][2] == rackcast.run(flagship).bottlenecks[0].speedup
+    study = rackcast.sweep_study(flagship, {"cluster.gpus": [512, 1000, 1024]})
+    pd.testing.assert_frame_equal(table, study.to_frame())
 
 
 @pytest.mark.parametrize(
