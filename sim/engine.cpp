@@ -8,7 +8,8 @@
 namespace rackcast::sim {
 namespace {
 
-constexpr std::size_t kTasksPerProgressReport = 1U << 16U;
+// A task that ends is one, and so is a flow whose rate is worked out again.
+constexpr std::size_t kEffortPerProgressReport = 1U << 10U;
 
 // The end of a task's delay, or of a flow's work at the rate that it had when this was queued.
 struct Event {
@@ -104,13 +105,19 @@ class Player {
   void finish(TaskId task) {
     timeline_.end[task] = Seconds{now_};
     dependencies_.finish(task, [this](TaskId next) { ready_.push_back(next); });
-    if (++finished_ % kTasksPerProgressReport == 0 && observer_.progress) {
+    ++finished_;
+    count_effort();
+  }
+
+  void count_effort() {
+    if (++effort_ % kEffortPerProgressReport == 0 && observer_.progress) {
       observer_.progress(static_cast<double>(finished_) / static_cast<double>(tasks_.size()));
     }
   }
 
   void update_rates() {
     for (const auto id : share_.solve()) {
+      count_effort();
       Progress& flow = flows_[id];
       const double rate = share_.rate(id);
       if (share_.bottleneck(id) != kNone) timeline_.contended[flow.task] = share_.bottleneck(id);
@@ -132,6 +139,7 @@ class Player {
   std::vector<Progress> flows_;
   std::vector<TaskId> ready_;
   std::size_t finished_ = 0;
+  std::size_t effort_ = 0;
   double now_ = 0;
 };
 
