@@ -9,6 +9,11 @@ namespace {
 
 using fmt::format;
 
+// Measured: a step of this many passes takes about a minute and 3 GiB. A longer step is extended
+// from a few rounds of microbatches, so only the first 16 rounds count.
+constexpr double kMostPasses = 1 << 22;
+constexpr int kRoundsCounted = 16;
+
 // The divisors of n on either side of a value: "4 or 8".
 std::string nearest_divisors(int n, int value) {
   const std::vector<int> all = divisors(n);
@@ -102,6 +107,14 @@ void check_batch(const Job& job, std::vector<std::string> keys, std::vector<Prob
                         format("interleaving needs at least pp = {} microbatches, and there are {}",
                                p.pp, job.microbatches()),
                         format("use vpp = 1, or global_batch = {}", unit * p.pp), true});
+  }
+  const int counted = std::min(job.microbatches(), kRoundsCounted * p.pp);
+  if (1.0 * job.chunks() * counted > kMostPasses) {
+    problems.push_back(
+        {{"parallel.pp", "parallel.vpp", "training.global_batch"},
+         format("a pipeline of {} chunks is too deep to play with {} microbatches", job.chunks(),
+                job.microbatches()),
+         format("lower pp or vpp, to keep chunks x microbatches to {:.0f}", kMostPasses)});
   }
 }
 

@@ -138,6 +138,12 @@ void raise_doubts(Draft& draft) {
       job.training.precision == Precision::kMxfp8 && cluster.gpu.fp4_flops <= FlopRate{},
       "needs block-scaled tensor cores, which came with FP4; it is timed as if this GPU had them");
 
+  const bool sized = draft.user.has("cluster.gpus") || draft.user.has("cluster.nodes");
+  for (const char* key : {"fabric.kind", "fabric.topology", "fabric.routing", "fabric.sharp",
+                          "fabric.switch", "node.nic_speed"}) {
+    idle(key, sized && job.training.gpus <= cluster.node.island() && !scenario.measured,
+         "on the step: the job fits in one node or NVLink domain");
+  }
   idle("fabric.site_bandwidth", fabric.sites == 1, "with one site");
   idle("fabric.site_latency", fabric.sites == 1 && fabric.site_latency > Seconds{},
        "with one site");
