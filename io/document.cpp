@@ -89,6 +89,22 @@ void flatten(const toml::table& table, const std::string& prefix,
   }
 }
 
+// A web page lays text out with no-break spaces, which TOML allows only inside a string.
+toml::table parse_pasted(const std::string& text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error&) {
+    if (text.find(kNoBreakSpace) == std::string::npos) throw;
+  }
+  std::string spaced;
+  for (const char c : text) {
+    spaced += c;
+    if (spaced.ends_with(kNoBreakSpace)) spaced.replace(spaced.size() - 2, 2, " ");
+  }
+  return toml::parse(spaced);
+}
+
 bool in_table(std::string_view key, std::string_view table) {
   return key.starts_with(table) && (key.size() == table.size() || key[table.size()] == '.');
 }
@@ -172,7 +188,7 @@ Document parse_toml(const std::shared_ptr<const Source>& source) {
   if (const int line = overdotted_line(source->text); line > 0) too_deep({source, line, 1});
   Document document;
   try {
-    flatten(toml::parse(source->text), "", source, document);
+    flatten(parse_pasted(source->text), "", source, document);
   } catch (const toml::parse_error& error) {
     throw InputError(
         fmt::format("this is not valid TOML: {}", error.description()),

@@ -64,6 +64,15 @@ unsigned from_windows(unsigned char c) {
   return c >= 0x80 && c < 0xA0 ? kHigh[c - 0x80] : c;
 }
 
+// Text copied from a Markdown page or a chat keeps its fence. Its lines keep their numbers.
+void drop_fence(std::string& text) {
+  const std::string_view body = trimmed(text);
+  if (!body.starts_with("```") || !body.ends_with("\n```")) return;
+  const auto start = static_cast<std::size_t>(body.data() - text.data());
+  text.resize(start + body.size() - 3);
+  text.erase(start, text.find('\n', start) - start);
+}
+
 // What a file that is not text is, by its first bytes.
 std::string_view binary_kind(std::string_view bytes) {
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0"))
@@ -133,6 +142,7 @@ std::string decoded(std::string bytes) {
     }
     rest.remove_prefix(std::max<std::size_t>(length, 1));
   }
+  drop_fence(text);
   return text;
 }
 

@@ -163,6 +163,11 @@ std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster) {
                         "the job spans nodes that have no NICs",
                         R"(set node.nics and node.nic_speed, such as 1 and "200 Gb/s")"});
   }
+  if (training.fp8_attention && cluster.gpu.bf16_flops <= FlopRate{}) {
+    problems.push_back({{"training.fp8_attention", "gpu."},
+                        format("the {} cannot run attention in FP8", cluster.gpu.name),
+                        "set fp8_attention = false"});
+  }
   for (const Precision precision : {training.precision, working_precision(training.precision)}) {
     if (cluster.gpu.peak(precision) > FlopRate{}) continue;
     std::vector<std::string_view> has;

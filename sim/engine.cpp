@@ -1,5 +1,6 @@
 #include "sim/engine.h"
 
+#include <cmath>
 #include <queue>
 #include <stdexcept>
 
@@ -63,6 +64,7 @@ class Player {
     while (!events_.empty() && stale(events_.top())) events_.pop();
     if (events_.empty()) return false;
     now_ = events_.top().time;
+    if (std::isnan(now_)) throw std::logic_error("a task's time is not a number");
     while (!events_.empty() && events_.top().time <= now_ + kTimeTolerance.value) {
       const Event event = events_.top();
       events_.pop();

@@ -365,8 +365,14 @@ Imported huggingface(const File& file) {
   for (const auto& [key, value] : config.assumed()) {
     if (key != "learned_positions" && key != "halved_width") assumed.push_back(key + " = " + value);
   }
+  // Only a multimodal model's file leaves out its sizes as a matter of course.
+  const bool cut = !json.has_table("text_config") &&
+                   std::any_of(assumed.begin(), assumed.end(), [](const std::string& line) {
+                     return contains(line, "hidden_") || line.starts_with("num_attention_heads");
+                   });
   if (!assumed.empty())
-    out.notes.push_back(format("its family's defaults are assumed: {}", fmt::join(assumed, ", ")));
+    (cut ? out.warnings : out.notes)
+        .push_back(format("its family's defaults are assumed: {}", fmt::join(assumed, ", ")));
   out.notes.push_back(format("this shape has {:.0f} parameters, of which a token uses {:.0f}",
                              parameters(m), active_parameters(m)));
   return out;

@@ -18,9 +18,25 @@ Place place_at(const File& file, std::size_t offset) {
           static_cast<int>(before.size() - before.rfind('\n'))};
 }
 
+// Only comments and a class's name may stand before it.
+std::size_t opening_brace(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view line = text.substr(at, text.find('\n', at) - at);
+    const std::string_view code = trimmed(line);
+    if (!code.empty() && !code.starts_with('#') && !code.starts_with("//")) {
+      const std::size_t brace = line.find('{');
+      const std::string_view before = trimmed(line.substr(0, brace));
+      const bool opens = brace != line.npos && (before.empty() || before.ends_with("Config"));
+      return opens ? at + brace : line.npos;
+    }
+    at += line.size() + 1;
+  }
+  return std::string_view::npos;
+}
+
 // Strict JSON of the same length, so that an error's place holds.
 std::string strict(std::string text) {
-  std::fill_n(text.begin(), std::min(text.find('{'), text.size()), ' ');
+  std::fill_n(text.begin(), std::min(opening_brace(text), text.size()), ' ');
   std::size_t comma = 0;
   bool quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -34,7 +50,10 @@ std::string strict(std::string text) {
     if ((c == '}' || c == ']') && comma > 0) text[comma] = ' ';
     if (c != ' ' && c != '\n' && c != '\t') comma = c == ',' ? i : 0;
     if (text.compare(i, 8, "Infinity") == 0) text.replace(i, 8, "1e308   ");
-    if (text.compare(i, 3, "NaN") == 0) text.replace(i, 3, "[ ]");
+    if (text.compare(i, 3, "NaN") == 0) {
+      text.replace(i, 3, "\"?\"");
+      i += 2;
+    }
   }
   return text;
 }
@@ -138,12 +157,7 @@ class Flattener : public nlohmann::json_sax<Json> {
 
 }  // namespace
 
-bool is_json(std::string_view text) {
-  const std::size_t brace = text.find('{');
-  const std::string_view before = trimmed(text.substr(0, brace));
-  return brace != std::string_view::npos &&
-         (before.empty() || (before.ends_with("Config") && before.find('\n') == before.npos));
-}
+bool is_json(std::string_view text) { return opening_brace(text) != std::string_view::npos; }
 
 Document parse_json(const std::shared_ptr<const Source>& source, std::vector<std::string>* order) {
   Flattener flattener(source, order);

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <chrono>
 
+#include "io/import/lines.h"
 #include "io/scenario/numerals.h"
 
 namespace rackcast::codec {
@@ -20,6 +21,43 @@ std::optional<double> thousands_in(const Value& value) {
   const Numeral numeral = read_numeral(value.text());
   const bool fraction = numeral.mark == ',' || numeral.value != std::floor(numeral.value);
   return fraction && numeral.rest.empty() ? numeral.grouped : std::nullopt;
+}
+
+// A spreadsheet turns "2024-06" into a date, and saves that in its own country's way.
+std::pair<int, int> year_and_month(const std::string& text) {
+  constexpr std::string_view kMonths = "jan feb mar apr may jun jul aug sep oct nov dec ";
+  int named = 0;
+  std::vector<int> numbers;
+  for (const std::string_view word : importers::words_of(text, " -/.,")) {
+    if (const auto number = importers::count_of(word, 99999)) {
+      numbers.push_back(*number);
+    } else if (const std::size_t at = kMonths.find(format("{} ", word.substr(0, 3))); at % 4 == 0) {
+      named = static_cast<int>(at / 4) + 1;
+    } else if (!importers::contains(word, ":")) {
+      return {};
+    }
+  }
+  if (numbers.empty() || numbers.size() > 3) return {};
+  if (named > 0) {
+    const int year = numbers.front() > 99 ? numbers.front() : numbers.back();
+    return {year > 99 ? year : 2000 + year, named};
+  }
+  if (numbers.size() == 1 && numbers[0] > 9999) {
+    // Its own count of days, on which 1970 starts at 25,569.
+    const std::chrono::year_month_day day{
+        std::chrono::sys_days{std::chrono::days{numbers[0] - 25569}}};
+    return {static_cast<int>(day.year()), static_cast<unsigned>(day.month())};
+  }
+  if (numbers.size() == 1) return {numbers[0], 12};
+  // As a number, 2024.1 may have been 2024.10.
+  if (numbers[0] > 99) return {numbers[0], text.size() == 6 && text[4] == '.' ? 0 : numbers[1]};
+  if (numbers.size() == 2) return {numbers[1], numbers[0]};
+  const int year = numbers[2] > 99 ? numbers[2] : 0;
+  if (importers::contains(text, ".") || numbers[0] > 12 || numbers[0] == numbers[1])
+    return {year, numbers[1]};
+  if (numbers[1] > 12) return {year, numbers[0]};
+  throw BadValue{format("is ambiguous: \"{}\" may have its day or its month first", text),
+                 R"(write it as "2024-06")"};
 }
 
 const List& list_in(const Value& value, const char* example) {
@@ -200,13 +238,10 @@ double Temperature::read(const Value& value) {
 Written Temperature::write(double celsius) { return Value{write_quantity(celsius, kTemperature)}; }
 
 std::string Month::read(const Value& value) {
-  std::string text = value.text();
-  if (text.size() == 4) text += "-12";
-  if (text.size() == 10 && text[7] == '-') text.resize(7);
-  std::string shape = text;
-  std::replace_if(
-      shape.begin(), shape.end(), [](unsigned char c) { return std::isdigit(c) != 0; }, '9');
-  if (shape == "9999-99" && text.substr(5) >= "01" && text.substr(5) <= "12") return text;
+  const std::string text = lowered(value.text());
+  const auto [year, month] = year_and_month(text);
+  if (year >= 1000 && year <= 9999 && month >= 1 && month <= 12)
+    return format("{}-{:02}", year, month);
   throw BadValue{format("must be a month, not {}", value.toml()), R"(write it as "2024-06")"};
 }
 

@@ -138,6 +138,9 @@ void raise_doubts(Draft& draft) {
       job.training.precision == Precision::kMxfp8 && cluster.gpu.fp4_flops <= FlopRate{},
       "needs block-scaled tensor cores, which came with FP4; it is timed as if this GPU had them");
 
+  doubt("training.fp8_attention", job.training.fp8_attention && cluster.gpu.fp8_flops <= FlopRate{},
+        "needs FP8 tensor cores; it is timed as if this GPU had them");
+
   const bool sized = draft.user.has("cluster.gpus") || draft.user.has("cluster.nodes");
   for (const char* key : {"fabric.kind", "fabric.topology", "fabric.routing", "fabric.sharp",
                           "fabric.switch", "node.nic_speed"}) {

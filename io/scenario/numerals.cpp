@@ -10,7 +10,7 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// With the spaces, the apostrophe and the minus sign of typeset text as a keyboard has them.
+// With the spaces, apostrophe, minus sign and wide digits of typeset text as a keyboard has them.
 std::string plain(std::string_view text) {
   std::string out;
   while (!text.empty()) {
@@ -24,6 +24,10 @@ std::string plain(std::string_view text) {
       if (!text.starts_with(typeset)) continue;
       length = typeset.size();
       c = typed;
+    }
+    if (text.size() >= 3 && text.substr(0, 3) >= "\uFF10" && text.substr(0, 3) <= "\uFF19") {
+      length = 3;
+      c = static_cast<char>('0' + (text[2] & 0xF));
     }
     out += c;
     text.remove_prefix(length);

@@ -24,6 +24,14 @@ std::string_view bare(std::string_view cell) {
   return cell;
 }
 
+// A spreadsheet's last rows may sum up the others, under a label and with gaps.
+bool sums_up(const CsvTable::Row& row) {
+  const auto filled = [](const std::string& cell) { return !cell.empty(); };
+  const std::string label = squashed(*std::find_if(row.cells.begin(), row.cells.end(), filled));
+  return !std::all_of(row.cells.begin(), row.cells.end(), filled) &&
+         (label == "total" || label == "sum" || label == "average" || label == "mean");
+}
+
 struct ColumnUnit {
   std::string_view ending;
   const Measure* measure;
@@ -139,6 +147,7 @@ CsvTable::CsvTable(std::shared_ptr<const Source> source, const std::vector<std::
     std::erase_if(rows_, [&](const Row& row) {
       return row.cells == headings || row.cells[0].starts_with('#');
     });
+    while (rows_.size() > 1 && sums_up(rows_.back())) rows_.pop_back();
     find_decimal_marks();
     return;
   }

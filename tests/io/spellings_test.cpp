@@ -84,6 +84,18 @@ TEST(Spellings, AFigureThatLooksSparseTwoWayOrOffByEightGetsAWarning) {
   EXPECT_THAT(typed.warnings, Contains(HasSubstr("twice the A100")));
 }
 
+TEST(Spellings, AMonthIsReadAsASpreadsheetSavesIt) {
+  for (const char* typed : {"2024-06", "2024/06/15", "15.06.2024", "15/06/2024", "6/15/2024",
+                            "Jun-24", "June 15, 2024", "45458"})
+    EXPECT_EQ(codec::Month::read(text(typed)), "2024-06") << typed;
+  for (const char* typed : {"06/01/2024", "2024-13", "soon", "7"})
+    EXPECT_THROW(codec::Month::read(text(typed)), BadValue) << typed;
+}
+
+TEST(Spellings, TextCopiedFromAWebPageIsRead) {
+  EXPECT_EQ(parse_toml(source_of("```toml\n\u00A0gpus\u00A0= 8\n```\n")).text("gpus"), "8");
+}
+
 TEST(Spellings, WindowsTextAndMixedLineEndsBecomeUtf8) {
   EXPECT_EQ(decoded("Z\xFCrich \x80\r\nb\r\r\nc\r"), "Zürich €\nb\nc\n");
   EXPECT_EQ(decoded(std::string("\xFE\xFF\0a\xD8\x3D\xDE\x00", 8)), "a\U0001F600");
@@ -114,6 +126,8 @@ TEST(Tables, OtherCellsSettleAMarkBeforeThreeDigitsOrItIsRefused) {
   EXPECT_EQ(first("id,time_s\na,250 ms\n"), 0.25);
   EXPECT_THROW(first("id,time_s\na,\"1,250\"\n"), InputError);
   EXPECT_THROW(first("id,time_s\na,5 kW\n"), InputError);
+  EXPECT_EQ(CsvTable(source_of("id,gpu,time_s\na,b,1\nTotal,,1\n"), {"id", "time_s"}).rows().size(),
+            1);
 }
 
 std::string repeated(const std::string& part, int times) {

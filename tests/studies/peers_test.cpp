@@ -82,9 +82,9 @@ void expect_units(const nlohmann::json& json, const std::string& path) {
     const auto says = [&](const char* part) { return tail.find(part) != std::string::npos; };
     // Money is in the currency that `cost` names, and the last of these are ratios.
     constexpr std::array kUnits{
-        "_s/",       "_bytes/",   "_w/",           "days",   "_kwh/",         "_kg/",
-        "_m/", "_per_min/",       "flops",     "tokens",        "/cost/", "interruptions", "/mfu/",
-        "/speedup/", "/goodput/", "/utilization/", "/pue/",  "share"};
+        "_s/",   "_bytes/",   "_w/",       "days",          "_kwh/",  "_kg/",
+        "_m/",   "_per_min/", "flops",     "tokens",        "/cost/", "interruptions",
+        "/mfu/", "/speedup/", "/goodput/", "/utilization/", "/pue/",  "share"};
     EXPECT_TRUE(std::any_of(kUnits.begin(), kUnits.end(), says)) << key;
   }
 }
@@ -122,8 +122,9 @@ TEST(Peers, OneNodeOfSixPcieCardsRunsWithNoNicAndNoSwitch) {
 
 TEST(Peers, ADeadLinkAndATaperedFabricShowTheirCostAndTheBusiestLinks) {
   // All-to-alls among 64 experts cross the spines.
-  const Sets pod = two_nodes({"cluster.gpus=128", "fabric.switch_ports=8", "model.preset=mixtral-8x7b", "model.experts=64",
-                              "parallel.tp=1", "parallel.ep=64", "training.global_batch=128", "training.seq_len=2048"});
+  const Sets pod = two_nodes(
+      {"cluster.gpus=128", "fabric.switch_ports=8", "model.preset=mixtral-8x7b", "model.experts=64",
+       "parallel.tp=1", "parallel.ep=64", "training.global_batch=128", "training.seq_len=2048"});
   const auto with = [&](const Sets& more) {
     Sets sets = pod;
     sets.insert(sets.end(), more.begin(), more.end());
