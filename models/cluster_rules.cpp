@@ -58,6 +58,36 @@ void check_node(const Cluster& cluster, std::vector<Problem>& problems) {
   }
 }
 
+// So that every count of parts fits an int. A million GPUs at 1.6 Tb/s each take a quarter of it.
+void check_totals(const Cluster& cluster, std::vector<Problem>& problems) {
+  constexpr double kMostPorts = 1 << 24;
+  const Node& node = cluster.node;
+  const double nodes = std::max(cluster.nodes, cluster.fabric.design_gpus / node.gpus);
+  const auto check = [&](const char* count_key, const char* speed_key, double count,
+                         Bandwidth speed) {
+    const double ports = count * std::max(speed / (400 * kGbitps), 1.0);
+    if (ports <= kMostPorts) return;
+    problems.push_back(
+        {{speed_key, count_key, "cluster.", "node."},
+         format("this network needs {:.3g} ports of 400 Gb/s", ports),
+         format("check {} and {}; keep it to {:.0f}", count_key, speed_key, kMostPorts)});
+  };
+  const double others = cluster.other_ports * std::max(1.0 * node.nics / node.gpus, 1.0);
+  check("node.nics", "node.nic_speed", nodes * node.nics + others, node.nic_speed);
+  const Storage& storage = cluster.storage;
+  if (!storage.shared) return;
+  // Estimated: the file system's own ports, at two for each 50 GB/s that it gives.
+  const double served = std::max(storage.read_bandwidth, storage.write_bandwidth) / (25 * kGBps);
+  if (served > kMostPorts / 4) {
+    problems.push_back({{"storage.read_per_gpu", "storage.write_per_gpu", "cluster."},
+                        "the file system is faster than 100 PB/s",
+                        "read_per_gpu and write_per_gpu are for one GPU"});
+    return;
+  }
+  check("node.storage_nics", "node.storage_nic_speed",
+        1.0 * cluster.nodes * node.storage_nics + served, node.storage_nic_speed);
+}
+
 void check_fault(const Cluster& cluster, const FabricShape& shape, std::size_t index,
                  std::vector<Problem>& problems) {
   const Fault& fault = cluster.faults[index];
@@ -125,6 +155,7 @@ void check_fault(const Cluster& cluster, const FabricShape& shape, std::size_t i
 std::vector<Problem> cluster_problems(const Cluster& cluster) {
   std::vector<Problem> problems;
   check_node(cluster, problems);
+  check_totals(cluster, problems);
   const Fabric& fabric = cluster.fabric;
   if (fabric.sites > cluster.islands()) {
     problems.push_back(

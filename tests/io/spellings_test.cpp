@@ -174,6 +174,18 @@ TEST(Limits, APipelineWithTooManyPassesToPlayIsRefused) {
   EXPECT_THAT(error_of("", deep), HasSubstr("chunks x microbatches"));
 }
 
+TEST(Limits, ANetworkWithMorePartsThanCanBeCountedIsRefused) {
+  for (const char* set :
+       {"node.nic_speed=1e16 B/s", "node.storage_nics=1024", "storage.read_per_gpu=1 TB/s"}) {
+    EXPECT_THAT(error_of("", {"cluster.gpus=1048576", "node.preset=dgx-h100", set}),
+                testing::ContainsRegex("ports of 400 Gb/s|faster than 100 PB/s"))
+        << set;
+  }
+  EXPECT_EQ(flagship({"cluster.gpus=1048576", "training.gpus=1024", "node.nic_speed=1.6 Tb/s"})
+                .cluster.nodes,
+            131072);
+}
+
 TEST(Presets, AMisspeltKeyOfAStoragePresetIsAnError) {
   const test::ScratchFolder folder;
   const auto file =

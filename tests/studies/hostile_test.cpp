@@ -68,6 +68,11 @@ test::Sets hostile_sets(unsigned seed) {
   const auto any = [&](const auto& all) { return all[random.below(static_cast<int>(all.size()))]; };
   test::Sets sets = test::random_sets(seed, static_cast<test::Variety>(seed % 3));
   if (random.below(2) == 0) sets.emplace_back("training.tokens=1T");
+  if (seed % 3 != 2 && random.below(8) == 0) {
+    // The same job, in a corner of the largest cluster.
+    const int gpus = test::scenario_of(sets).job.training.gpus;
+    sets.insert(sets.end(), {fmt::format("training.gpus={}", gpus), "cluster.gpus=1048576"});
+  }
   for (int count = random.below(6); count >= 0; --count) {
     const Key key = any(keys);
     const int way = random.below(20);
