@@ -121,7 +121,8 @@ Html validated_rows(const Field& validation) {
                 ? listed({measure.text(row["low_s"]), measure.text(row["high_s"])}, " to ")
                 : "",
             measure.text(measure.measured(row)), measured > 0 ? figure::gain(ratio) : "",
-            said<Bytes>(row["predicted_memory_bytes"])}});
+            said<Bytes>(row["predicted_memory_bytes"]) +
+                (row["fits"] && !row["fits"].flag() ? ", too much" : "")}});
     }
   }
   Html out;

@@ -1,4 +1,4 @@
-"""Every notebook runs, and so does the Python that the manual shows."""
+"""Every notebook runs, and so does the Python that the README and the manual show."""
 
 import re
 import shutil
@@ -32,7 +32,9 @@ def test_a_notebook_is_stored_bare_and_runs_to_tables_and_pictures(path, tmp_pat
 
 def test_the_manuals_python_runs(tmp_path):
     shutil.copy(FLAGSHIP, tmp_path / "superpod.toml")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    (tmp_path / "configs").symlink_to(ROOT / "configs")
+    text = (ROOT / "README.md").read_text() + (ROOT / "docs/python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     local = [block for block in blocks if "SLURMCluster" not in block]
     assert len(local) >= 3
     subprocess.run([sys.executable, "-c", "\n".join(local)], cwd=tmp_path, check=True)
