@@ -94,8 +94,8 @@ Html Axis::underneath() const {
     labels += markup(R"(<text x="{:.2f}%" y="15" text-anchor="middle">{}</text>)",
                      100 * share(tick), tick_label(tick));
   }
-  return markup(R"(<svg width="100%" height="20">{}</svg><div class="axis-title">{}</div>)", labels,
-                title_);
+  return markup(R"(<svg width="100%" style="height:20px">{}</svg><div class="axis-title">{}</div>)",
+                labels, title_);
 }
 
 }  // namespace rackcast::html

@@ -175,7 +175,7 @@ Html draw(const Plot& plot, const Axis& x, const Axis& y) {
   }
   return markup(
       "<figure class=\"chart\">\n{0}<div class=\"axis-title up\">{1}</div><div class=\"plot\">"
-      R"(<svg width="100%" height="{2}">{3}<svg viewBox="0 0 100 {2}" preserveAspectRatio="none">)"
+      R"(<svg width="100%" style="height:{2}px">{3}<svg viewBox="0 0 100 {2}" preserveAspectRatio="none">)"
       R"(<path class="grid" d="{4}"/>{5}</svg><g class="{6}">{7}</g></svg>{8}</div>)"
       "\n</figure>\n",
       legend(keys), y.title(), plot.height, labels, grid, lines, crowded ? "crowd" : "", marks,

@@ -12,12 +12,16 @@ using fmt::format;
 
 Html items_table(const Field& run, bool yearly) {
   Table table{{"Item", "For", "Quantity", "Each", yearly ? "A year" : "Total", "Price"}, "llrrrl"};
+  const bool quoted_whole =
+      run["scenario.cost.capex"] || run["scenario.fabric.price"] || run["scenario.storage.price"];
   for (const Field& item : run["cost.items"].items()) {
     if (item["yearly"].flag() != yearly) continue;
-    table.rows.push_back({capitalised(item["name"].text()),
-                          yearly ? "" : label_of(item["group"].text()), whole(item["quantity"]),
-                          money(run, item["unit_price"]), money(run, item["total"]),
-                          item[item["note"] ? "note" : "basis"].text()});
+    const bool within_total = !yearly && quoted_whole && item["total"].number() == 0;
+    const auto priced = [&](const char* key) { return within_total ? "" : money(run, item[key]); };
+    table.rows.push_back(
+        {capitalised(item["name"].text()), yearly ? "" : label_of(item["group"].text()),
+         whole(item["quantity"]), priced("unit_price"), priced("total"),
+         within_total ? "in a quoted total" : item[item["note"] ? "note" : "basis"].text()});
   }
   if (table.rows.empty()) return {};
   table.rows.push_back(
