@@ -11,17 +11,18 @@
 namespace rackcast {
 namespace {
 
-Value from_here(const Value& value, const Place& place) {
+Value from_here(const std::string& key, const Value& value, const Place& place) {
   if (const auto* list = value.as<List>()) {
     List moved;
-    for (const Value& item : *list) moved.push_back(from_here(item, place));
+    for (const Value& item : *list) moved.push_back(from_here(key, item, place));
     return {moved};
   }
-  std::error_code ignored;
+  if (value.as<std::string>() == nullptr || key.ends_with("name")) return value;
   const std::filesystem::path path = path_in({value, place, {}}).lexically_normal();
-  const bool a_file = value.as<std::string>() != nullptr && path.has_extension() &&
-                      std::filesystem::is_regular_file(path, ignored);
-  return a_file ? Value{path.string()} : value;
+  const bool a_path =
+      path.has_extension() || key.ends_with("_file") || key.ends_with("huggingface");
+  std::error_code ignored;
+  return a_path && std::filesystem::exists(path, ignored) ? Value{path.string()} : value;
 }
 
 // "fault.2" is the third [[fault]].
@@ -64,7 +65,7 @@ std::string document_toml(const Document& document) {
   if (document.has_table("parallel")) lines["parallel"];
   for (const auto& [key, entry] : document.entries) {
     const std::size_t dot = key.rfind('.');
-    const Value value = key.ends_with("name") ? entry.value : from_here(entry.value, entry.place);
+    const Value value = from_here(key, entry.value, entry.place);
     lines[dot == std::string::npos ? "" : key.substr(0, dot)] +=
         fmt::format("{} = {}\n", key.substr(dot + 1), value.toml());
   }
