@@ -113,14 +113,13 @@ Outline sweep_outline(const Field& sweep) {
 }
 
 Outline compare_outline(const Field& comparison) {
-  const std::vector<Field> jobs = comparison["jobs"].items();
   Outline outline{"Offers compared"};
   outline.add("verdict", "", [=] { return said_first(comparison); });
   outline.add("results", "The offers", [=] { return comparison_results(comparison); });
   outline.add("frontier", "Cost against time", [=] { return comparison_costs(comparison); });
-  for (const Field& job : jobs) {
-    for (const auto& [name, run] : offers_of(comparison, job))
-      outline.sourced.push_back({listed({name, job["job"].text()}, ", on "), run});
+  for (const JobOffers& job : jobs_of(comparison)) {
+    for (const auto& [name, run] : job.offers)
+      outline.sourced.push_back({listed({name, job.name}, ", on "), run});
   }
   if (!outline.sourced.empty() && works(outline.sourced.front().run)) {
     const auto& [name, run] = outline.sourced.front();

@@ -145,12 +145,15 @@ NamedRuns points_of(const Field& sweep) {
   return runs;
 }
 
-NamedRuns offers_of(const Field& comparison, const Field& job) {
-  NamedRuns runs;
-  for (const Field& run : comparison["results"].items()) {
-    if (run["job"].text() == job["job"].text()) runs.push_back({run["offer"].text(), run});
-  }
-  return runs;
+// The results come job by job, with every offer. Two jobs may have one name.
+std::vector<JobOffers> jobs_of(const Field& comparison) {
+  std::vector<JobOffers> jobs;
+  for (const Field& job : comparison["jobs"].items())
+    jobs.push_back({job["job"].text(), job["verdict"].text()});
+  const std::vector<Field> runs = comparison["results"].items();
+  for (std::size_t i = 0; i < runs.size(); ++i)
+    jobs.at(i * jobs.size() / runs.size()).offers.push_back({runs[i]["offer"].text(), runs[i]});
+  return jobs;
 }
 
 Html sweep_extremes(const Field& sweep) {
@@ -193,13 +196,10 @@ Html sweep_results(const Field& sweep) {
 }
 
 Html comparison_results(const Field& comparison) {
-  const std::vector<Field> jobs = comparison["jobs"].items();
+  const std::vector<JobOffers> jobs = jobs_of(comparison);
   Html out;
-  for (const Field& job : jobs) {
-    const NamedRuns offers = offers_of(comparison, job);
-    if (jobs.size() > 1)
-      out += markup("<h3 class=\"job\">{}</h3>\n", job["job"].text()) +
-             paragraph(job["verdict"].text());
+  for (const auto& [name, verdict, offers] : jobs) {
+    if (jobs.size() > 1) out += markup("<h3 class=\"job\">{}</h3>\n", name) + paragraph(verdict);
     out += runs_table("Offer", offers) + efficiency_bars(offers, "_dollar", "Work for the money") +
            titled("Speed", speed_bars(offers)) + titled("Where the step goes", step_bars(offers)) +
            efficiency_bars(offers, "_joule", "Work for the energy") + rack_bars(offers);
@@ -208,11 +208,11 @@ Html comparison_results(const Field& comparison) {
 }
 
 Html comparison_costs(const Field& comparison) {
-  const std::vector<Field> jobs = comparison["jobs"].items();
+  const std::vector<JobOffers> jobs = jobs_of(comparison);
   Html out;
-  for (const Field& job : jobs) {
-    const Html plot = cost_against_time(offers_of(comparison, job));
-    out += jobs.size() > 1 ? titled(job["job"].text(), plot) : plot;
+  for (const JobOffers& job : jobs) {
+    const Html plot = cost_against_time(job.offers);
+    out += jobs.size() > 1 ? titled(job.name, plot) : plot;
   }
   return out;
 }

@@ -21,7 +21,12 @@ Html cost_against_time(const NamedRuns& runs);
 // study_sections.cpp
 NamedRuns layouts_of(const Field& search);
 NamedRuns points_of(const Field& sweep);
-NamedRuns offers_of(const Field& comparison, const Field& job);
+struct JobOffers {
+  std::string name;
+  std::string verdict;
+  NamedRuns offers = {};
+};
+std::vector<JobOffers> jobs_of(const Field& comparison);
 Html sweep_extremes(const Field& sweep);
 Html sweep_results(const Field& sweep);
 Html comparison_results(const Field& comparison);

@@ -249,6 +249,13 @@ def test_a_drawing_that_no_longer_matches_its_result_is_left_out(tmp_path, flags
     assert "cannot be read again here" in page
 
 
+def test_two_jobs_with_one_name_keep_their_own_results(flagship):
+    offers = [flagship.replace({"name": name}) for name in ("First", "Second")]
+    jobs = [flagship, flagship.replace({"training.seq_len": 4096})]
+    drawn = rackcast.compare(offers, job=jobs).report("results").html
+    assert drawn.count(">Second</td>") == 2
+
+
 def test_a_report_overwrites_no_input_and_no_other_output(tmp_path):
     scenario = tmp_path / "pod.toml"
     scenario.write_text(FLAGSHIP.read_text())
