@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the C++ files named, or on all of them: scripts/tidy.py [FILE...]
 
-Nine tenths of clang-tidy's time goes on the headers of the standard library, so files are joined
+Much of clang-tidy's time goes on the headers of the standard library, so files are joined
 into batches that share that cost. A batch can only pass its files. Those that draw any complaint in
 one, be it a finding or a clash of names, are checked again alone, and only that verdict counts.
 """
