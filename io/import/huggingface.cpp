@@ -170,6 +170,7 @@ Document defaults_for(const File& file, const Document& text, const std::string&
         (!defaults || !contains(key, "type_vocab_size")))
       refuse(file, family, format("{} ({})", what, key));
   }
+  if (contains(text.text("attn_type_list"), "0")) refuse(file, family, "linear-attention layers");
   if (text.text("is_encoder_decoder") == "true" ||
       text.text("use_bidirectional_attention") == "true")
     refuse(file, family, "an encoder");
@@ -271,7 +272,8 @@ int sparse_layers(Config& config, const Model& m) {
 void read_mlp(Config& config, Model& m, Imported& out) {
   m.gated_mlp = config.flag("gated", true) || config.own().text("ffn_config.ffn_type") == "mptglu";
   const Value* ratio = config.find("expansion_ratio");
-  const int experts = config.count_or_none("num_local_experts", 0);
+  const int experts =
+      config.flag("is_moe", true) ? config.count_or_none("num_local_experts", 0) : 0;
   if (config.find("intermediate_size") != nullptr || (m.gated_mlp && ratio == nullptr)) {
     const bool only_experts = experts > 1 && config.find("intermediate_size") == nullptr;
     m.ffn_hidden = config.required(only_experts ? "moe_intermediate_size" : "intermediate_size");

@@ -131,7 +131,7 @@ void MegatronArguments::read_script() {
       if (const std::string_view flag = stripped(word, "\"'([,`"); flag.starts_with("--")) {
         close();
         const std::size_t end = std::min(flag.find('='), flag.size());
-        name = stripped(flag.substr(0, end), "-\"')]");
+        name = stripped(flag.substr(0, end), "-\"')]:");
         std::replace(name.begin(), name.end(), '-', '_');
         open = {std::string(flag.substr(std::min(end + 1, flag.size()), kLongestValue)), number};
       } else if (!name.empty() && open.value.size() < kLongestValue) {

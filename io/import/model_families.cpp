@@ -68,7 +68,7 @@ struct Objection {
 
 constexpr std::array kObjections{
     Objection{"state-space layers", "mamba jamba bamba zamba nemotronh falconh1 hybrid hymba plamo2", "mamba ssm_ state_size d_state hybrid_override"},
-    Objection{"recurrent, convolutional or linear-attention layers", "rwkv xlstm recurrent qwen3next lfm2 retnet hyena kimilinear", "linear_attn linear_key linear_conv conv_ lru_ attn_type_list"},
+    Objection{"recurrent, convolutional or linear-attention layers", "rwkv xlstm recurrent qwen3next lfm2 retnet hyena kimilinear", "linear_attn linear_key linear_conv conv_ lru_"},
     Objection{"layers that differ in shape", "openelm deci nemotronnas gemma3n longcat jetmoe arctic", "block_configs per_layer ffn_multipliers"},
     Objection{"an encoder", "bert electra t5 bart pegasus marian whisper wav2vec xlnet xlm mpnet longformer m2m100 vit clip siglip", "encoder_layers type_vocab_size cross_attention_layers"}};
 // clang-format on
