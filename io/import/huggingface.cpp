@@ -365,7 +365,8 @@ Imported huggingface(const File& file) {
     out.notes.emplace_back("multi-token prediction is trained, but not counted in the parameters");
   std::vector<std::string> assumed;
   for (const auto& [key, value] : config.assumed()) {
-    if (key != "learned_positions" && key != "halved_width") assumed.push_back(key + " = " + value);
+    if (key != "learned_positions" && key != "halved_width")
+      assumed.push_back(format("{} = {}", key, value));
   }
   // Only a multimodal model's file leaves out its sizes as a matter of course.
   const bool cut = !json.has_table("text_config") &&

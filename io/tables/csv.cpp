@@ -210,7 +210,7 @@ std::string_view CsvTable::text(const Row& row, std::string_view column) const {
 
 Value CsvTable::value(const Row& row, std::string_view column) const {
   const std::string cell(text(row, column));
-  if (const Value plain = parse_value(cell); plain.as<std::int64_t>() != nullptr) return plain;
+  if (Value plain = parse_value(cell); plain.as<std::int64_t>() != nullptr) return plain;
   const Numeral numeral = read_numeral(cell);
   if (std::isnan(numeral.value) || !numeral.rest.empty()) return {cell};
   if (!numeral.grouped) return {numeral.value};
@@ -223,7 +223,7 @@ Value CsvTable::key_value(const Row& row, std::string_view column) const {
   const std::string cell(text(row, column));
   if (unit_of(column) != nullptr && !cell.empty()) return {number(row, column).value_or(0)};
   const Numeral numeral = read_numeral(cell);
-  const Value read = value(row, column);
+  Value read = value(row, column);
   if (!numeral.grouped || !numeral.rest.empty() || read.number() == numeral.grouped) return read;
   if (!read.number() && numeral.mark == ',' && delimiter_ == ',') return read;
   // Read as a decimal, "128.000" would be a whole number, and a thousand times too small.
