@@ -27,6 +27,9 @@ int collective(const Arguments& arguments) {
 
 int export_launch(const Document& document) {
   const Scenario scenario = with_layout(read_scenario(document), {});
+  if (scenario.job.workload != Workload::kLanguage)
+    throw InputError("Megatron-LM's arguments are for training a language model",
+                     "export another format");
   const Launch launch = megatron_arguments(scenario);
   warn(scenario.warnings);
   warn(launch.warnings);
@@ -47,7 +50,7 @@ int export_as(const Arguments& arguments) {
   if (kFormats.at(format) == "megatron") return export_launch(document);
   const bool order = format >= kTopologies.size();
   // The job sizes the storage and, when racks are packed by their peak, the racks.
-  const bool with_job = order && (document.has_table("model") ||
+  const bool with_job = order && (document.has_table("model") || document.has_table("phase") ||
                                   lowered(document.text("facility.provision")) == "peak");
   const Scenario scenario = read_scenario(document, {.needs_job = with_job});
   warn(scenario.warnings);
@@ -57,8 +60,10 @@ int export_as(const Arguments& arguments) {
   }
   Site site;
   if (with_job) {
-    const Scenario chosen = with_layout(scenario);
-    site = plan_site(chosen, simulate_step(chosen.job, chosen.cluster));
+    const Result result = run(
+        scenario, {.engine = Engine::kFolded, .bottlenecks = false, .advice = false, .work = {}});
+    if (!result.step) throw Infeasible(result.obstacles.back());
+    site = result.site;
     warn(site.warnings);
   } else {
     site.inventory =

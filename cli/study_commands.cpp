@@ -56,6 +56,12 @@ int run(const Arguments& arguments) {
   const Document document = load_document(arguments.scenario, arguments.overrides);
   const Scenario scenario = read_scenario(document);
 
+  if (scenario.job.serves() &&
+      (!arguments.trace.empty() || options.engine.value_or(Engine::kFolded) != Engine::kFolded)) {
+    throw InputError("--trace and --engine are for a step of training, and this model is served",
+                     "leave them out");
+  }
+
   check_outputs(arguments, document.files());
   std::string trace;
   if (!arguments.trace.empty()) {

@@ -11,6 +11,37 @@ std::string pair_key(const Scenario& scenario) {
   return fmt::format("on.{}.{}", scenario.cluster.gpu.architecture, scenario.job.software.preset);
 }
 
+// Vision and serving runs say nothing of language training, and are counted apart.
+std::string other_key(const Scenario& scenario, Part part) {
+  return fmt::format("{}.{}", name_of(scenario.job.workload), scenario.owners[part]);
+}
+
+std::vector<std::string> other_unvalidated(const Scenario& scenario,
+                                           const std::map<std::string, int, std::less<>>& runs) {
+  const Job& job = scenario.job;
+  if (job.workload == Workload::kPhases)
+    return {"a prediction for phases is as good as their own figures, and its band is a guess"};
+  if (job.model.patch_size > 0)
+    return {"no measured run trained a ViT, which takes the constants of language models"};
+  std::vector<std::string> ways;
+  if (!runs.contains(other_key(scenario, Part::kArchitecture))) {
+    ways.push_back(fmt::format("no measured {} run used the architecture of the {}",
+                               name_of(job.workload), scenario.cluster.gpu.name));
+  }
+  if (!runs.contains(other_key(scenario, Part::kStack))) {
+    ways.push_back(fmt::format("no measured {} run used the stack \"{}\"", name_of(job.workload),
+                               job.software.preset));
+  }
+  const Precision precision = job.inference.precision;
+  if (job.serves() && (job.model.latent() || job.parallel.pp * job.parallel.ep > 1 ||
+                       precision == Precision::kInt8 || precision == Precision::kInt4)) {
+    ways.emplace_back(
+        "no measured run served latent attention or integer weights, or used a pipeline or expert "
+        "parallelism");
+  }
+  return ways;
+}
+
 bool crosses_fabric(const Scenario& scenario) {
   return scenario.job.training.gpus > scenario.cluster.node.island();
 }
@@ -56,6 +87,10 @@ void Calibration::apply(Scenario& scenario) const {
 }
 
 void Calibration::count_run(const Scenario& scenario) {
+  if (scenario.job.workload != Workload::kLanguage) {
+    for (const Part part : {Part::kArchitecture, Part::kStack}) ++runs[other_key(scenario, part)];
+    return;
+  }
   ++runs[scenario.owners[Part::kArchitecture]];
   ++runs[stack_key(scenario)];
   ++runs[pair_key(scenario)];
@@ -65,6 +100,11 @@ void Calibration::count_run(const Scenario& scenario) {
 }
 
 BandKind Calibration::band_kind(const Scenario& scenario) const {
+  const Job& job = scenario.job;
+  if (job.serves()) return BandKind::kServing;
+  if (job.model.convolutional()) return BandKind::kVision;
+  if (job.workload != Workload::kLanguage || job.training.lora_rank > 0 || job.parallel.offload)
+    return BandKind::kUnmeasuredExperts;  // the widest
   // "other" stands for any stack that the catalog lacks, so its runs say little of the next one.
   const bool measured =
       runs.contains(pair_key(scenario)) && scenario.job.software.preset != "other";
@@ -74,8 +114,11 @@ BandKind Calibration::band_kind(const Scenario& scenario) const {
 }
 
 std::vector<std::string> Calibration::unvalidated(const Scenario& scenario) const {
+  if (scenario.job.workload != Workload::kLanguage) return other_unvalidated(scenario, runs);
   std::vector<std::string> ways;
   const Training& training = scenario.job.training;
+  if (training.lora_rank > 0 || scenario.job.parallel.offload)
+    ways.emplace_back("no measured run used LoRA or an offloaded optimizer, so the band is wider");
   if (!runs.contains(scenario.owners[Part::kArchitecture])) {
     ways.push_back(
         fmt::format("no measured run used the architecture of the {}, so the band is wider",

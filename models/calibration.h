@@ -8,9 +8,9 @@
 namespace rackcast {
 
 // Jobs whose errors differ in size. One is unmeasured if no run had its stack on its architecture.
-enum class BandKind { kDense, kExperts, kUnmeasured, kUnmeasuredExperts };
-constexpr Names<4> names(BandKind /*unused*/) {
-  return {"dense", "experts", "unmeasured", "unmeasured-experts"};
+enum class BandKind { kDense, kExperts, kUnmeasured, kUnmeasuredExperts, kVision, kServing };
+constexpr Names<6> names(BandKind /*unused*/) {
+  return {"dense", "experts", "unmeasured", "unmeasured-experts", "vision", "serving"};
 }
 
 // The correlation between the errors of two predictions of one job under one stack.

@@ -49,12 +49,12 @@ void check_node(const Cluster& cluster, std::vector<Problem>& problems) {
                         "the NICs have no speed",
                         R"(set node.nic_speed, such as "400 Gb/s")"});
   }
-  if (cluster.gpu.power_limit < lowest_power_limit(cluster.gpu)) {
+  const Gpu& gpu = cluster.whole_gpu ? *cluster.whole_gpu : cluster.gpu;
+  if (gpu.power_limit < lowest_power_limit(gpu)) {
     problems.push_back(
         {{"gpu.power_limit", "gpu."},
-         format("the {} cannot work within {:.4g} W", cluster.gpu.name,
-                cluster.gpu.power_limit.value),
-         format("use at least {:.0f} W", std::ceil(lowest_power_limit(cluster.gpu).value))});
+         format("the {} cannot work within {:.4g} W", gpu.name, gpu.power_limit.value),
+         format("use at least {:.0f} W", std::ceil(lowest_power_limit(gpu).value))});
   }
 }
 
@@ -180,14 +180,49 @@ std::vector<Problem> cluster_problems(const Cluster& cluster) {
   return problems;
 }
 
+bool runs_on_weak_fp64(const Job& job, const Gpu& gpu) {
+  return gpu.fp64_flops * 8 < gpu.fp32_flops &&
+         std::any_of(job.phases.begin(), job.phases.end(), [](const WorkPhase& phase) {
+           return phase.flops > 0 && phase.precision == Precision::kFp64;
+         });
+}
+
 std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster) {
   std::vector<Problem> problems;
   const Training& training = job.training;
-  if (training.gpus > cluster.installed_gpus()) {
-    problems.push_back({{"training.gpus", "cluster.", "node.gpus"},
-                        format("the job asks for {} GPUs, and the cluster has {}", training.gpus,
-                               cluster.installed_gpus()),
-                        "lower training.gpus, or enlarge the cluster"});
+  const std::int64_t devices = std::int64_t{cluster.installed_gpus()} * cluster.instances;
+  const char* kind = cluster.whole_gpu ? "MIG instances" : "GPUs";
+  if (cluster.whole_gpu && training.gpus > 1) {
+    problems.push_back(
+        {{job.serves() ? "parallel.tp" : "training.gpus", "gpu.mig"},
+         format("a job cannot span {} MIG instances, which have no links between them",
+                training.gpus),
+         "give each job one, and choose a larger profile if it does not fit"});
+  } else if (job.serves() && training.gpus > devices) {
+    problems.push_back(
+        {{"parallel.tp", "parallel.pp", "parallel.ep", "cluster.", "node.gpus"},
+         format("a replica takes {} GPUs, and the cluster has {}", training.gpus, devices),
+         "lower tp, pp or ep, or enlarge the cluster"});
+  } else if (training.gpus > devices) {
+    problems.push_back(
+        {{"training.gpus", "cluster.", "node.gpus"},
+         format("the job asks for {} GPUs, and the cluster has {}", training.gpus, devices),
+         "lower training.gpus, or enlarge the cluster"});
+  } else if (std::int64_t{training.gpus} * training.copies > devices) {
+    const char* key = job.serves() ? "inference.replicas" : "training.copies";
+    problems.push_back(
+        {{key, "training.gpus", "cluster.", "node.gpus"},
+         format("{} copies take {} {}, and the cluster has {}", training.copies,
+                std::int64_t{training.gpus} * training.copies, kind, devices),
+         format("lower {} to {}, or enlarge the cluster", key, devices / training.gpus)});
+  }
+  for (std::size_t i = 0; i < job.phases.size(); ++i) {
+    const WorkPhase& phase = job.phases[i];
+    if (phase.flops <= 0 || cluster.gpu.peak(phase.precision) > FlopRate{}) continue;
+    problems.push_back(
+        {{format("phase.{}.precision", i), "gpu."},
+         format("the catalog gives the {} no {} rate", cluster.gpu.name, name_of(phase.precision)),
+         R"(give it under [gpu], such as fp64_flops = "1.4 TFLOP/s")"});
   }
   if (training.gpus > cluster.node.island() && cluster.node.nics == 0) {
     problems.push_back({{"node.nics", "training.gpus", "node."},
@@ -200,13 +235,14 @@ std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster) {
                         "set fp8_attention = false"});
   }
   for (const Precision precision : {training.precision, working_precision(training.precision)}) {
-    if (cluster.gpu.peak(precision) > FlopRate{}) continue;
+    if (cluster.gpu.peak(precision) > FlopRate{} || job.workload == Workload::kPhases) continue;
     std::vector<std::string_view> has;
     for (const Precision other : all_of_enum<Precision>()) {
-      if (cluster.gpu.peak(other) > FlopRate{}) has.push_back(name_of(other));
+      if (other <= Precision::kNvfp4 && cluster.gpu.peak(other) > FlopRate{})
+        has.push_back(name_of(other));
     }
     problems.push_back(
-        {{"training.precision", "gpu."},
+        {{job.serves() ? "inference.precision" : "training.precision", "gpu."},
          format("the catalog gives the {} no {} rate", cluster.gpu.name, name_of(precision)),
          has.empty()
              ? R"(give its rate, such as gpu.bf16_flops = "312 TFLOP/s")"

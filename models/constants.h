@@ -9,10 +9,20 @@
 namespace rackcast {
 
 // The measurements that a constant is fitted to, in the order of fitting.
-enum class Evidence { kStreams, kMatmuls, kAttention, kCollectives, kMemory, kStepTimes };
-constexpr Names<6> names(Evidence /*unused*/) {
+enum class Evidence {
+  kStreams,
+  kMatmuls,
+  kAttention,
+  kCollectives,
+  kMemory,
+  kStepTimes,
+  kVision,
+  kServing
+};
+constexpr Names<8> names(Evidence /*unused*/) {
   return {"memory bandwidth", "matrix products", "attention kernels",
-          "collectives",      "memory",          "step times"};
+          "collectives",      "memory",          "step times",
+          "vision",           "serving"};
 }
 
 struct Constant {

@@ -7,18 +7,28 @@
 
 namespace rackcast {
 
-enum class Precision { kFp32, kTf32, kFp16, kBf16, kFp8, kMxfp8, kNvfp4 };
-constexpr Names<7> names(Precision /*unused*/) {
-  return {"fp32", "tf32", "fp16", "bf16", "fp8", "mxfp8", "nvfp4"};
+// Training uses those up to NVFP4. The integers are for quantised weights, and FP64 for phases.
+enum class Precision { kFp32, kTf32, kFp16, kBf16, kFp8, kMxfp8, kNvfp4, kInt8, kInt4, kFp64 };
+constexpr Names<10> names(Precision /*unused*/) {
+  return {"fp32", "tf32", "fp16", "bf16", "fp8", "mxfp8", "nvfp4", "int8", "int4", "fp64"};
 }
 
 // Narrow precisions apply to the layers' matrix products. All else stays in 16 bits.
-constexpr bool is_narrow(Precision p) { return p >= Precision::kFp8; }
+constexpr bool is_narrow(Precision p) { return p >= Precision::kFp8 && p != Precision::kFp64; }
 
 constexpr double bytes_per_value(Precision p) {
+  if (p == Precision::kFp64) return 8;
   if (p <= Precision::kTf32) return 4;
   if (p <= Precision::kBf16) return 2;
-  return p == Precision::kNvfp4 ? 0.5 : 1;
+  return p == Precision::kNvfp4 || p == Precision::kInt4 ? 0.5 : 1;
+}
+
+// With its share of the scales. Quoted: NVFP4 has an 8-bit scale for 16 values, and MXFP8 for 32.
+// Estimated: INT4 has a 16-bit scale and a zero point for 128.
+constexpr double stored_bytes(Precision p) {
+  if (p == Precision::kNvfp4) return 0.5 + 1.0 / 16;
+  if (p == Precision::kMxfp8) return 1 + 1.0 / 32;
+  return bytes_per_value(p) + (p == Precision::kInt4 ? 2.5 / 128 : 0);
 }
 
 // The precision of everything outside the narrow products.
@@ -39,6 +49,10 @@ struct Matmul {
   Precision precision = Precision::kBf16;
   double output_bytes = 2;   // moved for each output value; more when it accumulates in place
   bool fine_scales = false;  // FP8 scaled by row or block, outside the tensor cores
+  // Where it is not that of the three matrices: a convolution reads each input once, however many
+  // windows hold it, and quantised weights may be narrower than the arithmetic.
+  Bytes traffic = {};
+  double rate = 1;  // of its arithmetic, relative to a plain product's
 };
 
 // Fused attention.
@@ -56,9 +70,14 @@ struct Attention {
   Precision precision = Precision::kBf16;
 };
 
-// A kernel that only streams memory: a norm, an activation, a cast, the optimizer.
+// A kernel that streams memory: a norm, an activation, a cast, the optimizer. Most do too little
+// arithmetic to count.
 struct Sweep {
   Bytes traffic;
+  Flops flops = {};
+  Precision precision = Precision::kFp32;
+  bool matrix = false;    // on the matrix units, at a product's efficiency
+  double efficiency = 1;  // and this share of that
 };
 
 using Kernel = std::variant<Matmul, Attention, Sweep>;

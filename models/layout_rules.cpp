@@ -9,6 +9,8 @@ namespace {
 
 using fmt::format;
 
+constexpr int kMostPatchesAcross = 1024;
+
 // Measured: a step of this many passes takes about a minute and 3 GiB. A longer step is extended
 // from a few rounds of microbatches, so only the first 16 rounds count.
 constexpr double kMostPasses = 1 << 22;
@@ -118,10 +120,48 @@ void check_batch(const Job& job, std::vector<std::string> keys, std::vector<Prob
   }
 }
 
+void check_data_parallel_only(const Job& job, std::vector<Problem>& problems) {
+  const Parallel& p = job.parallel;
+  for (const auto& [key, used] :
+       {std::pair{"tp", p.tp > 1},
+        {"pp", p.pp > 1},
+        {"cp", p.cp > 1},
+        {"recompute", job.model.patch_size == 0 && p.recompute.kind != RecomputeKind::kNone}}) {
+    if (!used) continue;
+    problems.push_back(
+        {{format("parallel.{}", key)},
+         format("parallel.{} does not apply to {}", key,
+                job.workload == Workload::kVision ? "this vision model, which is data parallel"
+                                                  : "phases"),
+         "remove it"});
+  }
+}
+
+// A replica's experts lie on its tensor-parallel GPUs, or on several such groups.
+std::vector<Problem> serving_problems(const Job& job) {
+  std::vector<Problem> problems;
+  check_shards(job, problems);
+  const Parallel& p = job.parallel;
+  if (p.pp > job.model.layers) {
+    problems.push_back({{"parallel.pp", "model.layers"},
+                        format("{} layers cannot fill {} stages", job.model.layers, p.pp),
+                        "lower pp"});
+  }
+  if (!nested(p.tp, p.ep)) {
+    problems.push_back({{"parallel.ep", "parallel.tp"},
+                        format("neither of tp = {} and ep = {} divides the other", p.tp, p.ep),
+                        format("use ep = {}", p.tp)});
+  }
+  return problems;
+}
+
 }  // namespace
 
 std::vector<Problem> layout_problems(const Job& job) {
   std::vector<Problem> problems;
+  if (job.serves()) return serving_problems(job);
+  if (job.workload != Workload::kLanguage) check_data_parallel_only(job, problems);
+  if (job.workload == Workload::kPhases || !problems.empty()) return problems;
   check_shards(job, problems);
   check_pipeline(job, problems);
 
@@ -172,6 +212,20 @@ std::vector<Problem> layout_problems(const Job& job) {
 
 std::vector<Problem> model_problems(const Model& m) {
   std::vector<Problem> problems;
+  if (m.stage_blocks.size() != m.stage_widths.size()) {
+    problems.push_back(
+        {{"model.stage_widths", "model.stage_blocks"},
+         format("{} stages have {} widths", m.stage_blocks.size(), m.stage_widths.size()),
+         "give one width for each stage"});
+  }
+  if (m.patch_size > 0 && (m.convolutional() || m.image_size % m.patch_size != 0 ||
+                           m.image_size / m.patch_size > kMostPatchesAcross)) {
+    problems.push_back({{"model.patch_size", "model.image_size"},
+                        format("an image of {} pixels cannot be cut into patches of {} here",
+                               m.image_size, m.patch_size),
+                        format("a ViT's patch divides its image, up to {} times; a ResNet has none",
+                               kMostPatchesAcross)});
+  }
   if (m.heads % m.kv_heads != 0) {
     problems.push_back({{"model.kv_heads", "model.heads"},
                         format("{} heads do not divide among {} KV heads", m.heads, m.kv_heads),

@@ -20,4 +20,7 @@ std::vector<Problem> layout_problems(const Job& job);
 // The job against the cluster.
 std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster);
 
+// Some phase is in FP64, and the GPU has under an eighth of its FP32 rate there.
+bool runs_on_weak_fp64(const Job& job, const Gpu& gpu);
+
 }  // namespace rackcast

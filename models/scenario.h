@@ -80,4 +80,11 @@ struct Scenario {
 // The dataset, the kept checkpoints, and the one that is being written.
 Bytes storage_needed(const Scenario& scenario);
 
+// The GPUs, or MIG instances, that jobs may take: all but the spares'.
+int usable_devices(const Scenario& scenario);
+// The GPUs that the job's copies are on.
+int busy_gpus(const Scenario& scenario);
+// Gives a served model the GPUs that its layout takes, and its replicas.
+void place_replicas(Scenario& scenario);
+
 }  // namespace rackcast

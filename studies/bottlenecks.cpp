@@ -2,9 +2,25 @@
 
 #include <algorithm>
 
+#include "models/serving/service.h"
 #include "studies/parallel_for.h"
 
 namespace rackcast {
+namespace {
+
+template <class Speedup>
+std::vector<Bottleneck> ranked(const Scenario& scenario, int jobs, Speedup speedup) {
+  constexpr auto kResources = all_of_enum<Resource>();
+  std::vector<Bottleneck> found(kResources.size());
+  parallel_for(found.size(), jobs, [&](std::size_t i) {
+    found[i] = {kResources.at(i), speedup(relieved(scenario, kResources.at(i)))};
+  });
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Bottleneck& a, const Bottleneck& b) { return a.speedup > b.speedup; });
+  return found;
+}
+
+}  // namespace
 
 Scenario relieved(Scenario scenario, Resource resource) {
   Gpu& gpu = scenario.cluster.gpu;
@@ -12,8 +28,9 @@ Scenario relieved(Scenario scenario, Resource resource) {
   Stack& stack = scenario.job.stack;
   switch (resource) {
     case Resource::kGpuFlops:
-      for (FlopRate* rate : {&gpu.fp32_flops, &gpu.tf32_flops, &gpu.fp16_flops, &gpu.bf16_flops,
-                             &gpu.fp8_flops, &gpu.fp4_flops}) {
+      for (FlopRate* rate :
+           {&gpu.fp32_flops, &gpu.tf32_flops, &gpu.fp16_flops, &gpu.bf16_flops, &gpu.fp8_flops,
+            &gpu.fp4_flops, &gpu.int8_flops, &gpu.fp64_flops, &gpu.fp64_matrix_flops}) {
         *rate *= 2;
       }
       break;
@@ -38,11 +55,14 @@ Scenario relieved(Scenario scenario, Resource resource) {
       break;
     case Resource::kHost:
       node.cpu_cores *= 2;
-      for (Seconds* time : {&stack.launch_time, &stack.collective_launch, &stack.step_overhead,
-                            &stack.microbatch_overhead, &stack.pipeline_sync}) {
+      for (Seconds* time :
+           {&stack.launch_time, &stack.collective_launch, &stack.step_overhead,
+            &stack.microbatch_overhead, &stack.pipeline_sync, &stack.image_step_overhead,
+            &stack.iteration_overhead, &stack.sequence_overhead, &stack.eager_layer_time}) {
         *time *= 0.5;
       }
       node.host_bandwidth *= 2;
+      node.host_memory_bandwidth *= 2;
       break;
     case Resource::kPowerLimit:
       gpu.power_limit = gpu.thermal_limit = std::max(gpu.power_limit, gpu.design_power * 10);
@@ -53,16 +73,18 @@ Scenario relieved(Scenario scenario, Resource resource) {
 
 std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine,
                                          int jobs) {
-  constexpr auto kResources = all_of_enum<Resource>();
-  std::vector<Bottleneck> found(kResources.size());
   // One simulation of every rank may take all the memory that there is.
-  parallel_for(found.size(), engine == Engine::kFolded ? jobs : 1, [&](std::size_t i) {
-    const Scenario better = relieved(scenario, kResources.at(i));
-    found[i] = {kResources.at(i), step / step_time(better.job, better.cluster, engine)};
+  return ranked(scenario, engine == Engine::kFolded ? jobs : 1, [&](const Scenario& better) {
+    return step / step_time(better.job, better.cluster, engine);
   });
-  std::stable_sort(found.begin(), found.end(),
-                   [](const Bottleneck& a, const Bottleneck& b) { return a.speedup > b.speedup; });
-  return found;
+}
+
+std::vector<Bottleneck> find_serving_bottlenecks(const Scenario& scenario, int clients) {
+  const auto rate = [&](const Scenario& s) {
+    return serve_clients(s.job, s.cluster, clients).requests_per_s;
+  };
+  return ranked(scenario, 1,
+                [&, now = rate(scenario)](const Scenario& better) { return rate(better) / now; });
 }
 
 }  // namespace rackcast

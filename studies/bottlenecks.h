@@ -33,5 +33,7 @@ Scenario relieved(Scenario scenario, Resource resource);
 // Largest first.
 std::vector<Bottleneck> find_bottlenecks(const Scenario& scenario, Seconds step, Engine engine,
                                          int jobs = 1);
+// By the throughput of a replica with this many clients.
+std::vector<Bottleneck> find_serving_bottlenecks(const Scenario& scenario, int clients);
 
 }  // namespace rackcast

@@ -9,14 +9,14 @@ namespace {
 double time_in(const Result& result, Activity activity, bool each_gpu) {
   const Step& step = result.step.value();
   return step.breakdown[activity] / step.time / result.throughput.tokens_per_s *
-         (each_gpu ? result.scenario.job.training.gpus : 1);
+         (each_gpu ? 1.0 * result.scenario.job.training.gpus
+                   : 1.0 / result.scenario.job.training.copies);
 }
 
 double hourly_at(const Result& result, double price) {
   Scenario scenario = result.scenario;
   (scenario.costs.gpu_hour ? scenario.costs.gpu_hour : scenario.costs.capex) = price;
-  return plan_site(scenario, result.step.value()).bill.chosen.per_gpu_hour *
-         scenario.job.training.gpus;
+  return plan_site(scenario, result.step.value()).bill.chosen.per_gpu_hour * busy_gpus(scenario);
 }
 
 Margin margin_of(const Entrant& winner, const Entrant& second, const SharedError& shared) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "studies/search/serving.h"
+
 namespace rackcast {
 namespace {
 
@@ -58,6 +60,11 @@ void note_idle_gpus(Scenario& scenario) {
 }  // namespace
 
 Choices choose_layouts(const Scenario& scenario, const SearchOptions& options) {
+  if (scenario.job.workload == Workload::kPhases) return {{scenario}, 1};
+  if (scenario.job.serves()) {
+    const std::vector<Scenario> layouts = serving_layouts(scenario);
+    return {rank_serving(layouts, options), layouts.size()};
+  }
   const std::vector<Candidate> space = search_space(scenario);
   if (space.empty()) {
     throw Infeasible(fmt::format(
@@ -104,11 +111,13 @@ std::optional<Alternative> nearest_fit(const Scenario& scenario) {
   Cluster& cluster = grown.cluster;
   int& gpus = grown.job.training.gpus;
   const BytesPerParameter each = bytes_per_parameter(grown.job);
-  const Bytes state =
-      (each.weights + each.gradients + each.optimizer) * parameters(grown.job.model);
+  const Bytes state = (each.weights + each.gradients + each.optimizer) *
+                      trained_parameters(grown.job) * (grown.job.parallel.offload ? 0 : 1);
   for (int growth = 1; growth <= kMostGrowth && gpus <= kMostGpus; growth *= 2, gpus *= 2) {
     cluster.nodes = std::max(cluster.nodes, ceil_div(gpus, cluster.node.gpus));
-    if (cluster.node.nics == 0 && gpus > cluster.node.island()) break;
+    if ((cluster.node.nics == 0 && gpus > cluster.node.island()) ||
+        (growth > 1 && (grown.job.training.copies > 1 || cluster.whole_gpu)))
+      break;
     if (state > cluster.gpu.memory * gpus) continue;
     if (auto found = nearest_on(grown)) return found;
   }

@@ -13,8 +13,14 @@ struct Merit {
   Watts draw;  // at the meter
 
   double per_dollar() const { return per_second * 3600 / (cost_per_hour / usd_rate); }
+  double cost_per_million() const { return cost_per_hour / 3600 / per_second * 1e6; }
   double per_joule() const { return per_second / draw.value; }
 };
+
+std::string_view work_unit(const Job& job);
+
+// Of all the copies, back to back. Empty if the job has no end.
+std::optional<double> jobs_per_week(const Result& result);
 
 // Empty if no work gets done.
 std::optional<Merit> merit_of(const Result& result);

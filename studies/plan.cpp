@@ -35,7 +35,7 @@ std::vector<const Trial*> frontier_of(const Planner& planner, const Gauges& limi
   std::stable_sort(all.begin(), all.end(), [](const Trial* a, const Trial* b) {
     return a->figures[Gauge::kCost] < b->figures[Gauge::kCost];
   });
-  const auto time = [](const Trial* trial) { return trial->figures[Gauge::kTime]; };
+  const auto time = [](const Trial* trial) { return trial->figures[Gauge::kElapsed]; };
   std::vector<const Trial*> front;
   for (const Trial* trial : all) {
     if (front.empty() || time(trial) < time(front.back())) front.push_back(trial);
@@ -75,11 +75,13 @@ std::string reason_against(const Trial& trial, const Plan& plan) {
   const double best = plan.chosen.front().figures[plan.least];
   if (own <= best * 1.0005 && plan.least != Gauge::kCost) {
     return format(
-        "is as good as the winner, and the run costs {}",
+        "is as good as the winner, at a cost of {}",
         figure::gain(trial.figures[Gauge::kCost] / plan.chosen.front().figures[Gauge::kCost]));
   }
   return format("{} {}, {} more than the winner",
-                plan.least == Gauge::kCost ? "the run costs" : "takes",
+                plan.least != Gauge::kCost ? "takes"
+                : plan.serving             ? "a million tokens cost"
+                                           : "the run costs",
                 gauge_text(plan.least, own, plan.costs), figure::percent(own / best - 1));
 }
 
@@ -138,7 +140,7 @@ void add_relaxations(Planner& planner, Plan& plan) {
 void explore(Planner& planner, const std::vector<Offering>& offerings, const Plan& plan) {
   for (std::size_t offering = 0; offering < offerings.size(); ++offering)
     planner.best(plan.limits, plan.least, offering);
-  const Gauges any_time = without(plan.limits, Gauge::kTime);
+  const Gauges any_time = without(plan.limits, Gauge::kElapsed);
   std::vector<Design> plain;
   for (const Trial* trial : frontier_of(planner, any_time, nullptr)) {
     if (trial->design == trial->design.plain()) plain.push_back(trial->design);
@@ -150,7 +152,7 @@ void explore(Planner& planner, const std::vector<Offering>& offerings, const Pla
 
 std::string gauge_text(Gauge gauge, double figure, const Costs& costs) {
   switch (gauge) {
-    case Gauge::kTime:
+    case Gauge::kElapsed:
       return figure::of(Seconds{figure});
     case Gauge::kEnergy:
       return figure::of(Joules{figure});
@@ -185,8 +187,10 @@ std::string excesses(const Gauges& figures, const Plan& plan) {
 }
 
 Plan plan(const Scenario& wanted, const std::vector<Offering>& offerings, const Work& work) {
-  Plan plan{
-      .limits = limits_of(wanted), .least = gauge_of(wanted.goal.minimize), .costs = wanted.costs};
+  Plan plan{.limits = limits_of(wanted),
+            .least = gauge_of(wanted.goal.minimize),
+            .costs = wanted.costs,
+            .serving = wanted.job.serves()};
   for (const Offering& offering : offerings) plan.names.push_back(offering.name);
   Planner planner(offerings, wanted.costs.usd_rate, work);
   explore(planner, offerings, plan);
@@ -204,7 +208,7 @@ Plan plan(const Scenario& wanted, const std::vector<Offering>& offerings, const 
   }
 
   std::vector<const Trial*> chosen =
-      frontier_of(planner, without(plan.limits, Gauge::kTime), winner);
+      frontier_of(planner, without(plan.limits, Gauge::kElapsed), winner);
   for (const Trial* trial : chosen) plan.frontier.insert(plan.frontier.begin(), *trial);
   std::vector<const Trial*> losers;
   for (std::size_t offering = 0; offering < offerings.size(); ++offering) {

@@ -12,7 +12,7 @@ struct Rejection {
 
 // With this limit alone raised to the trial's figure, that trial meets them all.
 struct Relaxation {
-  Gauge limit = Gauge::kTime;
+  Gauge limit = Gauge::kElapsed;
   Trial trial;
 };
 
@@ -22,6 +22,7 @@ struct Plan {
   Gauge least = Gauge::kCost;
   Costs costs;  // for its currency
   std::size_t tried = 0;
+  bool serving = false;
 
   // Designs that meet every limit, best first: the frontier's, and each offering's best.
   std::vector<Trial> chosen;

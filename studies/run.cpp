@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/hardware/kernel_time.h"
 #include "studies/review.h"
 
 namespace rackcast {
@@ -13,23 +14,38 @@ namespace {
 // About the memory model's median error.
 constexpr double kMemoryError = 0.05;
 
+double share_of_peak(const Job& job, const Gpu& gpu, Seconds step) {
+  if (job.workload != Workload::kPhases)
+    return step_flops(job) / step / (gpu.peak(job.training.precision) * job.training.gpus);
+  Seconds at_peak;
+  for (const WorkPhase& phase : job.phases) {
+    at_peak +=
+        kernel_cost(Sweep{{}, Flops{phase.flops}, phase.precision, phase.matrix}, gpu, {}).at_peak *
+        phase.repeats;
+  }
+  return at_peak / step / job.training.gpus;
+}
+
 void add_step(Result& result, const RunOptions& options) {
   const Job& job = result.scenario.job;
   const Cluster& cluster = result.scenario.cluster;
   StepOptions step_options = options.step;
   step_options.engine = result.engine;
-  const Step& step = result.step.emplace(simulate_step(job, cluster, step_options));
-
-  const FlopRate peak = cluster.gpu.peak(job.training.precision) * job.training.gpus;
-  result.throughput = {job.training.tokens_per_step() / step.time.value,
-                       job.training.global_batch / step.time.value,
-                       result.flops_per_step / step.time / peak};
+  const Step& step =
+      result.step ? *result.step : result.step.emplace(simulate_step(job, cluster, step_options));
+  if (!result.service) {
+    result.throughput = {job.training.tokens_per_step() / step.time.value,
+                         job.training.global_batch / step.time.value,
+                         share_of_peak(job, cluster.gpu, step.time)};
+  }
   const Site& site = result.site = plan_site(result.scenario, step);
   result.warnings.insert(result.warnings.end(), site.warnings.begin(), site.warnings.end());
   result.obstacles.insert(result.obstacles.end(), site.obstacles.begin(), site.obstacles.end());
   if (options.bottlenecks.value_or(result.engine == Engine::kFolded)) {
     result.bottlenecks =
-        find_bottlenecks(result.scenario, step.time, result.engine, options.work.jobs);
+        result.service
+            ? find_serving_bottlenecks(result.scenario, result.service->batch)
+            : find_bottlenecks(result.scenario, step.time, result.engine, options.work.jobs);
   }
 
   // Traffic that passes hide behind their kernels is not shared out in the step.
@@ -71,7 +87,7 @@ void add_design_warnings(Result& result) {
         parallel.zero));
   }
   const double fill = result.memory.peak() / result.memory.capacity;
-  if (std::abs(fill - 1) < kMemoryError) {
+  if (std::abs(fill - 1) < kMemoryError && !result.service) {
     result.warnings.push_back(
         fmt::format("memory is {:.0f}% full, which is within the model's error of {}fitting",
                     100 * fill, result.memory.fits() ? "not " : ""));
@@ -92,18 +108,22 @@ Result run(const Scenario& scenario, const RunOptions& options) {
   const Cluster& cluster = result.scenario.cluster;
   result.engine = options.engine.value_or(engine_for(cluster));
   result.warnings = result.scenario.warnings;
-  result.flops_per_step =
-      training_flops_per_token(job.model, job.training.seq_len) * job.training.tokens_per_step();
   result.fabric = summarize_fabric(cluster);
-
-  result.memory = peak_memory(job, cluster.gpu);
-  if (!result.memory.fits()) {
+  if (job.serves()) {
+    result.engine = Engine::kFolded;
+    add_service(result);
+  } else {
+    result.flops_per_step = step_flops(job);
+    result.memory = peak_memory(job, cluster.gpu);
+  }
+  if (!result.memory.fits() && !job.serves()) {
     result.obstacles.push_back(fmt::format(
         "it does not fit in memory: the fullest GPU needs {:.1f} GiB, which is {:.1f} GiB more "
         "than its {:.1f} GiB",
         result.memory.peak() / kGiB, (result.memory.peak() - result.memory.capacity) / kGiB,
         result.memory.capacity / kGiB));
-    if (options.advice) result.nearest = nearest_fit(result.scenario);
+    if (options.advice && job.workload != Workload::kPhases)
+      result.nearest = nearest_fit(result.scenario);
   }
   add_design_warnings(result);
 

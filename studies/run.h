@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/hardware/fabric_shape.h"
+#include "models/serving/service.h"
 #include "studies/bottlenecks.h"
 #include "studies/layouts.h"
 #include "studies/site.h"
@@ -16,6 +17,7 @@ struct RunOptions {
   Work work = {1};
 };
 
+// Of one copy or replica. A sample is an image, a step of the phases, or a request.
 struct Throughput {
   double tokens_per_s = 0;
   double samples_per_s = 0;
@@ -47,11 +49,15 @@ struct Result {
   Site site;
   std::vector<Bottleneck> bottlenecks;
   std::vector<Finding> findings;
+  std::optional<Service> service;  // of a served model, whose `step` is its mean iteration
 };
 
 // The scenario with its "auto" keys chosen. Throws Infeasible if no layout divides.
 Scenario with_layout(Scenario scenario, const Work& work = {1});
 
 Result run(const Scenario& scenario, const RunOptions& options = {});
+
+// The part of `run` for a served model, up to its step.
+void add_service(Result& result);
 
 }  // namespace rackcast

@@ -15,7 +15,7 @@ Search search(const Scenario& scenario, const SearchOptions& options) {
   // Faults and hashing may reorder them.
   std::stable_sort(found.results.begin(), found.results.end(),
                    [](const Result& a, const Result& b) {
-                     return a.step && (!b.step || a.step->time < b.step->time);
+                     return a.step && !a.service && (!b.step || a.step->time < b.step->time);
                    });
   return found;
 }

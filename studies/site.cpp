@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "models/parallel/memory.h"
+
 namespace rackcast {
 namespace {
 
@@ -58,6 +60,20 @@ void check_hall(const Scenario& scenario, Site& site) {
   }
 }
 
+void check_hosts(const Scenario& scenario, Site& site) {
+  if (!scenario.job.parallel.offload) return;
+  const Node& node = scenario.cluster.node;
+  const Training& training = scenario.job.training;
+  const Bytes needed =
+      peak_memory(scenario.job, scenario.cluster.gpu).on_host *
+      std::min(training.gpus * training.copies, node.gpus * scenario.cluster.instances);
+  if (needed <= node.host_memory) return;
+  site.obstacles.push_back(
+      format("the offloaded optimizer takes {:.0f} GiB of a node's {:.0f} GiB; raise "
+             "node.host_memory, or shard it with parallel.zero",
+             needed / kGiB, node.host_memory / kGiB));
+}
+
 void check_storage(const Scenario& scenario, Site& site) {
   site.storage_needed = storage_needed(scenario);
   const Bytes capacity = scenario.cluster.storage.capacity;
@@ -67,7 +83,7 @@ void check_storage(const Scenario& scenario, Site& site) {
         "holds {:.3g} TB; raise storage.capacity, or lower checkpoint.keep",
         scenario.checkpointing.keep, site.storage_needed.value / 1e12, capacity.value / 1e12));
   }
-  if (!scenario.cluster.storage.shared && scenario.cluster.nodes > 1) {
+  if (!scenario.cluster.storage.shared && scenario.cluster.nodes > 1 && !scenario.job.serves()) {
     site.warnings.emplace_back(
         "checkpoints go to the nodes' own disks, and are taken to outlive a node that fails; a "
         "shared storage.preset makes that so");
@@ -81,7 +97,7 @@ void check_storage(const Scenario& scenario, Site& site) {
 std::optional<int> spares_of(const Scenario& scenario, const Step& step) {
   if (!scenario.reliability.spare_nodes) return std::nullopt;
   const Cluster& cluster = scenario.cluster;
-  const int gpus = scenario.job.training.gpus;
+  const int gpus = busy_gpus(scenario);
   const int taken =
       gpus / step.ranks_per_island * cluster.node.island() + gpus % step.ranks_per_island;
   // A tray outside the job's share of an NVL72 stands in for one inside it.
@@ -126,7 +142,8 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
   const Joules energy =
       at_meter(scenario, site.power, site.power.it_mean) * outcome->computing +
       at_meter(scenario, site.power, site.power.it_idle) * (outcome->length - outcome->computing);
-  site.run = {interval, shape.work / outcome->length, shape.work, *outcome, energy};
+  site.run = {interval, shape.work / outcome->length, shape.work, *outcome,
+              energy / training.copies};
   if (outcome->awaiting_repair > outcome->length * 0.02) {
     site.warnings.push_back(
         format("{:.0f}% of the run is spent waiting for repairs; raise reliability.spare_nodes",
@@ -134,13 +151,30 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
   }
 }
 
+// Copies keep no common time, so at worst they peak together. A GPU draws what its instances do.
+PowerTimeline with_copies(const Scenario& scenario, const Step& step, Watts& gpu_mean) {
+  const int gpus = busy_gpus(scenario);
+  const Training& training = scenario.job.training;
+  const double in_use = 1.0 * training.gpus * training.copies / gpus;
+  const Watts idling = scenario.cluster.gpu.idle_power * (scenario.cluster.instances - in_use);
+  PowerCurve curve = step.power.sum(0, training.gpus);
+  for (PowerLevel& level : curve) level.draw = level.draw / training.gpus * in_use + idling;
+  gpu_mean = step.gpu_mean * in_use + idling;
+  return {{curve}, gpus};
+}
+
 }  // namespace
 
 Site plan_site(const Scenario& scenario, const Step& step) {
-  const Cluster& cluster = scenario.cluster;
+  Cluster cluster = scenario.cluster;
+  if (cluster.whole_gpu) cluster.gpu = *cluster.whole_gpu;
   const Facility& facility = scenario.facility;
-  const JobDraw draw{step.power, step.period_played, step.gpu_mean, scenario.job.training.gpus,
-                     step.ranks_per_island};
+  const int copies = scenario.job.training.copies;
+  const bool shared = copies > 1 || cluster.whole_gpu;
+  Watts gpu_mean = step.gpu_mean;
+  const PowerTimeline together = shared ? with_copies(scenario, step, gpu_mean) : PowerTimeline{};
+  const JobDraw draw{shared ? together : step.power, step.period_played, gpu_mean,
+                     busy_gpus(scenario), shared ? cluster.node.island() : step.ranks_per_island};
   const bool by_peak = facility.provision == Provision::kPeak;
   const Watts each = by_peak ? node_peak(cluster, draw) : cluster.node.max_power;
 
@@ -151,20 +185,22 @@ Site plan_site(const Scenario& scenario, const Step& step) {
   const Watts provisioned =
       site.power.it_nameplate + (each - cluster.node.max_power) * cluster.nodes;
   site.facility_provisioned = provisioned * facility.pue;
-  site.checkpoint = checkpoint_cost(scenario.job, cluster, scenario.checkpointing.asynchronous);
+  if (!scenario.job.serves())
+    site.checkpoint = checkpoint_cost(scenario.job, cluster, scenario.checkpointing.asynchronous);
   check_hall(scenario, site);
+  check_hosts(scenario, site);
   check_storage(scenario, site);
-  add_run(scenario, step, site);
+  if (!scenario.job.serves()) add_run(scenario, step, site);
 
-  Usage usage{scenario.job.training.gpus,
+  Usage usage{busy_gpus(scenario),
               {},
               at_meter(scenario, site.power, site.power.it_mean),
               at_meter(scenario, site.power, site.power.it_idle),
               provisioned};
   for (const Existing& old : facility.existing) usage.provisioned -= old.spec.max_power * old.nodes;
   if (site.run) {
-    usage.working = site.run->energy / site.run->outcome.length;
-    if (scenario.job.training.tokens > 0) usage.run = site.run->outcome.median;
+    usage.working = site.run->energy * copies / site.run->outcome.length;
+    if (scenario.job.training.tokens > 0) usage.run = site.run->outcome.median / copies;
   }
   site.bill = make_bill(cluster, site.inventory, scenario.costs, usage);
   return site;

@@ -14,7 +14,7 @@ struct WholeRun {
   // Of the run; or, if the job has no end, of a month's work.
   Seconds ideal;
   RunOutcome outcome;
-  Joules energy;
+  Joules energy;  // one copy's share
 };
 
 struct Site {

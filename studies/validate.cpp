@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "models/serving/replica.h"
 #include "studies/parallel_for.h"
 #include "studies/run.h"
 
@@ -23,9 +24,27 @@ std::string job_identity(const MeasuredRun& run, const Scenario& scenario) {
 
 }  // namespace
 
+EnumArray<Latency, double> predict_serving(const Scenario& scenario) {
+  const Service service =
+      serve_clients(scenario.job, scenario.cluster, scenario.job.inference.batch);
+  return {{service.served.ttft.median.value, service.served.tpot.median.value,
+           service.tokens_per_s(scenario.job)}};
+}
+
 Prediction predict(const Scenario& scenario, MemoryKind memory_kind) {
   Prediction prediction;
   try {
+    if (scenario.job.serves()) {
+      const Scenario placed = with_layout(scenario);
+      const int held = cache_sequences(placed.job, placed.cluster.gpu);
+      const int batch = placed.job.inference.batch;
+      prediction.served = predict_serving(placed);
+      prediction.memory = serving_memory(placed.job, placed.cluster.gpu,
+                                         std::max(batch > 0 ? std::min(batch, held) : held, 1))
+                              .peak(memory_kind);
+      prediction.fits = held > 0;
+      return prediction;
+    }
     const Job job = with_layout(scenario).job;
     const Memory memory = peak_memory(job, scenario.cluster.gpu);
     prediction.time = step_time(job, scenario.cluster);
@@ -107,6 +126,31 @@ Errors Validation::memory_errors() const {
     if (measured && predictions[i].refusal.empty()) {
       errors.push_back(predictions[i].memory / *measured - 1);
     }
+  }
+  return errors_of(std::move(errors));
+}
+
+Errors Validation::image_errors() const {
+  std::vector<double> errors;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const auto error = time_error(i);
+    const std::optional<Scenario>& scenario = runs[i].scenario;
+    if (error && scenario && scenario->job.workload == Workload::kVision)
+      errors.push_back(1 / (1 + *error) - 1);
+  }
+  return errors_of(std::move(errors));
+}
+
+std::optional<double> Validation::serving_error(std::size_t run, Latency figure) const {
+  const std::optional<double> measured = runs[run].served[figure];
+  if (!measured || !predictions[run].refusal.empty()) return std::nullopt;
+  return predictions[run].served[figure] / *measured - 1;
+}
+
+Errors Validation::serving_errors(Latency figure) const {
+  std::vector<double> errors;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (const auto error = serving_error(i, figure)) errors.push_back(*error);
   }
   return errors_of(std::move(errors));
 }

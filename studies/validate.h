@@ -9,6 +9,10 @@
 
 namespace rackcast {
 
+// What a table of serving runs measures.
+enum class Latency { kTtft, kTpot, kTokens };
+constexpr Names<3> names(Latency /*unused*/) { return {"ttft_s", "tpot_s", "tokens_per_s"}; }
+
 struct MeasuredRun {
   std::string id;
   std::string family;
@@ -21,6 +25,8 @@ struct MeasuredRun {
   std::optional<Seconds> step_time;
   std::optional<Bytes> peak_memory;
   std::optional<bool> out_of_memory;
+  EnumArray<Latency, std::optional<double>> served;
+  bool serving = false;
 
   // The first word of the family.
   std::string source() const { return family.substr(0, family.find('-')); }
@@ -34,8 +40,10 @@ struct Prediction {
   Bytes memory;
   bool fits = true;
   Parallel layout;
+  EnumArray<Latency, double> served;  // of one replica
 };
 
+EnumArray<Latency, double> predict_serving(const Scenario& scenario);
 Prediction predict(const Scenario& scenario, MemoryKind memory_kind);
 std::vector<Prediction> predict_all(const std::vector<MeasuredRun>& runs, int jobs = 0);
 
@@ -68,6 +76,10 @@ struct Validation {
   std::map<std::string, Errors> time_errors_by(
       const std::function<std::string(const MeasuredRun&)>& group) const;
   Errors memory_errors() const;
+  // Of images a second, over the vision rows.
+  Errors image_errors() const;
+  std::optional<double> serving_error(std::size_t run, Latency figure) const;
+  Errors serving_errors(Latency figure) const;
   // Over the families that record runs of both kinds.
   Share fit_verdicts() const;
   Share within_band() const;

@@ -121,6 +121,26 @@ std::string table_errors(std::string_view what, const std::vector<Row>& rows,
                 tenths(e.p90));
 }
 
+std::string other_workloads(const Refit& refit) {
+  const auto row = [](std::string_view what, const Errors& fitted, const Errors& blind) {
+    return format("| {} | {} | {} | {} | {} | {} |\n", what, fitted.count, tenths(fitted.median),
+                  tenths(fitted.p90), tenths(blind.median), tenths(blind.p90));
+  };
+  const auto served = [&](std::string_view what, Latency figure) {
+    return row(what, refit.serving.fitted.serving_errors(figure),
+               refit.serving.left_out.serving_errors(figure));
+  };
+  return "\n## Vision and serving\n\nThe tables are `vision.csv` and `inference.csv` in "
+         "`configs/catalog`.\n\n"
+         "| Figure | Rows | Fitted, median | 90th | Left out, median | 90th "
+         "|\n|---|--:|--:|--:|--:|--:|\n" +
+         row("Images a second", refit.vision.fitted.image_errors(),
+             refit.vision.left_out.image_errors()) +
+         served("Tokens a second", Latency::kTokens) +
+         served("Time between tokens", Latency::kTpot) +
+         served("Time to the first token", Latency::kTtft);
+}
+
 std::string parts(const Calibration& calibration, const Measurements& m) {
   const auto all = [](const auto& /*row*/) { return true; };
   const auto large = [](const MeasuredCollective& row) { return row.message.size >= kMiB; };
@@ -157,15 +177,25 @@ std::string accuracy_page(const Refit& refit, const LeftOut& left_out,
       headline(fitted, blind));
 
   out += "\n## The band\n\n| Job | Measured over predicted, 80% of the time |\n|---|--:|\n";
-  constexpr Names<4> kBandLabels{
+  constexpr Names<6> kBandLabels{
       "A dense model, on a stack with measured runs on its GPU architecture",
-      "A mixture of experts, likewise", "A dense model, on any other pair of stack and GPU",
-      "A mixture of experts, likewise (the last two, combined)"};
+      "A mixture of experts, likewise",
+      "A dense model, on any other pair of stack and GPU",
+      "A mixture of experts, likewise (the last two, combined); also LoRA, offloading, ViT and "
+      "phases",
+      "A ResNet",
+      "Serving: tokens a second, and the time between tokens"};
   for (const BandKind kind : all_of_enum<BandKind>()) {
     const Band band = refit.calibration.bands[kind];
     out += format("| {} | {:.2f} to {:.2f} |\n", kBandLabels.at(static_cast<std::size_t>(kind)),
                   band.low, band.high);
   }
+  const SharedError shared = refit.calibration.shared_error;
+  out += format(
+      "\nThe errors of two runs of one model under one stack have a correlation of {:.2f} on one "
+      "GPU\narchitecture, and {:.2f} on two. `compare` judges a difference by these.\n",
+      shared.same_architecture, shared.other_architecture);
+  out += other_workloads(refit);
   out += "\n## By source\n\n" + by_group("Source", fitted, blind, &MeasuredRun::source);
   out += "\n## By GPU\n\n" + by_group("GPU", fitted, blind, [](const MeasuredRun& run) {
            return run.scenario ? run.scenario->cluster.gpu.preset : "";

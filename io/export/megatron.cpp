@@ -104,6 +104,8 @@ void write_training(const Job& job, Writer& out) {
                                                                     : name_of(t.fp8_scaling));
     out.lacks("row-wise FP8 scales", t.fp8_scaling == Fp8Scaling::kRowwise);
   }
+  out.lacks("LoRA", t.lora_rank > 0);
+  out.flag("optimizer-cpu-offload", job.parallel.offload);
   if (t.dropout) return;
   out.value("attention-dropout", 0);
   out.value("hidden-dropout", 0);

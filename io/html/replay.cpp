@@ -58,7 +58,7 @@ Replay::Replay(Field run)
     : run_(std::move(run)), scenario_(scenario_from(run_["scenario"].flattened())) {}
 
 std::optional<PlayedStep> Replay::step() const {
-  if (!scenario_ || !run_["step"]) return std::nullopt;
+  if (!scenario_ || !run_["step"] || scenario_->job.serves()) return std::nullopt;
   const std::string engine = run_["engine"].text();
   const bool folded = engine == name_of(Engine::kFolded);
   PlayedStep played;
@@ -79,7 +79,7 @@ std::optional<PlayedStep> Replay::step() const {
 }
 
 std::vector<Memory> Replay::stage_memories() const {
-  if (!scenario_ || !run_["step"]) return {};
+  if (!scenario_ || !run_["step"] || scenario_->job.serves()) return {};
   const Job& job = scenario_->job;
   const Stages stages(job);
   std::vector<Memory> all;

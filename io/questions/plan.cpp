@@ -96,7 +96,11 @@ Scenario sized(Document document, int nodes, const ReadOptions& options) {
 
 Offering offering_of(Described described) {
   Document& document = described.document;
-  document.entries.erase("training.gpus");
+  // Copies and replicas keep their own size, and the cluster grows around them.
+  const bool whole = !document.has_table("inference") && !document.has("training.copies") &&
+                     !document.has("gpu.mig");
+  if (whole) document.entries.erase("training.gpus");
+  document.entries.erase("inference.replicas");
   document.entries.erase("parallel.dp");
   document.erase_table("fault");
   Offering offering{described.name};
@@ -121,12 +125,13 @@ Offering offering_of(Described described) {
   if (quoted) offering.only_nodes = sample.cluster.nodes - spares;
   offering.chooses_taper =
       !quoted && !document.has("fabric.oversubscription") && !sample.costs.gpu_hour;
-  offering.chooses_cap = !document.has("gpu.power_limit");
+  offering.chooses_cap = !document.has("gpu.power_limit") && !document.has("gpu.mig");
 
-  offering.on = [document, spares](int nodes, int gpus) {
+  offering.on = [document, spares, whole](int nodes, int gpus) {
     Document own = document;
-    set_key(own, "training.gpus",
-            gpus > 0 ? Value{std::int64_t{gpus}} : Value{std::string("auto")});
+    if (whole)
+      set_key(own, "training.gpus",
+              gpus > 0 ? Value{std::int64_t{gpus}} : Value{std::string("auto")});
     try {
       return sized(std::move(own), nodes + spares, {});
     } catch (const InputError& error) {
@@ -143,10 +148,12 @@ Answer answer_plan(const Document& document, const Work& work) {
   for (Described& described : candidates_of(document))
     offerings.push_back(offering_of(std::move(described)));
   Scenario wanted = offerings.front().sample;
-  if (wanted.job.training.tokens <= 0) {
-    const auto table = document.tables.find("training");
-    throw InputError("a plan needs the length of the run",
-                     R"(add tokens = "15T", or samples, under [training])",
+  const bool serves = wanted.job.serves();
+  if (serves ? !wanted.job.inference.requests_per_s : wanted.job.training.tokens <= 0) {
+    const auto table = document.tables.find(serves ? "inference" : "training");
+    throw InputError(serves ? "a plan needs the load" : "a plan needs the length of the run",
+                     serves ? "add requests_per_s = 100 under [inference]"
+                            : R"(add tokens = "15T", or samples, under [training])",
                      table == document.tables.end() ? Place{} : table->second);
   }
   // The limits and the currency are the plan's own, whatever its first candidate says.

@@ -32,10 +32,12 @@ std::string why(const Contest& contest, const Margin& margin) {
     return format("{} is as fast, and costs {} an hour.", winner.name, price);
   const Result& a = winner.result.value();
   const Result& b = second.result.value();
-  const int gpus = a.scenario.job.training.gpus;
-  const int others = b.scenario.job.training.gpus;
-  const bool by_step =
-      (a.throughput.tokens_per_s - b.throughput.tokens_per_s) * (margin.speed_ratio - 1) > 0;
+  const int gpus = busy_gpus(a.scenario);
+  const int others = busy_gpus(b.scenario);
+  const bool by_step = (a.throughput.tokens_per_s * a.scenario.job.training.copies -
+                        b.throughput.tokens_per_s * b.scenario.job.training.copies) *
+                           (margin.speed_ratio - 1) >
+                       0;
   return format("{} is {}{} and costs {} an hour; the difference in speed is mostly in {}.",
                 winner.name, more_or_less(margin.speed_ratio, "faster", "slower"),
                 gpus == others ? ""
@@ -64,16 +66,25 @@ Record column_of(const Entrant& entrant, std::size_t place) {
   Record record{{"", format("{}. {}", place, entrant.name)}};
   const std::optional<Merit> merit = entrant.merit();
   if (!merit || !entrant.result || !entrant.result->step)
-    return {record.front(), {"Step", "cannot work"}};
+    return {record.front(), {"GPUs", "cannot work"}};
   const Result& result = *entrant.result;
   const Scenario& scenario = result.scenario;
   const Site& site = result.site;
-  append(record, {{"GPUs", format("{} x {}", figure::whole(scenario.job.training.gpus),
-                                  scenario.cluster.gpu.name)},
-                  {"Step", of(result.step->time)},
-                  {"Speed", format("{} {}s/s", figure::count(merit->per_second), merit->unit)}});
+  append(record,
+         {{"GPUs", format("{} x {}",
+                          figure::whole(scenario.job.training.gpus * scenario.job.training.copies),
+                          scenario.cluster.gpu.name)}});
+  if (result.service) {
+    append(record, {{"First token", of(result.service->served.ttft.median)},
+                    {"Between tokens", of(result.service->served.tpot.median)},
+                    {"A million tokens", money(scenario.costs, merit->cost_per_million())}});
+  } else {
+    record.emplace_back("Step", of(result.step->time));
+  }
+  append(record, {{"Speed", format("{} {}s/s", figure::count(merit->per_second), merit->unit)}});
   if (site.run && ends(result)) {
-    append(record, {{"Time to train", of(site.run->outcome.median)},
+    append(record, {{scenario.job.workload == Workload::kPhases ? "Time to run" : "Time to train",
+                     of(site.run->outcome.median)},
                     {"Cost of the run", money(scenario.costs, site.bill.chosen.per_run)},
                     {"Energy", of(site.run->energy)}});
   }

@@ -3,6 +3,7 @@
 #include "io/report/json_parts.h"
 #include "io/scenario/codecs.h"
 #include "io/scenario/settings.h"
+#include "models/serving/replica.h"
 #include "studies/merit.h"
 
 namespace rackcast {
@@ -49,7 +50,7 @@ Json layout_json(const Job& job) {
           {"vpp", p.vpp},
           {"cp", p.cp},
           {"ep", p.ep},
-          {"dp", job.dp()},
+          {"dp", job.serves() ? job.training.copies : job.dp()},
           {"micro_batch", p.micro_batch},
           {"microbatches", job.microbatches()},
           {"zero", p.zero},
@@ -65,6 +66,7 @@ Json memory_json(const Result& result) {
              {"optimizer", bytes(m.optimizer)},
              {"activations", bytes(m.activations)},
              {"other", bytes(m.other())}};
+  if (result.service) parts["kv_cache"] = bytes(m.kv_cache);
   double peak = 0;
   for (const Json& part : parts) peak += part.get<double>();
   Json json{{"fits", m.fits()},
@@ -72,6 +74,7 @@ Json memory_json(const Result& result) {
             {"capacity_bytes", bytes(m.capacity)},
             {"breakdown_bytes", parts},
             {"stage", m.stage}};
+  if (m.on_host > Bytes{}) json["host_bytes"] = bytes(m.on_host);
   if (!m.fits()) json["excess_bytes"] = bytes(Bytes{peak} - m.capacity);
   if (result.nearest) {
     json["nearest_fit"] = {{"set", nested_json(changes(result.scenario, *result.nearest))},
@@ -86,15 +89,16 @@ Json memory_json(const Result& result) {
 void add_step(const Result& result, const Step& step, Json& json) {
   Json breakdown;
   for (const Activity a : all_of_enum<Activity>()) breakdown[name_of(a)] = step.breakdown[a].value;
-  json["step"] = {{"time_s", step.time.value},
-                  {"time_low_s", step.time.value * result.scenario.band.low},
-                  {"time_high_s", step.time.value * result.scenario.band.high},
-                  {"tokens_per_s", result.throughput.tokens_per_s},
-                  {"samples_per_s", result.throughput.samples_per_s},
-                  {"mfu", result.throughput.mfu},
-                  {"breakdown_s", breakdown},
-                  {"microbatches_played", step.microbatches_played},
-                  {"held_back_by", nullptr}};
+  json["step"] = {
+      {"time_s", step.time.value},
+      {"time_low_s", step.time.value * result.scenario.band.low},
+      {"time_high_s", step.time.value * result.scenario.band.high},
+      {"tokens_per_s", result.scenario.job.counts_tokens() ? result.throughput.tokens_per_s : 0},
+      {"samples_per_s", result.throughput.samples_per_s},
+      {"mfu", result.throughput.mfu},
+      {"breakdown_s", breakdown},
+      {"microbatches_played", step.microbatches_played},
+      {"held_back_by", nullptr}};
   if (const auto& holdback = step.holdback) {
     json["step"]["held_back_by"] = {{"name", holdback->name},
                                     {"rank", holdback->rank ? Json(*holdback->rank) : Json()},
@@ -108,6 +112,37 @@ void add_step(const Result& result, const Step& step, Json& json) {
         {{"tier", name_of(link.tier)}, {"name", link.name}, {"utilization", link.utilization}});
   }
   json.update(site_json(result.scenario, result.site));
+}
+
+Json inference_json(const Result& result, const Service& service) {
+  const Job& job = result.scenario.job;
+  const Served& served = service.served;
+  const int replicas = job.training.copies;
+  const Band band = result.scenario.band;
+  const double tokens = service.tokens_per_s(job) * replicas;
+  const Bytes sequence = kv_bytes(job, 1.0 * job.inference.prompt_len + job.inference.output_len);
+  const std::optional<Merit> merit = merit_of(result);
+  const std::optional<double> wanted = job.inference.requests_per_s;
+  const double most = result.memory.fits() ? service.most_requests_per_s : 0;
+  return {{"ttft_s", served.ttft.median.value},
+          {"ttft_p99_s", served.ttft.p99.value},
+          {"tpot_s", served.tpot.median.value},
+          {"tpot_p99_s", served.tpot.p99.value},
+          {"mean_latency_s", served.mean_latency.value},
+          {"tokens_per_s", tokens},
+          {"tokens_low_per_s", tokens / band.high},
+          {"tokens_high_per_s", tokens / band.low},
+          {"requests_per_s", service.requests_per_s * replicas},
+          {"max_requests_per_s", most * replicas},
+          {"batch", service.batch},
+          {"max_batch", service.max_batch},
+          {"kv_cache_bytes", bytes(sequence * service.batch)},
+          {"kv_sequence_bytes", bytes(sequence)},
+          {"replicas", replicas},
+          {"replicas_needed",
+           wanted && most > 0 ? Json(std::llround(std::ceil(*wanted / most - 1e-9))) : Json()},
+          {"gpus", busy_gpus(result.scenario)},
+          {"cost_per_million_tokens", merit ? Json(merit->cost_per_million()) : Json()}};
 }
 
 Json errors_json(const Errors& errors) {
@@ -124,14 +159,22 @@ Json summary_json(const Validation& validation) {
   for (const auto& [family, errors] : validation.time_errors_by(&MeasuredRun::family)) {
     families[family] = errors_json(errors);
   }
-  return {{"runs", validation.runs.size()},
-          {"refused", validation.refused()},
-          {"time_error", errors_json(validation.time_errors())},
-          {"within_band", share(validation.within_band())},
-          {"memory_error", errors_json(validation.memory_errors())},
-          {"fits_right", share(validation.fit_verdicts())},
-          {"choice_regret", errors_json(validation.choice_regrets())},
-          {"time_error_by_family", families}};
+  Json json{{"runs", validation.runs.size()},
+            {"refused", validation.refused()},
+            {"time_error", errors_json(validation.time_errors())},
+            {"within_band", share(validation.within_band())},
+            {"memory_error", errors_json(validation.memory_errors())},
+            {"fits_right", share(validation.fit_verdicts())},
+            {"choice_regret", errors_json(validation.choice_regrets())},
+            {"time_error_by_family", families}};
+  for (const auto& [key, errors] :
+       {std::pair{"images_per_s_error", validation.image_errors()},
+        {"ttft_error", validation.serving_errors(Latency::kTtft)},
+        {"tpot_error", validation.serving_errors(Latency::kTpot)},
+        {"tokens_per_s_error", validation.serving_errors(Latency::kTokens)}}) {
+    if (errors.count > 0) json[key] = errors_json(errors);
+  }
+  return json;
 }
 
 }  // namespace
@@ -141,32 +184,41 @@ std::string json_string(std::string_view text) { return dump(text, -1); }
 Json run_object(const Result& result) {
   const Job& job = result.scenario.job;
   const FabricSummary& fabric = result.fabric;
-  Json json{{"engine", name_of(result.engine)},
-            {"scenario", nested_json(resolved_settings(result.scenario))},
-            {"warnings", result.warnings},
-            {"obstacles", result.obstacles},
-            {"model",
-             {{"parameters", std::llround(parameters(job.model))},
-              {"active_parameters", std::llround(active_parameters(job.model))},
-              {"flops_per_step", result.flops_per_step.value}}},
-            {"layout", layout_json(job)},
-            {"step", nullptr},
-            {"memory", memory_json(result)},
-            {"bottlenecks", Json::array()},
-            {"power", nullptr},
-            {"racks", nullptr},
-            {"checkpoint", nullptr},
-            {"training", nullptr},
-            {"cost", nullptr},
-            {"fabric",
-             {{"tiers", fabric.tiers},
-              {"leaf_switches", fabric.leaf_switches},
-              {"spine_switches", fabric.spine_switches},
-              {"core_switches", fabric.core_switches},
-              {"cables", fabric.cables},
-              {"bisection_bytes_per_s", fabric.bisection.value},
-              {"busiest_links", Json::array()}}}};
+  Json json{
+      {"engine", name_of(result.engine)},
+      {"scenario", nested_json(resolved_settings(result.scenario))},
+      {"warnings", result.warnings},
+      {"obstacles", result.obstacles},
+      {"model",
+       {{"parameters", job.phases.empty() ? std::llround(parameters(job.model)) : 0},
+        {"active_parameters", job.phases.empty() ? std::llround(active_parameters(job.model)) : 0},
+        {"trained_parameters", std::llround(trained_parameters(job))},
+        {"flops_per_step", result.flops_per_step.value}}},
+      {"layout", layout_json(job)},
+      {"step", nullptr},
+      {"memory", memory_json(result)},
+      {"bottlenecks", Json::array()},
+      {"power", nullptr},
+      {"racks", nullptr},
+      {"checkpoint", nullptr},
+      {"training", nullptr},
+      {"cost", nullptr},
+      {"fabric",
+       {{"tiers", fabric.tiers},
+        {"leaf_switches", fabric.leaf_switches},
+        {"spine_switches", fabric.spine_switches},
+        {"core_switches", fabric.core_switches},
+        {"cables", fabric.cables},
+        {"bisection_bytes_per_s", fabric.bisection.value},
+        {"busiest_links", Json::array()}}}};
   if (result.step) add_step(result, *result.step, json);
+  json["inference"] = result.service ? inference_json(result, *result.service) : Json();
+  if (json["training"].is_object()) {
+    const std::optional<double> weekly = jobs_per_week(result);
+    json["training"].update(
+        {{"copies", job.training.copies}, {"jobs_per_week", weekly ? Json(*weekly) : Json()}});
+  }
+  if (result.service) json["checkpoint"] = nullptr;
   json["efficiency"] = nullptr;
   if (const std::optional<Merit> merit = merit_of(result)) {
     const std::string unit(merit->unit);
@@ -207,6 +259,14 @@ std::string validation_json(const Validation& validation) {
                     {"predicted_memory_bytes", predicted(bytes(p.memory))},
                     {"fits", predicted(p.fits)},
                     {"refusal", p.refusal.empty() ? Json() : Json(p.refusal)}});
+    if (!run.serving) continue;
+    Json& row = runs.back();
+    for (const char* key : {"predicted_s", "low_s", "high_s", "measured_s"}) row.erase(key);
+    for (const Latency figure : all_of_enum<Latency>()) {
+      const std::optional<double> measured = run.served[figure];
+      row[std::string("predicted_").append(name_of(figure))] = predicted(p.served[figure]);
+      row[std::string("measured_").append(name_of(figure))] = measured ? Json(*measured) : Json();
+    }
   }
   return document({{"runs", runs}, {"summary", summary_json(validation)}});
 }

@@ -18,13 +18,21 @@ std::string found_verdict(const Plan& plan) {
   const Trial& best = plan.chosen.front();
   const Result& result = plan.results.front();
   const bool rented = result.scenario.costs.gpu_hour.has_value();
+  if (plan.serving) {
+    return format("The plan is {}, on {} of {}: {} a million tokens{}, and {} between tokens.",
+                  design_text(best, plan), figure::whole(busy_gpus(result.scenario)),
+                  figure::counted(result.scenario.cluster.installed_gpus(), "GPU"),
+                  text_of(best, Gauge::kCost, plan),
+                  rented ? "" : format(", {} to buy", text_of(best, Gauge::kCapital, plan)),
+                  text_of(best, Gauge::kElapsed, plan));
+  }
   std::string out = format(
       "The {} plan is {} ({}): {}, {} for the run{}, {} and {} to provision.",
-      plan.least == Gauge::kCost   ? "cheapest"
-      : plan.least == Gauge::kTime ? "fastest"
-                                   : "leanest",
+      plan.least == Gauge::kCost      ? "cheapest"
+      : plan.least == Gauge::kElapsed ? "fastest"
+                                      : "leanest",
       design_text(best, plan), figure::counted(result.scenario.cluster.installed_gpus(), "GPU"),
-      text_of(best, Gauge::kTime, plan), text_of(best, Gauge::kCost, plan),
+      text_of(best, Gauge::kElapsed, plan), text_of(best, Gauge::kCost, plan),
       rented ? "" : format(", {} to buy", text_of(best, Gauge::kCapital, plan)),
       text_of(best, Gauge::kRacks, plan), text_of(best, Gauge::kSitePower, plan));
   const Trial* bargain = &best;
@@ -39,13 +47,13 @@ std::string found_verdict(const Plan& plan) {
                   design_text(*bargain, plan),
                   figure::percent(1 - bargain->figures[Gauge::kCost] / best.figures[Gauge::kCost]));
   }
-  const double slow = best.figures[Gauge::kTime] * result.scenario.band.high;
-  if (slow > plan.limits[Gauge::kTime]) {
+  const double slow = best.figures[Gauge::kElapsed] * result.scenario.band.high;
+  if (slow > plan.limits[Gauge::kElapsed]) {
     out += format(
         " At the slow end of its 80% band it takes {}, and misses the deadline; to be safe, plan "
         "for {}.",
         figure::of(Seconds{slow}),
-        figure::of(Seconds{plan.limits[Gauge::kTime] / result.scenario.band.high}));
+        figure::of(Seconds{plan.limits[Gauge::kElapsed] / result.scenario.band.high}));
   }
   return out;
 }
@@ -74,17 +82,18 @@ std::string frontier_text(const Plan& plan) {
   std::vector<Record> records;
   for (const Trial& trial : plan.frontier) {
     const bool best = !plan.chosen.empty() && trial.design == plan.chosen.front().design;
-    records.push_back({{"Cluster", design_text(trial, plan)},
-                       {"Time", text_of(trial, Gauge::kTime, plan)},
-                       {"Run cost", text_of(trial, Gauge::kCost, plan)},
-                       {"Capital", trial.scenario && trial.scenario->costs.gpu_hour
-                                       ? "rented"
-                                       : text_of(trial, Gauge::kCapital, plan)},
-                       {"Energy", text_of(trial, Gauge::kEnergy, plan)},
-                       {"Site", text_of(trial, Gauge::kSitePower, plan)},
-                       {"", best                       ? "the plan"
-                            : trial.meets(plan.limits) ? ""
-                                                       : "late"}});
+    records.push_back(
+        {{"Cluster", design_text(trial, plan)},
+         {plan.serving ? "Between tokens" : "Time", text_of(trial, Gauge::kElapsed, plan)},
+         {plan.serving ? "A million tokens" : "Run cost", text_of(trial, Gauge::kCost, plan)},
+         {"Capital", trial.scenario && trial.scenario->costs.gpu_hour
+                         ? "rented"
+                         : text_of(trial, Gauge::kCapital, plan)},
+         {"Energy", text_of(trial, Gauge::kEnergy, plan)},
+         {"Site", text_of(trial, Gauge::kSitePower, plan)},
+         {"", best                       ? "the plan"
+              : trial.meets(plan.limits) ? ""
+                                         : "late"}});
   }
   return records.empty() ? ""
                          : format("\nCost against time, of {} clusters tried\n", plan.tried) +
@@ -96,9 +105,10 @@ std::string frontier_text(const Plan& plan) {
 std::string design_text(const Trial& trial, const Plan& plan) {
   const Design& design = trial.design;
   return format(
-      "{} x {}{}{}", figure::whole(trial.scenario ? trial.scenario->cluster.nodes : design.nodes),
+      "{} x {}{}{}{}", figure::whole(trial.scenario ? trial.scenario->cluster.nodes : design.nodes),
       plan.names[design.offering], design.taper > 0 ? format(", tapered {}:1", design.taper) : "",
-      design.cap_watts > 0 ? format(", capped at {} W", design.cap_watts) : "");
+      design.cap_watts > 0 ? format(", capped at {} W", design.cap_watts) : "",
+      plan.serving && trial.scenario ? ", " + layout_text(trial.scenario->job) : "");
 }
 
 std::string plan_verdict(const Plan& plan) {

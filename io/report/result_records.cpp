@@ -29,15 +29,22 @@ void add_numbers(Record& record, std::initializer_list<std::pair<const char*, do
 std::string sizes_text(const Job& job) {
   const Parallel& p = job.parallel;
   std::vector<std::string> sizes;
-  for (const auto& [name, size] :
-       {std::pair{"TP", p.tp}, {"CP", p.cp}, {"PP", p.pp}, {"DP", job.dp()}}) {
+  for (const auto& [name, size] : {std::pair{"TP", p.tp},
+                                   {"CP", p.cp},
+                                   {"PP", p.pp},
+                                   {"DP", job.serves() || !job.phases.empty() ? 1 : job.dp()}}) {
     if (size > 1) sizes.push_back(format("{} {}", name, figure::whole(size)));
   }
-  return format("{}{}", fmt::join(sizes, " x "), p.ep > 1 ? format(", EP {}", p.ep) : "");
+  std::string text = format("{}", fmt::join(sizes, " x "));
+  if (p.ep > 1) text += format("{}EP {}", text.empty() ? "" : ", ", p.ep);
+  if (!job.serves()) return text;
+  return figure::counted(job.training.copies, "replica") + (text.empty() ? "" : " of " + text);
 }
 
 std::string layout_text(const Job& job) {
   const Parallel& p = job.parallel;
+  if (job.serves()) return sizes_text(job);
+  if (!job.phases.empty()) return "each phase on all the GPUs";
   std::vector<std::string> parts{job.training.gpus > 1 ? sizes_text(job) : "one GPU"};
   if (p.vpp > 1) parts.push_back(format("VPP {}", p.vpp));
   if (p.micro_batch > 1) parts.push_back(format("microbatch {}", p.micro_batch));
@@ -52,11 +59,22 @@ Record shown_record(const Result& result) {
   if (!result.obstacles.empty() || !result.step)
     return {{std::string(kReasonHeading), joined(result.obstacles)}};
   const Site& site = result.site;
-  Record record{{"Step", of(result.step->time)},
-                {"Tokens/s", figure::count(result.throughput.tokens_per_s)},
-                {"MFU", figure::percent(result.throughput.mfu)},
-                {"Memory", of(result.memory.peak())},
-                {"Rack peak", of(site.power.rack_peak)}};
+  const bool tokens = scenario.job.counts_tokens();
+  const Merit merit = merit_of(result).value_or(Merit{});
+  Record record{
+      {"Step", of(result.step->time)},
+      {tokens ? "Tokens/s" : "Samples/s",
+       figure::count(tokens ? result.throughput.tokens_per_s : result.throughput.samples_per_s)},
+      {"MFU", figure::percent(result.throughput.mfu)}};
+  if (result.service) {
+    record = {{"First token", of(result.service->served.ttft.median)},
+              {"Between tokens", of(result.service->served.tpot.median)},
+              {"Tokens/s", figure::count(merit.per_second)},
+              {"A million", figure::money(scenario.costs, merit.cost_per_million())}};
+  }
+  append(record, {{"Memory", of(result.memory.peak())}, {"Rack peak", of(site.power.rack_peak)}});
+  if (const auto weekly = jobs_per_week(result); weekly && scenario.job.training.copies > 1)
+    record.emplace_back("Jobs a week", figure::plain(*weekly));
   if (site.run && ends(result)) {
     append(record, {{"Run", of(site.run->outcome.median)},
                     {"Run cost", figure::money(scenario.costs, site.bill.chosen.per_run)}});
@@ -79,6 +97,7 @@ Record csv_record(const Result& result) {
                 {"gpu", scenario.cluster.gpu.name}};
   add_numbers(record, {{"nodes", scenario.cluster.nodes},
                        {"gpus", job.training.gpus},
+                       {job.serves() ? "replicas" : "copies", job.training.copies},
                        {"tp", p.tp},
                        {"pp", p.pp},
                        {"vpp", p.vpp},
@@ -94,18 +113,21 @@ Record csv_record(const Result& result) {
   const Site& site = result.site;
   if (result.step) {
     const double time = result.step->time.value;
-    add_numbers(record, {{"time_s", time},
-                         {"time_low_s", time * scenario.band.low},
-                         {"time_high_s", time * scenario.band.high},
-                         {"tokens_per_s", result.throughput.tokens_per_s},
-                         {"samples_per_s", result.throughput.samples_per_s},
-                         {"mfu", result.throughput.mfu},
-                         {"racks", site.inventory.racks()},
-                         {"rack_mean_w", site.power.rack_mean.value},
-                         {"rack_peak_w", site.power.rack_peak.value},
-                         {"facility_mean_w", site.power.facility_mean.value},
-                         {"capex", site.bill.capex},
-                         {"per_gpu_hour", site.bill.chosen.per_gpu_hour}});
+    add_numbers(record,
+                {{"time_s", time},
+                 {"time_low_s", time * scenario.band.low},
+                 {"time_high_s", time * scenario.band.high},
+                 {"tokens_per_s", job.counts_tokens() ? result.throughput.tokens_per_s *
+                                                            (job.serves() ? job.training.copies : 1)
+                                                      : 0},
+                 {"samples_per_s", result.throughput.samples_per_s},
+                 {"mfu", result.throughput.mfu},
+                 {"racks", site.inventory.racks()},
+                 {"rack_mean_w", site.power.rack_mean.value},
+                 {"rack_peak_w", site.power.rack_peak.value},
+                 {"facility_mean_w", site.power.facility_mean.value},
+                 {"capex", site.bill.capex},
+                 {"per_gpu_hour", site.bill.chosen.per_gpu_hour}});
     record.emplace_back("currency", scenario.costs.currency);
   }
   if (site.run && ends(result)) {
@@ -113,9 +135,20 @@ Record csv_record(const Result& result) {
                          {"days_p90", site.run->outcome.p90 / kDay},
                          {"goodput", site.run->goodput},
                          {"energy_kwh", site.run->energy.value / 3.6e6},
-                         {"per_run", site.bill.chosen.per_run}});
+                         {"per_run", site.bill.chosen.per_run},
+                         {"jobs_per_week", jobs_per_week(result).value_or(0)}});
   }
   if (const std::optional<Merit> merit = merit_of(result)) {
+    if (const auto& service = result.service) {
+      add_numbers(record,
+                  {{"ttft_s", service->served.ttft.median.value},
+                   {"ttft_p99_s", service->served.ttft.p99.value},
+                   {"tpot_s", service->served.tpot.median.value},
+                   {"tpot_p99_s", service->served.tpot.p99.value},
+                   {"max_batch", service->max_batch},
+                   {"max_requests_per_s", service->most_requests_per_s * job.training.copies},
+                   {"cost_per_million_tokens", merit->cost_per_million()}});
+    }
     append(record, {{format("{}s_per_dollar", merit->unit), csv_number(merit->per_dollar())},
                     {format("{}s_per_joule", merit->unit), csv_number(merit->per_joule())}});
   }
@@ -129,7 +162,13 @@ std::string validation_csv(const Validation& validation) {
     const MeasuredRun& run = validation.runs[i];
     const Prediction& p = validation.predictions[i];
     Record& record = records.emplace_back(Record{{"id", run.id}, {"family", run.family}});
-    if (p.refusal.empty()) {
+    for (const Latency figure : all_of_enum<Latency>()) {
+      if (run.serving && p.refusal.empty())
+        record.emplace_back(format("predicted_{}", name_of(figure)), csv_number(p.served[figure]));
+      if (const std::optional<double> measured = run.served[figure])
+        record.emplace_back(format("measured_{}", name_of(figure)), csv_number(*measured));
+    }
+    if (p.refusal.empty() && !run.serving) {
       add_numbers(
           record,
           {{"predicted_s", p.time.value}, {"low_s", p.low.value}, {"high_s", p.high.value}});

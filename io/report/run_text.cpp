@@ -7,6 +7,7 @@
 #include "io/report/records.h"
 #include "io/report/text.h"
 #include "io/scenario/settings.h"
+#include "studies/merit.h"
 
 namespace rackcast {
 namespace {
@@ -28,7 +29,7 @@ constexpr int kBarWidth = 30;
 constexpr Names<8> kResourceLabels{"GPU FLOP/s", "memory bandwidth", "scale-up bandwidth",
                                    "NIC speed",  "fabric core",      "storage",
                                    "host speed", "power limit"};
-constexpr Names<12> kActivityLabels{"compute",
+constexpr Names<13> kActivityLabels{"compute",
                                     "recomputation",
                                     "optimizer",
                                     "waiting for the host",
@@ -37,9 +38,10 @@ constexpr Names<12> kActivityLabels{"compute",
                                     "expert-parallel traffic",
                                     "data-parallel traffic",
                                     "pipeline traffic",
-                                    "offloading",
+                                    "the host and its copies",
                                     "bubble and other waits",
-                                    "waiting for input"};
+                                    "waiting for input",
+                                    "halos and collectives"};
 constexpr Names<6> kTierLabels{"scale-up",      "PCIe",          "NIC",
                                "leaf to spine", "spine to core", "between sites"};
 
@@ -48,13 +50,22 @@ void append(Rows& rows, const Rows& more) { rows.insert(rows.end(), more.begin()
 std::string heading(const Scenario& scenario) {
   const Job& job = scenario.job;
   const Cluster& cluster = scenario.cluster;
-  const std::string sizes = sizes_text(job);
-  const std::string model = job.model.name != Model{}.name
-                                ? job.model.name
-                                : format("A {} model", figure::count(parameters(job.model)));
+  std::string sizes = sizes_text(job);
+  const int copies = job.training.copies;
+  if (copies > 1 && !job.serves())
+    sizes +=
+        format("{}{} side by side", sizes.empty() ? "" : ", ", counted(copies, "copy", "copies"));
+  std::string model = job.model.name != Model{}.name
+                          ? job.model.name
+                          : format("A {} model", figure::count(parameters(job.model)));
+  if (job.workload == Workload::kPhases)
+    model = counted(static_cast<double>(job.phases.size()), "phase");
+  if (job.serves()) model += format(" served in {}", name_of(job.inference.precision));
+  if (job.training.lora_rank > 0) model += format(" with LoRA of rank {}", job.training.lora_rank);
   const std::string line =
-      format("{} on {} x {} ({}{} x {}){}{}", model, whole(job.training.gpus), cluster.gpu.name,
-             job.training.gpus < cluster.installed_gpus() ? "part of " : "", whole(cluster.nodes),
+      format("{} on {} x {} ({}{} x {}){}{}", model,
+             whole(job.training.gpus * (job.serves() ? copies : 1)), cluster.gpu.name,
+             busy_gpus(scenario) < cluster.installed_gpus() ? "part of " : "", whole(cluster.nodes),
              cluster.node.name, sizes.empty() ? "" : ", ", sizes);
   return (scenario.name.empty() ? "" : printable(scenario.name) + "\n") + printable(line) + "\n";
 }
@@ -76,13 +87,22 @@ std::string verdict(const Result& result) {
   const Memory& memory = result.memory;
 
   Rows rows;
-  if (result.step) {
+  if (result.service) {
+    rows = serving_verdict(result, *result.service);
+  } else if (result.step) {
     const Seconds time = result.step->time;
     rows.push_back(
         {"Step",
-         format("{} ({} to {})   {} tokens/s   MFU {}{}", of(time), of(time * scenario.band.low),
-                of(time * scenario.band.high), figure::count(result.throughput.tokens_per_s),
-                percent(result.throughput.mfu), memory.fits() ? "" : "   if it fitted")});
+         format(
+             "{} ({} to {})   {} {}s/s   {} {}{}", of(time), of(time * scenario.band.low),
+             of(time * scenario.band.high),
+             figure::count(scenario.job.counts_tokens() ? result.throughput.tokens_per_s
+                                                        : result.throughput.samples_per_s),
+             work_unit(scenario.job),
+             scenario.job.phases.empty()
+                 ? "MFU"
+                 : figure::count(result.flops_per_step.value / time.value) + "FLOP/s, of the peak",
+             percent(result.throughput.mfu), memory.fits() ? "" : "   if it fitted")});
   }
   rows.push_back(
       {"Memory",
@@ -96,6 +116,16 @@ std::string verdict(const Result& result) {
         {"Held back by", format("{}: {} of the critical path", holdback.name, of(holdback.time))});
   }
   if (result.step) append(rows, site_verdict(scenario, result.site));
+  const std::optional<Merit> merit = merit_of(result);
+  const std::optional<double> weekly = jobs_per_week(result);
+  if (merit && result.service)
+    rows.push_back({"A million tokens", figure::money(scenario.costs, merit->cost_per_million()) +
+                                            " of output, at this load"});
+  if (weekly && scenario.job.training.copies > 1) {
+    rows.push_back(
+        {"All copies", format("{} jobs a week, at {} a job", plain(*weekly),
+                              figure::money(scenario.costs, result.site.bill.chosen.per_run))});
+  }
   return figure::columns(rows, "ll");
 }
 
@@ -103,7 +133,7 @@ std::string obstacles(const Result& result) {
   std::string out;
   for (const std::string& obstacle : result.obstacles)
     out += format("\nCannot work: {}.\n", printable(obstacle));
-  if (result.memory.fits()) return out;
+  if (result.memory.fits() || result.service || !result.scenario.job.phases.empty()) return out;
   if (!result.nearest) {
     return out +
            "No layout fits, even on more of these GPUs at this batch; use a smaller model, a "
@@ -138,7 +168,8 @@ std::string step_evidence(const Result& result, const Step& step) {
     time.push_back({label(kActivityLabels, activity), of(step.breakdown[activity]), percent(share),
                     std::string(std::lround(share * kBarWidth), '#')});
   }
-  std::string out = "\nWhere the step goes\n" + figure::columns(time, "lrrl");
+  std::string out = format("\nWhere the {} goes\n", result.service ? "mean iteration" : "step") +
+                    figure::columns(time, "lrrl");
 
   Rows doubled;
   for (const auto& [resource, speedup] : result.bottlenecks) {
@@ -161,14 +192,21 @@ std::string step_evidence(const Result& result, const Step& step) {
 
 std::string memory_evidence(const Result& result) {
   const Memory& memory = result.memory;
+  const Job& job = result.scenario.job;
+  Rows rows;
+  for (const auto& [name, size] :
+       {std::pair{job.phases.empty() ? "weights" : "data", memory.weights},
+        {"gradients", memory.gradients},
+        {"optimizer", memory.optimizer},
+        {"KV cache", memory.kv_cache},
+        {"activations", memory.activations},
+        {"buffers, slack and runtime", memory.other()},
+        {"optimizer, on the host", memory.on_host}}) {
+    if (size > Bytes{}) rows.push_back({name, of(size)});
+  }
   return format("\nThe fullest GPU{}\n",
-                result.scenario.job.parallel.pp > 1 ? format(", in stage {}", memory.stage) : "") +
-         figure::columns({{"weights", of(memory.weights)},
-                          {"gradients", of(memory.gradients)},
-                          {"optimizer", of(memory.optimizer)},
-                          {"activations", of(memory.activations)},
-                          {"buffers, slack and runtime", of(memory.other())}},
-                         "lr");
+                job.parallel.pp > 1 && !job.serves() ? format(", in stage {}", memory.stage) : "") +
+         figure::columns(rows, "lr");
 }
 
 std::string details(const Result& result) {
@@ -180,13 +218,15 @@ std::string details(const Result& result) {
                                     : std::string(name_of(p.recompute.kind));
   Rows rows{{"Layout", format("{} of {}, {}ZeRO {}, recompute {}",
                               counted(job.microbatches(), "microbatch", "microbatches"),
-                              counted(p.micro_batch, "sequence"),
+                              counted(p.micro_batch, job.counts_tokens() ? "sequence" : "image"),
                               p.pp > 1 ? format("{} with {} a stage, ", name_of(p.schedule),
                                                 counted(p.vpp, "chunk"))
                                        : "",
                               p.zero, recompute)},
             {"Software", format("{} of {}, {}", job.software.preset, job.software.date,
                                 name_of(job.training.precision))}};
+  if (job.serves() || !job.phases.empty())
+    rows = {{"Software", format("{} of {}", job.software.preset, job.software.date)}};
   if (result.step) append(rows, site_details(result.scenario, result.site));
   if (fabric.tiers > 0) {
     std::string switches = counted(fabric.leaf_switches, "leaf", "leaves");
@@ -198,7 +238,7 @@ std::string details(const Result& result) {
                 name_of(result.scenario.cluster.fabric.kind), switches, of(fabric.bisection))});
   }
   rows.push_back({"Engine", format("{}{}", name_of(result.engine),
-                                   result.step ? "; the step's range is an 80% band" : "")});
+                                   result.step ? "; a range is an 80% band" : "")});
   return "\n" + figure::columns(rows, "ll");
 }
 

@@ -4,6 +4,7 @@
 
 #include "io/report/figures.h"
 #include "io/report/text.h"
+#include "studies/merit.h"
 
 namespace rackcast {
 namespace {
@@ -108,10 +109,13 @@ figure::Rows site_verdict(const Scenario& scenario, const Site& site) {
       {"Site", format("{} mean, {} to provision, in {}", of(power.facility_mean),
                       of(site.facility_provisioned), counted(site.inventory.racks(), "rack"))}};
   if (site.run && ends) {
-    rows.push_back({"Whole run", format("{} tokens in {} (90th percentile {}), {} goodput, {}",
-                                        figure::count(scenario.job.training.tokens),
-                                        of(site.run->outcome.median), of(site.run->outcome.p90),
-                                        percent(site.run->goodput), of(site.run->energy))});
+    rows.push_back(
+        {"Whole run",
+         format("{} {}s in {} (90th percentile {}), {} goodput, {}",
+                figure::count(scenario.job.training.tokens /
+                              (scenario.job.counts_tokens() ? 1 : scenario.job.training.seq_len)),
+                work_unit(scenario.job), of(site.run->outcome.median), of(site.run->outcome.p90),
+                percent(site.run->goodput), of(site.run->energy))});
   }
   rows.push_back(
       {"Cost",

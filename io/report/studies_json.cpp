@@ -17,7 +17,7 @@ Json refused_entry(const std::string& reason) {
                           {"warnings", Json::array()},
                           {"obstacles", Json::array({reason})}});
   for (const char* key : {"model", "layout", "step", "memory", "power", "racks", "checkpoint",
-                          "training", "cost", "fabric", "efficiency"})
+                          "training", "cost", "fabric", "inference", "efficiency"})
     entry[key] = nullptr;
   entry["bottlenecks"] = entry["findings"] = Json::array();
   return entry;
@@ -63,13 +63,18 @@ Json design_json(const Trial& trial, const Plan& plan) {
                {"gpus", cluster.installed_gpus()},
                {"oversubscription", cluster.fabric.taper(0)},
                {"power_limit_w", cluster.gpu.power_limit.value},
-               {"days", figures[Gauge::kTime] / kDay.value},
+               {"days", figures[Gauge::kElapsed] / kDay.value},
                {"per_run", figures[Gauge::kCost]},
                {"capex", trial.scenario->costs.gpu_hour ? 0 : figures[Gauge::kCapital]},
                {"energy_kwh", figures[Gauge::kEnergy] / 3.6e6},
                {"facility_provisioned_w", figures[Gauge::kSitePower]},
                {"racks", std::llround(figures[Gauge::kRacks])},
                {"meets_limits", trial.meets(plan.limits)}});
+  if (!plan.serving) return json;
+  for (const char* key : {"days", "per_run", "energy_kwh"}) json[key] = nullptr;
+  json.update({{"replicas", trial.scenario->job.training.copies},
+               {"tpot_s", figures[Gauge::kElapsed]},
+               {"cost_per_million_tokens", figures[Gauge::kCost]}});
   return json;
 }
 
@@ -143,7 +148,7 @@ std::string plan_json(const Plan& plan) {
             {"minimize", name_of(plan.least)},
             {"currency", plan.costs.currency},
             {"limits",
-             {{"deadline_days", limit(Gauge::kTime, kDay.value)},
+             {{"deadline_days", limit(Gauge::kElapsed, kDay.value)},
               {"budget", limit(Gauge::kCapital)},
               {"facility_w", limit(Gauge::kSitePower)},
               {"racks", limit(Gauge::kRacks)}}},

@@ -35,6 +35,34 @@ std::string each_run(const Validation& validation) {
   return rows.size() > 1 ? "\n" + figure::columns(rows, "lrrrrl") : "";
 }
 
+// Each run with its error; or, of a long table, each family's median error.
+std::string each_serving_run(const Validation& validation) {
+  const bool by_family = validation.runs.size() > kMostRunsListed &&
+                         validation.serving_errors(Latency::kTpot).count +
+                                 validation.serving_errors(Latency::kTokens).count >
+                             0;
+  Rows rows{{by_family ? "family" : "run", "first token", "between tokens", "tokens/s"}};
+  std::map<std::string, EnumArray<Latency, std::vector<double>>> families;
+  for (std::size_t i = 0; i < validation.runs.size(); ++i) {
+    if (!validation.predictions[i].refusal.empty()) continue;
+    std::vector<std::string> row{validation.runs[i].id};
+    for (const Latency what : all_of_enum<Latency>()) {
+      const double value = validation.predictions[i].served[what];
+      const auto error = validation.serving_error(i, what);
+      if (error) families[validation.runs[i].family][what].push_back(*error);
+      row.push_back((what == Latency::kTokens ? figure::count(value) : of(Seconds{value})) +
+                    (error ? format(" ({})", figure::gain(1 + *error)) : ""));
+    }
+    if (!by_family) rows.push_back(row);
+  }
+  for (const auto& [family, errors] : by_family ? families : decltype(families){}) {
+    std::vector<std::string>& row = rows.emplace_back(1, family);
+    for (const std::vector<double>& own : errors.values)
+      row.push_back(own.empty() ? "" : percent(errors_of(own).median));
+  }
+  return "\n" + figure::columns(rows, "lrrr");
+}
+
 std::string each_family(const Validation& validation) {
   Rows rows{{"family", "runs", "median", "90th", "bias"}};
   for (const auto& [family, errors] : validation.time_errors_by(&MeasuredRun::family)) {
@@ -76,6 +104,13 @@ std::string validation_text(const Validation& validation) {
     rows.push_back({"Step time", spread(time)});
     rows.push_back({"In the band", percent(validation.within_band().value())});
   }
+  for (const auto& [name, errors] :
+       {std::pair{"Images a second", validation.image_errors()},
+        {"First token", validation.serving_errors(Latency::kTtft)},
+        {"Between tokens", validation.serving_errors(Latency::kTpot)},
+        {"Tokens a second", validation.serving_errors(Latency::kTokens)}}) {
+    if (errors.count > 0) rows.push_back({name, spread(errors)});
+  }
   if (const Errors memory = validation.memory_errors(); memory.count > 0)
     rows.push_back({"Memory", spread(memory)});
   if (const Share fits = validation.fit_verdicts(); fits.count > 0) {
@@ -90,7 +125,10 @@ std::string validation_text(const Validation& validation) {
   }
   const bool by_family = validation.runs.size() > kMostRunsListed && time.count > 0;
   return "Predicted against measured\n\n" + figure::columns(rows, "ll") +
-         (by_family ? each_family(validation) : each_run(validation)) + refusals(validation);
+         (!validation.runs.empty() && validation.runs.front().serving ? each_serving_run(validation)
+          : by_family                                                 ? each_family(validation)
+                                                                      : each_run(validation)) +
+         refusals(validation);
 }
 
 std::string calibration_text(const UserCalibration& calibration) {
@@ -101,6 +139,10 @@ std::string calibration_text(const UserCalibration& calibration) {
                                     percent(before.median), percent(after.median), before.count)});
   };
   compare("Step time", calibration.before.time_errors(), calibration.after.time_errors());
+  compare("Between tokens", calibration.before.serving_errors(Latency::kTpot),
+          calibration.after.serving_errors(Latency::kTpot));
+  compare("Tokens a second", calibration.before.serving_errors(Latency::kTokens),
+          calibration.after.serving_errors(Latency::kTokens));
   compare("Memory", calibration.before.memory_errors(), calibration.after.memory_errors());
 
   Rows moves;

@@ -13,6 +13,7 @@ std::string run_text(const Result& result);
 // Its first screen: the verdict and the design review.
 std::string run_summary(const Result& result);
 std::string activity_label(Activity activity);
+figure::Rows serving_verdict(const Result& result, const Service& service);
 // Its parts about the hall, the whole run and the bill.
 figure::Rows site_verdict(const Scenario& scenario, const Site& site);
 std::string site_evidence(const Scenario& scenario, const Site& site);

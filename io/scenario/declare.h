@@ -70,6 +70,8 @@ void fabric(Settings& all);
 void storage(Settings& all);
 void model(Settings& all);
 void training(Settings& all);
+void inference(Settings& all);
+void phase(std::vector<Setting<WorkPhase>>& all);
 void parallel(Settings& all);
 void software(Settings& all);
 void facility(Settings& all);

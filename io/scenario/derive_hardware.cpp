@@ -1,10 +1,12 @@
 // The hardware's defaults that follow from other keys.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
+#include <utility>
 
 #include "io/scenario/codecs.h"
 #include "io/scenario/draft.h"
+#include "models/hardware/mig.h"
 #include "models/parallel/ranks.h"
 
 namespace rackcast {
@@ -25,6 +27,9 @@ constexpr double kPricePerTflops = 32;
 constexpr double kPricePerGigabit = 4.4;
 constexpr double kHostShareOfGpuPrice = 0.2;
 constexpr double kPriceOfHost = 4000;
+// Estimated: ZeRO-Offload's Adam updates a billion parameters in 0.22 s on two sockets (Ren et al.,
+// 2021; recalled, not checked).
+constexpr Bandwidth kAdamOnSocket = 65 * kGBps;
 // Estimated: usual NVMe disks.
 constexpr Bytes kDiskPerGpu{2e12};
 constexpr Seconds kTimeToReadDisk = Bytes{3.84e12} / (6 * kGBps);
@@ -56,6 +61,13 @@ Watts rated_power(const CatalogEntry* gpu, Watts otherwise) {
   return Watts{preset_figure(gpu, "gpu.power_limit", read, otherwise.value)};
 }
 
+const MigProfile* profile_of(const Gpu& gpu) {
+  for (const MigProfile& profile : gpu.mig_profiles) {
+    if (squashed(profile.name) == squashed(gpu.mig)) return &profile;
+  }
+  return nullptr;
+}
+
 void derive_gpu(Draft& draft) {
   Gpu& gpu = draft.scenario.cluster.gpu;
   if (!draft.all.has("gpu.design_power")) {
@@ -63,6 +75,25 @@ void derive_gpu(Draft& draft) {
   }
   if (!draft.all.has("gpu.idle_power")) gpu.idle_power = gpu.design_power * kGpuIdleShare;
   if (!draft.all.has("gpu.fp16_flops")) gpu.fp16_flops = gpu.bf16_flops;
+  if (!draft.all.has("gpu.fp64_matrix_flops") ||
+      (draft.user.has("gpu.fp64_flops") && !draft.user.has("gpu.fp64_matrix_flops")))
+    gpu.fp64_matrix_flops = gpu.fp64_flops;
+  if (!draft.all.has("gpu.int8_flops")) gpu.int8_flops = gpu.fp8_flops;
+  if (gpu.mig.empty()) return;
+  if (const MigProfile* profile = profile_of(gpu)) {
+    gpu.mig = profile->name;
+    draft.scenario.cluster.instances = profile->instances;
+    return;
+  }
+  std::vector<std::string> has;
+  for (const MigProfile& profile : gpu.mig_profiles)
+    has.push_back(fmt::format("{} ({} to a GPU)", profile.name, profile.instances));
+  if (draft.is_unknown("gpu.")) return;
+  draft.fail(
+      "gpu.mig", fmt::format("the {} has no MIG profile \"{}\"", gpu.name, gpu.mig),
+      has.empty()
+          ? "the catalog has profiles for the A100 and the H100; give another's in gpu.mig_profiles"
+          : fmt::format("it has {}", fmt::join(has, ", ")));
 }
 
 void derive_scale_up(Draft& draft) {
@@ -210,6 +241,8 @@ void derive_node_price(Draft& draft) {
 
 void derive_host(Draft& draft) {
   Node& node = draft.scenario.cluster.node;
+  if (!draft.all.has("node.host_memory_bandwidth"))
+    node.host_memory_bandwidth = kAdamOnSocket * node.sockets;
   if (!draft.all.has("node.host_memory"))
     node.host_memory = draft.scenario.cluster.gpu.memory * 2 * node.gpus;
   if (!draft.all.has("node.storage_nic_speed"))
@@ -228,6 +261,14 @@ void derive_hardware(Draft& draft) {
   derive_size(draft);
   derive_node_price(draft);
   derive_host(draft);
+}
+
+void derive_instance(Draft& draft) {
+  Cluster& cluster = draft.scenario.cluster;
+  const MigProfile* profile = profile_of(cluster.gpu);
+  if (profile == nullptr || cluster.gpu.mig.empty()) return;
+  const Gpu instance = mig_instance(cluster.gpu, *profile);
+  cluster.whole_gpu = std::exchange(cluster.gpu, instance);
 }
 
 }  // namespace rackcast

@@ -18,8 +18,16 @@ void derive_gpus(Draft& draft) {
   const int spares = scenario.reliability.spare_nodes.value_or(0);
   const int free = std::max(cluster.nodes - spares, 0) * cluster.node.gpus;
   const bool automatic = lowered(draft.all.text("training.gpus")) == "auto";
-  if (automatic || !draft.all.has("training.gpus")) gpus = std::clamp(free, 1, cluster.gpus);
-  if (spares > 0 && gpus > free && !draft.is_unknown("cluster.")) {
+  int& copies = scenario.job.training.copies;
+  const bool fills = draft.all.has("training.copies")
+                         ? lowered(draft.all.text("training.copies")) == "auto"
+                         : cluster.instances > 1;
+  const bool on_one = fills || !cluster.gpu.mig.empty();
+  if (automatic || !draft.all.has("training.gpus"))
+    gpus = on_one ? 1 : std::max(usable_devices(scenario) / copies, 1);
+  if (fills) copies = std::max(usable_devices(scenario) / gpus, 1);
+  if (spares > 0 && std::int64_t{gpus} * copies > std::int64_t{free} * cluster.instances &&
+      !draft.is_unknown("cluster.")) {
     draft.fail("reliability.spare_nodes",
                fmt::format("{} spares leave {} GPUs, too few for the job", spares, free),
                "spares are part of the cluster: enlarge it, or keep fewer");
@@ -30,7 +38,7 @@ void derive_gpus(Draft& draft) {
   const bool shaped = keys[LayoutKey::kTp] || keys[LayoutKey::kPp] || keys[LayoutKey::kCp];
   const bool may_idle = automatic || (shaped && !draft.all.has("training.gpus") &&
                                       !draft.all.has("parallel.dp") && !scenario.measured);
-  if (!may_idle || !draft.errors.empty()) return;
+  if (!may_idle || !draft.errors.empty() || scenario.job.workload == Workload::kPhases) return;
   // If no count serves, the rules say what is wrong with the largest.
   const int divided = most_gpus_divided(scenario);
   if (divided == 0 || (!automatic && 2 * divided <= gpus)) return;
@@ -75,17 +83,19 @@ void derive_job(Draft& draft) {
     scenario.job.parallel.sequence_parallel =
         scenario.job.software.supports[Feature::kSequenceParallel];
   }
+  if (!draft.all.has("training.precision") || scenario.measured) {
+    training.precision = supported(training.precision, scenario.cluster.gpu);
+  }
+  derive_workload(draft);
+  if (scenario.job.serves()) return;
   derive_gpus(draft);
   if (training.samples > 0 && training.tokens > 0) {
     draft.fail("training.samples", "the run's length is given twice",
                "keep one of tokens and samples");
   }
   training.tokens += std::exchange(training.samples, 0) * training.seq_len;
-  if (!draft.all.has("training.sample_size"))
+  if (!draft.all.has("training.sample_size") && scenario.job.workload == Workload::kLanguage)
     training.sample_size = kBytesPerToken * training.seq_len;
-  if (!draft.all.has("training.precision") || scenario.measured) {
-    training.precision = supported(training.precision, scenario.cluster.gpu);
-  }
   // A published layout may name more expert ranks than a stage has. It can only have used those.
   Parallel& parallel = scenario.job.parallel;
   if (scenario.measured && parallel.ep > scenario.job.stage_ranks() / parallel.expert_tp) {

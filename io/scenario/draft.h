@@ -43,7 +43,11 @@ std::filesystem::path path_in(const Entry& entry);
 void lay_presets(Draft& draft);
 void derive_hardware(Draft& draft);
 void derive_job(Draft& draft);
+// What serving, vision and phases have in place of a language model's training keys.
+void derive_workload(Draft& draft);
 void derive_site(Draft& draft);
+// Under MIG, puts one instance in the GPU's place. It comes last, once the whole GPU is known.
+void derive_instance(Draft& draft);
 // Warns of keys that are valid but do nothing, or look like slips.
 void raise_doubts(Draft& draft);
 

@@ -1,5 +1,6 @@
 // The keys of the machine.
 #include "io/scenario/declare.h"
+#include "io/scenario/list_codecs.h"
 
 namespace rackcast::declare {
 
@@ -40,6 +41,7 @@ void node(Settings& all) {
   key("supply_power", &Node::supply_power, kWatts, "One supply's rating", kPreset);
   key("cpu_cores", &Node::cpu_cores, Whole{1, 1 << 16}, "For the data loaders");
   key("host_memory", &Node::host_memory, kAnySize, "Holds an asynchronous checkpoint", "the preset's; else twice its GPUs'");
+  key("host_memory_bandwidth", &Node::host_memory_bandwidth, kBytesPerSecond, "What an offloaded optimizer gets of it", "65 GB/s a socket");
   key("storage_nics", &Node::storage_nics, Whole{1, 1024}, "Ports on the storage network");
   key("storage_nic_speed", &Node::storage_nic_speed, kBitsPerSecond, "One of those", "the compute NICs', from 10 to 400 Gb/s");
   key("local_disk", &Node::local_disk, kAnySize, "Capacity of its NVMe disks", "the preset's; else 2 TB a GPU");
@@ -50,7 +52,7 @@ void node(Settings& all) {
 }
 
 void gpu(Settings& all) {
-  const Keys<Gpu> key(all, "gpu.", [](Scenario& s) -> Gpu& { return s.cluster.gpu; });
+  const Keys<Gpu> key(all, "gpu.", [](Scenario& s) -> Gpu& { return s.cluster.whole_gpu ? *s.cluster.whole_gpu : s.cluster.gpu; });
   key("preset", &Gpu::preset, Text{}, "A catalog id, or the path of a file in the catalog's form", "the node's");
   key("name", &Gpu::name, Text{}, "What reports call it", kPreset);
   key("architecture", &Gpu::architecture, Text{}, "Whose fitted constants it takes");
@@ -58,12 +60,16 @@ void gpu(Settings& all) {
   key("memory_bandwidth", &Gpu::memory_bandwidth, kBytesPerSecond, "From the data sheet", kNeeded);
   key("sm_count", &Gpu::sm_count, Whole{1, 1 << 16}, "Streaming multiprocessors, or compute units");
   key("fp64_flops", &Gpu::fp64_flops, kFlops, "Dense FP64 rate", kPreset);
+  key("fp64_matrix_flops", &Gpu::fp64_matrix_flops, kFlops, "The same on its matrix units", "the preset's; else the FP64 rate");
   key("fp32_flops", &Gpu::fp32_flops, kFlops, "Dense FP32 rate", kPreset);
   key("tf32_flops", &Gpu::tf32_flops, kFlops, "Dense TF32 rate", kPreset);
   key("fp16_flops", &Gpu::fp16_flops, kFlops, "Dense FP16 rate", "the preset's; else the BF16 rate");
   key("bf16_flops", &Gpu::bf16_flops, kFlops, "Dense BF16 rate: half of a data sheet's figure with sparsity", kPreset);
   key("fp8_flops", &Gpu::fp8_flops, kFlops, "Dense FP8 rate", kPreset);
   key("fp4_flops", &Gpu::fp4_flops, kFlops, "Dense FP4 rate", kPreset);
+  key("int8_flops", &Gpu::int8_flops, kFlops, "Dense INT8 rate", "the preset's; else the FP8 rate");
+  key("mig", &Gpu::mig, Text{}, "A MIG profile, such as `1g.10gb`: every GPU is cut into these, and a job takes one", "none");
+  key("mig_profiles", &Gpu::mig_profiles, MigProfiles{}, "Those that it has", kPreset);
   key("power_limit", &Gpu::power_limit, kWatts, "Board power cap; the clock drops to stay under it", kNeeded);
   key("design_power", &Gpu::design_power, kWatts, "The rating of this chip at these rates with no cut to its power; sets its draw", "the preset's limit; else `power_limit`");
   key("idle_power", &Gpu::idle_power, kWatts, "Draw when idle", "12% of the design power");

@@ -4,6 +4,8 @@
 
 namespace rackcast::declare {
 
+using enum Precision;
+
 // clang-format off
 void model(Settings& all) {
   const Keys<Model> key(all, "model.", [](Scenario& s) -> Model& { return s.job.model; });
@@ -35,6 +37,11 @@ void model(Settings& all) {
   key("qk_rope_head_dim", &Model::qk_rope_head_dim, kHeadWidth, "Latent attention: a key's rotary width");
   key("v_head_dim", &Model::v_head_dim, kHeadWidth, "Latent attention: a value's width");
   key("mtp_layers", &Model::mtp_layers, Whole{0, 16}, "Multi-token prediction layers, each with its own loss");
+  key("image_size", &Model::image_size, Whole{1, 1 << 14}, "Vision: pixels along a side", "the preset's; else 224");
+  key("classes", &Model::classes, Whole{1, 1 << 24}, "Vision: outputs of the classifier", "the preset's; else 1,000");
+  key("patch_size", &Model::patch_size, Whole{1, 1 << 10}, "Makes it a ViT, with patches of this many pixels along a side", "none");
+  key("stage_blocks", &Model::stage_blocks, Wholes{{1, 256}}, "Makes it a ResNet, with this many bottleneck blocks in each stage", "none");
+  key("stage_widths", &Model::stage_widths, Wholes{{4, 1 << 16}}, "A ResNet's channels out of each stage", "none");
 }
 
 void training(Settings& all) {
@@ -43,17 +50,55 @@ void training(Settings& all) {
   key("global_batch", &Training::global_batch, Whole{1, 1 << 26}, "Sequences in a step", kRequired);
   key("gpus", &Training::gpus, kGpuCount, "The job's part of the cluster, or `\"auto\"` for the fastest count", "all but the spares; fewer if a search finds that count awkward");
   key("tokens", &Training::tokens, Count{}, "Length of the whole run", "none");
-  key("samples", &Training::samples, Count{}, "The same, in sequences", "none");
-  key("sample_size", &Training::sample_size, Amount<Bytes>{&kSize, 1, 1e12}, "Read from storage for one sequence", "4 bytes a token");
+  key("samples", &Training::samples, Count{}, "The same, in sequences, images, or steps of the phases", "none");
+  key("sample_size", &Training::sample_size, Amount<Bytes>{&kSize, 1, 1e12}, "Read from storage for one sequence", "4 bytes a token; 110 kB an image");
   key("dataset_size", &Training::dataset_size, kAnySize, "On the file system", "the run's samples, once");
-  key("decode_rate", &Training::decode_rate, kBytesPerSecond, "At which one CPU core turns stored bytes into a batch");
-  key("precision", &Training::precision, Choice<Precision>{}, "Of the layers' matrix products", "`bf16`, or the best that the GPU has");
+  key("decode_rate", &Training::decode_rate, kBytesPerSecond, "At which one CPU core turns stored bytes into a batch", "200 MB/s; 33 MB/s of JPEG");
+  key("precision", &Training::precision, Precisions{{kFp32, kTf32, kFp16, kBf16, kFp8, kMxfp8, kNvfp4}}, "Of the layers' matrix products", "`bf16`, or the best that the GPU has");
   key("grad_precision", &Training::grad_precision, StatePrecision{}, "In which gradients are summed and sent", kStack);
   key("optimizer_precision", &Training::optimizer_precision, StatePrecision{}, "Of Adam's moments; `fp32` also keeps master weights");
   key("fp8_scaling", &Training::fp8_scaling, Choice<Fp8Scaling>{}, "How many values share a scale", kStack);
   key("fp8_attention", &Training::fp8_attention, Flag{}, "Attention runs in FP8 too");
   key("dropout", &Training::dropout, Flag{}, "After attention's softmax and before each residual", "the stack's, for an ungated MLP");
   key("moe_routing", &Training::moe_routing, Choice<MoeRouting>{}, "Forced even; learned, so uneven; or dropped and padded to a capacity");
+  key("copies", &Training::copies, Whole{1, 16 * kMostGpus}, "Of the job, side by side, or `\"auto\"` to fill the cluster. They share its GPUs evenly, unless `gpus` gives each one's", "1; under MIG, `\"auto\"`");
+  key("lora_rank", &Training::lora_rank, Whole{1, 4096}, "Freezes the model, and trains adapters of this rank on all its layers' matrices", "none");
+  key("base_precision", &Training::base_precision, Precisions{{kBf16, kFp16, kFp8, kInt8, kInt4, kNvfp4}}, "Of the frozen layers; `int4` or `nf4` is QLoRA");
+}
+
+void inference(Settings& all) {
+  const Keys<Inference> key(all, "inference.", [](Scenario& s) -> Inference& { return s.job.inference; });
+  constexpr Amount<Seconds> kLimit{&kTime, 1e-6, 1e6};
+  key("prompt_len", &Inference::prompt_len, Whole{1, 1 << 22, true}, "Tokens in a request", kRequired);
+  key("output_len", &Inference::output_len, Whole{1, 1 << 22, true}, "Tokens in its answer", kRequired);
+  key("precision", &Inference::precision, Precisions{{kFp32, kFp16, kBf16, kFp8, kMxfp8, kNvfp4, kInt8, kInt4}}, "Of the layers' weights, and of their products if the GPU has it; `fp4` is `nvfp4`", "`bf16`, or the best that the GPU has");
+  key("kv_precision", &Inference::kv_precision, Precisions{{kFp32, kFp16, kBf16, kFp8, kInt8}}, "Of the KV cache", "`fp8` with FP8 or FP4 products; else 16 bits");
+  key("batch", &Inference::batch, Whole{1, 1 << 16}, "Requests under way in each replica; with a rate, the most that run at once", "as many as memory and the limits allow");
+  key("requests_per_s", &Inference::requests_per_s, Number{1e-6, 1e9}, "Poisson arrivals, shared among the replicas", "none");
+  key("max_ttft", &Inference::max_ttft, kLimit, "Limit on the 99th-percentile time to the first token", "no limit");
+  key("max_tpot", &Inference::max_tpot, kLimit, "Limit on the 99th percentile of a request's mean time between tokens", "no limit");
+  key("replicas", &Inference::replicas, Whole{1, 16 * kMostGpus}, "Copies of the model", "as many as the cluster holds");
+  key("cache_share", &Inference::cache_share, Number{0.05, 1}, "Share of the free memory that the KV cache may take");
+}
+
+void phase(std::vector<Setting<WorkPhase>>& all) {
+  const Table<WorkPhase, WorkPhase> key(all, "", [](WorkPhase& p) -> WorkPhase& { return p; });
+  key("name", &WorkPhase::name, Text{}, "For the reader", "none");
+  key("repeats", &WorkPhase::repeats, Number{1e-6, 1e6}, "Times in a step; 0.01 is once in a hundred steps");
+  key("flops", &WorkPhase::flops, Count{}, "Floating-point operations, for the whole problem, once", "none");
+  key("precision", &WorkPhase::precision, Precisions{{kFp64, kFp32, kTf32, kFp16, kBf16, kFp8}}, "Of those");
+  key("matrix", &WorkPhase::matrix, Flag{}, "They are large matrix products, on the matrix units");
+  key("efficiency", &WorkPhase::efficiency, Number{1e-4, 1}, "Share of the data sheet's rate that they reach; with `matrix`, of what a large product does");
+  key("memory_traffic", &WorkPhase::memory_traffic, kAnySize, "To and from the GPUs' memory", "none");
+  key("launches", &WorkPhase::launches, Whole{1, 256}, "Kernels that share that work");
+  key("memory", &WorkPhase::memory, kAnySize, "Data that stays on the GPUs; the phases' sum is what a checkpoint holds", "none");
+  key("host_copy", &WorkPhase::host_copy, kAnySize, "Between the hosts and the GPUs, before the kernels", "none");
+  key("halo", &WorkPhase::halo, kAnySize, "The whole domain's surface; each GPU sends that of its own part", "none");
+  key("dimensions", &WorkPhase::dimensions, Whole{1, 6}, "In which the domain is cut");
+  key("collective", &WorkPhase::collective, Choice<Collective>{}, "Among all the GPUs, before the kernels");
+  key("bytes", &WorkPhase::bytes, kAnySize, "Its buffer, as nccl-tests counts it", "no collective");
+  key("bytes_exponent", &WorkPhase::bytes_exponent, Number{0, 1}, "The buffer is `bytes` / GPUs to this power: 1 for a transpose, 0.5 for a panel");
+  key("overlap", &WorkPhase::overlap, Flag{}, "Its copies and exchanges run beside its kernels");
 }
 
 void parallel(Settings& all) {
@@ -75,13 +120,14 @@ void parallel(Settings& all) {
   key("recompute", &Parallel::recompute, Recomputation{}, "What the backward pass runs again; a number is a share of the layers, in full");
   key("schedule", &Parallel::schedule, Choice<Schedule>{}, "The order of a stage's passes");
   key("offload_layers", &Parallel::offload_layers, kLayerCount, "Layers of each stage whose activations wait in host memory");
+  key("offload", &Parallel::offload, Offload{}, "The optimizer's state is in host memory, and the host updates it");
   key("first_stage_layers", &Parallel::first_stage_layers, kLayerCount, "Layers in the chunk with the embedding", "an even share");
   key("last_stage_layers", &Parallel::last_stage_layers, kLayerCount, "Layers in the chunk with the loss", "an even share");
 }
 
 void software(Settings& all) {
   const Keys<Software> key(all, "software.", [](Scenario& s) -> Software& { return s.job.software; });
-  key("preset", &Software::preset, Text{}, "A stack. One that the catalog lacks gets typical constants", "`nemo`");
+  key("preset", &Software::preset, Text{}, "A stack. One that the catalog lacks gets typical constants", "`nemo`; `vllm` for serving, `ddp` for vision, `cuda` for phases");
   key("date", &Software::date, Month{}, "Picks the stack's generation", "its newest measured");
   key("flash_attention", &Software::flash_attention, Whole{0, 4}, "Its generation: 0 is unfused; 3 and 4 include cuDNN's", kStack);
   key("overlap_dp", &Software::overlap_dp, Flag{}, "Gradients are reduced during the backward pass, and sharded weights prefetched", kStack);
@@ -98,6 +144,9 @@ void software(Settings& all) {
   key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
   key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
   key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);
+  key("channels_last", &Software::channels_last, Flag{}, "Vision: tensors are laid out NHWC", "the stack's, in 16 bits");
+  key("max_sequences", &Software::max_sequences, Whole{1, 1 << 16}, "Serving: the most that an iteration holds", kStack);
+  key("chunk_tokens", &Software::chunk_tokens, Whole{64, 1 << 20}, "Serving: the most tokens that an iteration holds", kStack);
   key("supports", &Software::supports, codec::Choices<Feature>{}, "What a search may use: kinds of parallelism, a schedule, ZeRO levels and kinds of recomputation", kStack);
   Keys<Scenario>(all, "software.", [](Scenario& s) -> Scenario& { return s; })(
       "calibration", &Scenario::calibration_file, Text{}, "A file that `rackcast calibrate` wrote", "none");

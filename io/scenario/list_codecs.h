@@ -1,7 +1,8 @@
-// Settings that are lists of words. One word stands for a list of one.
+// Settings that are lists, or one of a few words. One item stands for a list of one.
 #pragma once
 
 #include "io/scenario/codecs.h"
+#include "models/hardware/gpu.h"
 
 namespace rackcast::codec {
 
@@ -38,6 +39,37 @@ struct Choices {
     return Value{items};
   }
   static std::string type() { return "list of " + Choice<Enum>::type(); }
+};
+
+struct Wholes {
+  Whole each;
+
+  std::vector<int> read(const Value& value) const;
+  static Written write(const std::vector<int>& numbers);
+  static std::string type() { return "list of whole numbers"; }
+};
+
+// Some of the precisions. "fp4" is NVFP4, and "nf4" is stored as INT4 is.
+struct Precisions {
+  std::vector<Precision> allowed;
+
+  Precision read(const Value& value) const;
+  static Written write(Precision value) { return Choice<Precision>::write(value); }
+  std::string type() const;
+};
+
+// [["1g.10gb", 7, 14], ...]: each profile, its instances, and the SMs of one.
+struct MigProfiles {
+  static std::vector<MigProfile> read(const Value& value);
+  static Written write(const std::vector<MigProfile>& profiles);
+  static std::string type() { return "list of [name, instances, SMs]"; }
+};
+
+// A flag that may also be written "optimizer" or "none".
+struct Offload {
+  static bool read(const Value& value);
+  static Written write(bool value) { return Flag::write(value); }
+  static std::string type() { return Flag::type(); }
 };
 
 }  // namespace rackcast::codec

@@ -96,7 +96,7 @@ void overlay(Document& base, const Document& over) {
   if (over.has("training.samples")) base.entries.erase("training.tokens");
   if (over.has("model.huggingface")) base.entries.erase("model.preset");
   if (over.has("model.preset")) base.entries.erase("model.huggingface");
-  for (const std::string array : {"fault", "existing"}) {
+  for (const std::string array : {"fault", "existing", "phase"}) {
     if (over.tables.contains(array + ".0")) base.erase_table(array);
   }
   for (const auto& [key, entry] : over.entries) base.entries[key] = entry;

@@ -88,9 +88,22 @@ void lay_generation(Draft& draft, const CatalogEntry& stack) {
   if (draft.scenario.measured) lay_under(draft, stack.about.under("unstated."));
 }
 
+Workload workload_of(const Draft& draft) {
+  if (draft.user.has_table("phase")) return Workload::kPhases;
+  if (draft.all.has("model.stage_blocks") || draft.all.has("model.patch_size"))
+    return Workload::kVision;
+  return draft.user.has_table("inference") ? Workload::kServing : Workload::kLanguage;
+}
+
+constexpr Names<4> kUsualStacks{"nemo", "ddp", "cuda", "vllm"};
+
 void lay_stack(Draft& draft) {
   const std::string key = "software.preset";
-  Entry named = draft.user.has(key) ? *draft.user.find(key) : Entry{{std::string("nemo")}, {}, {}};
+  Entry named = draft.user.has(key) ? *draft.user.find(key)
+                                    : Entry{{std::string(kUsualStacks.at(static_cast<std::size_t>(
+                                                draft.scenario.job.workload)))},
+                                            {},
+                                            {}};
   const std::string name = named.value.text();
   const auto guess = nearest(name, catalog_ids(CatalogKind::kStack));
   const bool slip =
@@ -127,6 +140,7 @@ void lay_presets(Draft& draft) {
     }
   }
   lay(draft, CatalogKind::kModel);
+  draft.scenario.job.workload = workload_of(draft);
   lay_stack(draft);
   for (const char* key : {"model.huggingface", "node.topology_file"}) {
     if (const Entry* entry = draft.all.find(key); entry != nullptr && !draft.user.has(key)) {

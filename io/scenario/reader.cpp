@@ -83,7 +83,8 @@ void read_numbered(Draft& draft, const std::string& key, const Entry& entry,
 
 bool read_auto(Draft& draft, const std::string& key, const Entry& entry) {
   if (lowered(entry.value.text()) != "auto") return false;
-  if (table_of(key) != "parallel.") return key == "training.gpus";
+  if (table_of(key) != "parallel.")
+    return key == "training.gpus" || key == "training.copies" || key == "inference.batch";
   for (const LayoutKey layout_key : all_of_enum<LayoutKey>()) {
     if (name_of(layout_key) == name_in_table(key)) return draft.scenario.free[layout_key] = true;
   }
@@ -95,6 +96,8 @@ void read_keys(Draft& draft) {
     if (draft.errors.size() > kMostErrors) throw InputError(std::move(draft.errors));
     if (key.starts_with("fault.")) {
       read_numbered(draft, key, entry, fault_settings(), draft.scenario.cluster.faults);
+    } else if (key.starts_with("phase.")) {
+      read_numbered(draft, key, entry, phase_settings(), draft.scenario.job.phases);
     } else if (key.starts_with("existing.")) {
       read_numbered(draft, key, entry, existing_settings(), draft.scenario.facility.existing);
     } else if (const auto* setting = find_setting(scenario_settings(), key)) {
@@ -128,9 +131,23 @@ void require_keys(Draft& draft, bool needs_job) {
     require(draft, {format("existing.{}.node", i), format("existing.{}.nodes", i)},
             R"(write node = "dgx-a100" and nodes = 8)");
   }
-  if (!needs_job) return;
+  const Workload workload = draft.scenario.job.workload;
+  if (!needs_job || workload == Workload::kPhases) return;
+  if (workload == Workload::kVision) {
+    require(draft,
+            draft.all.has("model.stage_blocks")
+                ? std::vector<std::string>{"model.stage_widths"}
+                : std::vector<std::string>{"model.layers", "model.hidden", "model.heads"},
+            R"(add preset = "resnet-50" or "vit-b-16" under [model], or give the shape)");
+    return require(draft, {"training.global_batch"},
+                   "add global_batch = 2048, in images a step, under [training]");
+  }
   require(draft, {"model.layers", "model.hidden", "model.heads", "model.vocab"},
           R"(add preset = "llama-3-70b" under [model], or give the shape)");
+  if (workload == Workload::kServing) {
+    return require(draft, {"inference.prompt_len", "inference.output_len"},
+                   "add prompt_len = 1024 and output_len = 256, in tokens, under [inference]");
+  }
   require(draft, {"training.seq_len"}, "add seq_len = 8192, in tokens, under [training]");
   require(draft, {"training.global_batch"},
           "add global_batch = 2048, in sequences a step, under [training]");
@@ -160,7 +177,8 @@ void check_job(Draft& draft) {
   std::vector<Problem> problems = layout_problems(job);
   const Parallel& p = job.parallel;
   const Entry* dp = draft.user.find("parallel.dp");
-  if (dp != nullptr && job.training.gpus % (std::int64_t{p.tp} * p.cp * p.pp) == 0 &&
+  if (dp != nullptr && !job.serves() &&
+      job.training.gpus % (std::int64_t{p.tp} * p.cp * p.pp) == 0 &&
       parse_value(dp->value.text()).number() != job.dp()) {
     problems.push_back(
         {{"parallel.dp", "parallel.tp", "parallel.cp", "parallel.pp", "training.gpus"},
@@ -170,7 +188,8 @@ void check_job(Draft& draft) {
   }
   report(draft, problems);
 
-  if (!draft.errors.empty() || draft.scenario.measured || !any(draft.scenario.free)) return;
+  if (!draft.errors.empty() || draft.scenario.measured || !any(draft.scenario.free) || job.serves())
+    return;
   const int divided = most_gpus_divided(draft.scenario);
   if (divided == job.training.gpus) return;
   draft.fail(
@@ -240,6 +259,7 @@ Scenario read_scenario(Document document, const ReadOptions& options) {
   derive_hardware(draft);
   derive_job(draft);
   derive_site(draft);
+  derive_instance(draft);
   report(draft, cluster_problems(draft.scenario.cluster));
   if (options.needs_job) report(draft, model_problems(draft.scenario.job.model));
   if (options.needs_job && options.checks_fit) check_job(draft);

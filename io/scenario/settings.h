@@ -26,6 +26,7 @@ const std::vector<Setting<Scenario>>& scenario_settings();
 // These have keys without their table.
 const std::vector<Setting<Fault>>& fault_settings();
 const std::vector<Setting<Existing>>& existing_settings();
+const std::vector<Setting<WorkPhase>>& phase_settings();
 const std::vector<Setting<Equipment>>& equipment_settings();
 
 template <class Owner>
@@ -37,7 +38,11 @@ const Setting<Owner>* find_setting(const std::vector<Setting<Owner>>& settings,
   return nullptr;
 }
 
-// Every key that has a value, in the order declared. Reading these gives the same scenario.
+// Whether a key means anything to a job of this kind.
+bool applies(std::string_view key, const Job& job);
+
+// Every key that applies and has a value, in the order declared. Reading these gives the same
+// scenario.
 std::vector<std::pair<std::string, Value>> resolved_settings(Scenario scenario);
 
 }  // namespace rackcast

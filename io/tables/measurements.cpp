@@ -155,9 +155,17 @@ std::vector<MeasuredCollective> read_collectives(const std::filesystem::path& fi
 }
 
 Measurements read_measurements(const std::filesystem::path& folder) {
-  return {read_streams(folder / "memory_bandwidth.csv"), read_matmuls(folder / "gemm.csv"),
-          read_attention(folder / "attention.csv"), read_collectives(folder / "collectives.csv"),
-          read_runs(read_source(folder / "runs.csv"))};
+  const auto if_there = [&](const char* name) {
+    return exists(folder / name) ? read_runs(read_source(folder / name))
+                                 : std::vector<MeasuredRun>{};
+  };
+  return {read_streams(folder / "memory_bandwidth.csv"),
+          read_matmuls(folder / "gemm.csv"),
+          read_attention(folder / "attention.csv"),
+          read_collectives(folder / "collectives.csv"),
+          read_runs(read_source(folder / "runs.csv")),
+          if_there("vision.csv"),
+          if_there("inference.csv")};
 }
 
 }  // namespace rackcast

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "io/catalog.h"
 #include "io/scenario/codecs.h"
 #include "io/scenario/reader.h"
 #include "io/tables/csv.h"
+#include "io/tables/other_runs.h"
 
 namespace rackcast {
 namespace {
@@ -33,13 +36,17 @@ Document inherited(Document base, const Document& row) {
   return base;
 }
 
-Document document_of(const CsvTable& table, const Row& row, const Document& base) {
+Document document_of(const CsvTable& table, const Row& row, const Document& base,
+                     MeasuredRun& run) {
+  const Workload workload = workload_of(table);
   Document cells;
   const Place place = table.place(row);
   const auto set = [&](const std::string& key, Value value) {
     cells.entries[key] = {std::move(value), place, place};
   };
-  for (const auto& [column, key] : run_columns()) {
+  for (const auto& [column, key] : workload == Workload::kServing  ? serving_columns()
+                                   : workload == Workload::kVision ? vision_columns()
+                                                                   : run_columns()) {
     if (table.text(row, column).empty()) continue;
     const Value value = table.key_value(row, column);
     set(key, column == "nic_gbps" ? Value{value.text() + " Gb/s"} : value);
@@ -54,8 +61,12 @@ Document document_of(const CsvTable& table, const Row& row, const Document& base
     set("gpu.preset", {std::string("mi250x-gcd")});
   }
 
+  if (workload == Workload::kVision) finish_vision_row(table, row, cells, run);
+  if (workload == Workload::kServing) finish_serving_row(table, row, cells, run);
+
   Document document = inherited(base, cells);
-  const bool lays_out = !document.has_table("parallel");
+  const bool lays_out = !document.has_table("parallel") && workload == Workload::kLanguage;
+  if (workload != Workload::kLanguage) document.erase_table("training");
   overlay(document, cells);
   if (lays_out) {
     for (const char* key : {"parallel.micro_batch", "parallel.vpp"}) {
@@ -66,16 +77,8 @@ Document document_of(const CsvTable& table, const Row& row, const Document& base
 }
 
 void read_measurements(const CsvTable& table, const Row& row, MeasuredRun& run) {
-  const auto positive = [&](std::string_view column) {
-    const std::optional<double> number = table.number(row, column);
-    if (number && (*number < 1e-9 || *number > 1e9)) {
-      throw InputError(fmt::format("{} cannot be {}", column, *number),
-                       "write a positive number, or leave the cell empty");
-    }
-    return number;
-  };
-  if (const auto time = positive("step_time_s")) run.step_time = Seconds{*time};
-  if (const auto peak = positive("peak_memory_gib")) run.peak_memory = kGiB * *peak;
+  if (const auto time = measured_in(table, row, "step_time_s")) run.step_time = Seconds{*time};
+  if (const auto peak = measured_in(table, row, "peak_memory_gib")) run.peak_memory = kGiB * *peak;
   std::string_view column = "oom";
   try {
     if (!table.text(row, column).empty())
@@ -144,8 +147,14 @@ const std::vector<RunColumn>& run_columns() {
 std::vector<MeasuredRun> read_runs(const std::shared_ptr<const Source>& source,
                                    const Document& base, const Document& over) {
   std::vector<std::string> expected;
-  for (const RunColumn& column : run_columns()) expected.push_back(column.column);
-  expected.insert(expected.end(), {"step_time_s", "peak_memory_gib", "oom"});
+  for (const auto* columns : {&run_columns(), &vision_columns(), &serving_columns()}) {
+    for (const RunColumn& column : *columns) {
+      if (std::count(expected.begin(), expected.end(), column.column) == 0)
+        expected.push_back(column.column);
+    }
+  }
+  expected.insert(expected.end(), {"step_time_s", "peak_memory_gib", "oom", "images_per_s",
+                                   "ttft_s", "tpot_s", "output_tokens_per_s"});
   const CsvTable table(source, expected);
   if (table.rows().empty())
     throw InputError("this table has no runs", "add a row under the heading", {source});
@@ -157,10 +166,11 @@ std::vector<MeasuredRun> read_runs(const std::shared_ptr<const Source>& source,
     if (run.id.empty()) run.id = fmt::format("line {}", row.line);
     run.family = table.text(row, "family");
     run.notes = table.text(row, "notes");
+    run.serving = workload_of(table) == Workload::kServing;
     try {
       table.check_width(row);
       read_measurements(table, row, run);
-      Document document = document_of(table, row, base);
+      Document document = document_of(table, row, base, run);
       overlay(document, over);
       run.scenario = read_scenario(std::move(document), {.measured = true});
     } catch (const InputError& error) {

@@ -83,6 +83,10 @@ struct Cluster {
   LinkKind pcie_link;
   LinkKind network_link;
 
+  // Under MIG, `gpu` is one instance, and this is the GPU that holds `instances` of them.
+  std::optional<Gpu> whole_gpu;
+  int instances = 1;
+
   int installed_gpus() const { return nodes * node.gpus; }
   int islands() const { return ceil_div(installed_gpus(), node.island()); }
   // A GPU's NICs work as one port. With fewer NICs than GPUs, neighbours share one.

@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <limits>
 #include <string>
+#include <vector>
 
 #include "models/kernel.h"
 
 namespace rackcast {
+
+// A way to cut a GPU into equal instances, which share nothing but its power and its PCIe link.
+struct MigProfile {
+  std::string name;  // "3g.40gb": three of seven slices of its SMs, and 40 GB
+  int instances = 1;
+  int sm_count = 1;
+};
 
 // A GPU as its data sheet gives it. A rate of zero is a precision that it lacks.
 struct Gpu {
@@ -33,6 +41,10 @@ struct Gpu {
   bool switch_reduction = false;
   bool ecc = true;
   bool desktop_cooler = false;
+  FlopRate fp64_matrix_flops;
+  FlopRate int8_flops;
+  std::vector<MigProfile> mig_profiles;
+  std::string mig;
   std::string usual_node;
   double usual_price = 0;   // in dollars
   double usual_rental = 0;  // for an hour
@@ -54,6 +66,12 @@ struct Gpu {
         return bf16_flops;
       case Precision::kNvfp4:
         return fp4_flops;
+      case Precision::kInt8:
+        return int8_flops;
+      case Precision::kInt4:
+        return {};
+      case Precision::kFp64:
+        return fp64_flops;
       default:
         return fp8_flops;
     }
@@ -81,6 +99,11 @@ struct Architecture {
   double training_rate = 1;
   double matmul_power = 1.15;
   double speed_spread = 0.005;
+  double conv_efficiency = 0.8;
+  double batch_norm_rate = 0.9;
+  double weight_stream_rate = 1;
+  double four_bit_stream_rate = 0.8;
+  double serving_rate = 1;
 };
 
 }  // namespace rackcast

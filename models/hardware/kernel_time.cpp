@@ -13,12 +13,15 @@ struct Tile {
 };
 
 // Estimated: a smaller tile reloads its operands from shared memory more often for each FLOP.
-constexpr std::array<Tile, 6> kTiles{{{256, 128, 1},
+constexpr std::array<Tile, 7> kTiles{{{256, 128, 1},
                                       {128, 256, 1},
                                       {128, 128, 0.93},
                                       {128, 64, 0.75},
                                       {64, 128, 0.75},
-                                      {64, 64, 0.55}}};
+                                      {64, 64, 0.55},
+                                      {16, 128, 0.3}}};
+// Kernels with fewer rows than this are written for decoding, and are in no BLAS library.
+constexpr double kFullTileRows = 64;
 // Estimated: libraries split the depth of a product that has too few tiles, down to this.
 constexpr double kShallowestSplit = 1024;
 // Quoted: rows of queries in a FlashAttention thread block (Dao, 2023).
@@ -38,7 +41,7 @@ double waves(double tiles, const Gpu& gpu, const Architecture& a) {
 }
 
 KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
-  double efficiency = a.matmul_efficiency;
+  double efficiency = a.matmul_efficiency * p.rate;
   if (is_narrow(p.precision)) efficiency *= a.narrow_efficiency;
   if (p.fine_scales) efficiency *= a.fine_scale_efficiency;
   // Filling the pipeline and writing the tile take a fixed time, which is more depth when the
@@ -47,6 +50,7 @@ KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
 
   double sm_flops = std::numeric_limits<double>::infinity();
   for (const Tile& tile : kTiles) {
+    if (tile.rows < kFullTileRows && p.traffic <= Bytes{}) continue;
     const double tiles = p.batch * std::ceil(p.m / tile.rows) * std::ceil(p.n / tile.columns);
     const double splits =
         std::max(1.0, std::floor(std::min(gpu.sm_count / tiles, p.k / kShallowestSplit)));
@@ -56,9 +60,10 @@ KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
   const FlopRate peak = gpu.peak(p.precision);
   const Bytes traffic{
       p.batch * ((p.m + p.n) * p.k * bytes_per_value(p.precision) + p.m * p.n * p.output_bytes)};
-  return {a.kernel_latency, Flops{sm_flops * gpu.sm_count} / (peak * efficiency),
-          traffic / (gpu.memory_bandwidth * a.operand_efficiency),
-          Flops{2 * p.batch * p.m * p.n * p.k} / peak};
+  return {
+      a.kernel_latency, Flops{sm_flops * gpu.sm_count} / (peak * efficiency),
+      (p.traffic > Bytes{} ? p.traffic : traffic) / (gpu.memory_bandwidth * a.operand_efficiency),
+      Flops{2 * p.batch * p.m * p.n * p.k} / peak};
 }
 
 KernelCost cost_of(const Attention& p, const Gpu& gpu, const Architecture& a) {
@@ -87,7 +92,12 @@ KernelCost cost_of(const Attention& p, const Gpu& gpu, const Architecture& a) {
 
 KernelCost cost_of(const Sweep& p, const Gpu& gpu, const Architecture& a) {
   const Seconds memory = streaming_time(p.traffic, gpu, a);
-  return {a.kernel_latency, memory * kSweepIssueShare, memory, {}};
+  if (p.flops <= Flops{}) return {a.kernel_latency, memory * kSweepIssueShare, memory, {}};
+  const Seconds at_peak =
+      p.flops /
+      (p.matrix && p.precision == Precision::kFp64 ? gpu.fp64_matrix_flops : gpu.peak(p.precision));
+  const Seconds arithmetic = at_peak / (p.efficiency * (p.matrix ? a.matmul_efficiency : 1));
+  return {a.kernel_latency, std::max(arithmetic, memory * kSweepIssueShare), memory, at_peak};
 }
 
 }  // namespace

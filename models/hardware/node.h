@@ -46,6 +46,7 @@ struct Node {
   Bandwidth local_disk_bandwidth;
   double usual_price = 0;  // in dollars
   std::string price_date;
+  Bandwidth host_memory_bandwidth;
 
   // It is a whole rack, with its own cabinet, as an NVL72 is.
   bool is_rack() const { return gpus > 16 && rack_units >= 40; }

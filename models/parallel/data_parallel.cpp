@@ -51,6 +51,11 @@ std::vector<DataCollective> gather_weights(const Job& job, Parameters parameters
       collectives.push_back({groups.shard, {Collective::kAllGather, each * count}});
     }
   });
+  const Groups shard = data_groups(job, false).shard;
+  if (parameters.frozen > Bytes{} && job.shards_within_step() && job.parallel.zero == 3 &&
+      shard.size > 1) {
+    collectives.push_back({shard, {Collective::kAllGather, parameters.frozen}});
+  }
   return collectives;
 }
 

@@ -44,6 +44,7 @@ template <class Held>
 Memory stage_memory(const Job& job, const Stages& stages, int stage, Held held) {
   Parameters own;
   double largest_block = 0;
+  Bytes largest_frozen;
   Bytes working;
   std::vector<Bytes> saved;
   for (int chunk = stage; chunk < job.chunks(); chunk += job.parallel.pp) {
@@ -52,6 +53,8 @@ Memory stage_memory(const Job& job, const Stages& stages, int stage, Held held) 
       const Block& block = stages.blocks[index];
       own.dense += block.dense_parameters;
       own.expert += block.expert_parameters;
+      own.frozen += block.frozen;
+      largest_frozen = std::max(largest_frozen, block.frozen);
       largest_block = std::max(largest_block, block.dense_parameters + block.expert_parameters);
       saved.back() += block.saved;
       working = std::max(working, block.working);
@@ -66,11 +69,12 @@ Memory stage_memory(const Job& job, const Stages& stages, int stage, Held held) 
   memory.stage = stage;
   memory.weights = each.weights * (split_weights ? shard : own.total());
   memory.gradients = each.gradients * (split ? shard : own.total());
-  memory.optimizer = each.optimizer * shard;
+  memory.weights += own.frozen / (split_weights ? data_groups(job, false).shard.size : 1);
+  (job.parallel.offload ? memory.on_host : memory.optimizer) = each.optimizer * shard;
   memory.activations = (held(saved) + working) * job.stack.activation_overhead;
   // One block in use and one in flight.
   if (split) memory.buffers += each.gradients * largest_block;
-  if (split_weights) memory.buffers += 2 * each.weights * largest_block;
+  if (split_weights) memory.buffers += 2 * (each.weights * largest_block + largest_frozen);
   memory.slack = (memory.activations + memory.buffers) * job.stack.allocator_slack;
   memory.runtime = job.stack.runtime_memory;
   return memory;
@@ -101,7 +105,7 @@ double sharded_parameters(const Job& job, Parameters parameters) {
 }
 
 Bytes Memory::peak(MemoryKind kind) const {
-  Bytes total = weights + gradients + optimizer + activations + buffers;
+  Bytes total = weights + gradients + optimizer + activations + buffers + kv_cache;
   if (kind != MemoryKind::kAllocated) total += slack;
   if (kind == MemoryKind::kDevice) total += runtime;
   return total;
@@ -122,6 +126,8 @@ Memory peak_memory(const Job& job, const Gpu& gpu) { return peak_memory(job, Sta
 Bytes usable_memory(const Gpu& gpu) { return gpu.memory * kUsableShare; }
 
 Bytes state_floor(const Job& job, Parameters whole_model) {
+  if (job.workload != Workload::kLanguage || job.training.lora_rank > 0 || job.parallel.offload)
+    return {};
   const BytesPerParameter each = bytes_per_parameter(job);
   const Parallel& p = job.parallel;
   const Parameters own{whole_model.dense / p.tp / p.pp,

@@ -30,6 +30,8 @@ struct Memory {
   Bytes slack;    // the allocator's
   Bytes runtime;  // the CUDA context, NCCL, libraries
   Bytes capacity;
+  Bytes kv_cache;
+  Bytes on_host;  // the optimizer's state, if it is offloaded
 
   Bytes other() const { return buffers + slack + runtime; }
   Bytes peak(MemoryKind kind = MemoryKind::kDevice) const;

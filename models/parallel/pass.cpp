@@ -18,7 +18,12 @@ double slowest_of(int gpus, const Architecture& architecture) {
 
 KernelCost stack_kernel_cost(const Kernel& kernel, const Job& job, const Cluster& cluster) {
   KernelCost cost = kernel_cost(kernel, cluster.gpu, cluster.architecture);
-  if (std::holds_alternative<Matmul>(kernel)) {
+  if (job.model.convolutional()) {
+    const Architecture& a = cluster.architecture;
+    const bool product = std::holds_alternative<Matmul>(kernel);
+    (product ? cost.arithmetic : cost.memory) *=
+        1 / (product ? a.conv_efficiency : a.batch_norm_rate);
+  } else if (std::holds_alternative<Matmul>(kernel)) {
     cost.arithmetic *= 1 / (job.stack.matmul_rate * cluster.architecture.training_rate);
   }
   if (const auto* attention = std::get_if<Attention>(&kernel)) {
@@ -104,18 +109,18 @@ double blocking_share(const Exchange& exchange, const Job& job) {
 }  // namespace
 
 Activity activity_of(Peers peers) {
-  constexpr std::array kActivities{Activity::kTp, Activity::kCp, Activity::kEp, Activity::kEp,
-                                   Activity::kOffload};
+  constexpr std::array kActivities{Activity::kTp, Activity::kCp,      Activity::kEp,
+                                   Activity::kEp, Activity::kOffload, Activity::kExchange};
   return kActivities.at(static_cast<std::size_t>(peers));
 }
 
-void PassCost::add(const PassCost& other) {
-  duration += other.duration;
-  energy += other.energy;
-  for (const Activity a : all_of_enum<Activity>()) time[a] += other.time[a];
+void PassCost::add(const PassCost& other, double times) {
+  duration += other.duration * times;
+  energy += other.energy * times;
+  for (const Activity a : all_of_enum<Activity>()) time[a] += other.time[a] * times;
   for (const Peers p : all_of_enum<Peers>()) {
-    wire[p] += other.wire[p];
-    exposed_wire[p] += other.exposed_wire[p];
+    wire[p] += other.wire[p] * times;
+    exposed_wire[p] += other.exposed_wire[p] * times;
   }
 }
 

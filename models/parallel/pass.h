@@ -22,10 +22,11 @@ enum class Activity {
   kOffload,
   kBubble,
   kInput,
+  kExchange,
 };
-constexpr Names<12> names(Activity /*unused*/) {
-  return {"compute", "recompute", "optimizer", "host",    "tp",     "cp",
-          "ep",      "dp",        "pp",        "offload", "bubble", "input"};
+constexpr Names<13> names(Activity /*unused*/) {
+  return {"compute", "recompute", "optimizer", "host",   "tp",    "cp",      "ep",
+          "dp",      "pp",        "offload",   "bubble", "input", "exchange"};
 }
 using Breakdown = EnumArray<Activity, Seconds>;
 
@@ -38,7 +39,7 @@ struct PassCost {
   EnumArray<Peers, Seconds> wire;          // for which its links are busy
   EnumArray<Peers, Seconds> exposed_wire;  // while the kernels wait
 
-  void add(const PassCost& other);
+  void add(const PassCost& other, double times = 1);
 };
 
 struct ExchangeTime {

@@ -1,6 +1,7 @@
 #include "models/parallel/pass_prices.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "models/parallel/memory.h"
 
@@ -39,6 +40,10 @@ PassCost Pricing::play(int index, Phase phase, std::vector<Slice>* slices) const
                     })->second);
   }
   PassCost cost = play_pass({block.ops[phase], times, gpu_speed_}, job_, cluster_, slices);
+  if (block.repeats != 1) {
+    const PassCost once = std::exchange(cost, {});
+    cost.add(once, block.repeats);
+  }
   if (block.fetches_batch && phase == Phase::kForward) {
     cost.time[Activity::kHost] += job_.stack.microbatch_overhead;
     cost.duration += job_.stack.microbatch_overhead;
@@ -49,13 +54,30 @@ PassCost Pricing::play(int index, Phase phase, std::vector<Slice>* slices) const
 // Adam reads and writes its state and writes the weights. Each gradient is read for the norm, read
 // for the update, and cleared.
 PassCost Pricing::optimizer(double parameters) const {
+  if (job_.workload == Workload::kPhases) return {};
   const BytesPerParameter each = bytes_per_parameter(job_);
   const Bytes traffic = (2 * each.optimizer + each.weights + 3 * each.gradients) * parameters;
-  const Op update{"optimizer", Sweep{traffic * job_.stack.optimizer_traffic}};
-  PassCost cost = play_pass({{&update, 1}, {}, gpu_speed_}, job_, cluster_);
-  std::swap(cost.time[Activity::kOptimizer], cost.time[Activity::kCompute]);
-  cost.time[Activity::kHost] += job_.stack.step_overhead;
-  cost.duration += job_.stack.step_overhead;
+  PassCost cost;
+  if (job_.parallel.offload) {
+    // ZeRO-Offload (Ren et al., 2021): the gradients go down, the host updates, the weights come
+    // up.
+    const Node& node = cluster_.node;
+    const int sharing =
+        std::min(job_.training.gpus * job_.training.copies, node.gpus * cluster_.instances);
+    cost.duration = cost.time[Activity::kOffload] =
+        (each.gradients + each.weights) * parameters /
+            (node.host_bandwidth * cluster_.pcie_link.efficiency) +
+        (2 * each.optimizer + each.weights + each.gradients) * parameters * sharing /
+            node.host_memory_bandwidth;
+  } else {
+    const Op update{"optimizer", Sweep{traffic * job_.stack.optimizer_traffic}};
+    cost = play_pass({{&update, 1}, {}, gpu_speed_}, job_, cluster_);
+    std::swap(cost.time[Activity::kOptimizer], cost.time[Activity::kCompute]);
+  }
+  const Seconds overhead = job_.workload == Workload::kVision ? job_.stack.image_step_overhead
+                                                              : job_.stack.step_overhead;
+  cost.time[Activity::kHost] += overhead;
+  cost.duration += overhead;
   return cost;
 }
 

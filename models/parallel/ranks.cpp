@@ -16,6 +16,8 @@ Groups groups_of(const Job& job, Peers peers) {
       return {p.expert_tp, p.ep};
     case Peers::kExpertTensor:
       return {1, p.expert_tp};
+    case Peers::kAll:
+      return {1, job.training.gpus};
     default:
       return {};
   }
@@ -33,6 +35,7 @@ DataGroups data_groups(const Job& job, bool experts) {
 }
 
 int lockstep_ranks(const Job& job) {
+  if (job.workload == Workload::kPhases) return job.training.gpus;
   return std::lcm(job.parallel.tp * job.parallel.cp, job.expert_span());
 }
 

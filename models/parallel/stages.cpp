@@ -1,10 +1,15 @@
 #include "models/parallel/stages.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace rackcast {
 
 namespace {
+
+bool is_transformer(const Job& job) {
+  return job.workload != Workload::kPhases && !job.model.convolutional();
+}
 
 // The layers in the last chunk, which also holds the output layer and any extra-token layers. It
 // takes up what shortfall there is, as far as those cost.
@@ -25,6 +30,7 @@ int last_chunk_layers(const Job& job) {
 }  // namespace
 
 std::vector<int> layers_per_chunk(const Job& job) {
+  if (!is_transformer(job)) return {job.model.layers};
   const Parallel& parallel = job.parallel;
   const int count = job.chunks();
   std::vector<int> layers(count);
@@ -64,7 +70,16 @@ BlockShape block_shape(const Job& job) {
           p.pp > 1 && job.model.tied_embeddings ? 1 : 0};
 }
 
-Stages::Stages(const Job& job) : blocks{embedding_block(job), head_block(job, false)} {
+Stages::Stages(const Job& job) {
+  if (!is_transformer(job)) {
+    blocks = job.model.convolutional() ? convolutional_blocks(job) : phase_blocks(job);
+    chunks.emplace_back(blocks.size());
+    std::iota(chunks.front().begin(), chunks.front().end(), 0);
+    return;
+  }
+  blocks.reserve(4);
+  blocks.push_back(embedding_block(job));
+  blocks.push_back(head_block(job, false));
   if (job.model.mtp_layers > 0) blocks.push_back(head_block(job, true));
   cut(job);
 }
@@ -79,6 +94,7 @@ int Stages::block_of(const Job& job, LayerKind kind) {
 }
 
 void Stages::cut(const Job& job) {
+  if (!is_transformer(job)) return;
   constexpr int kEmbedding = 0;
   constexpr int kHead = 1;
   constexpr int kExtraHead = 2;
@@ -117,8 +133,18 @@ Parameters Stages::parameters(std::span<const int> of_blocks) const {
   for (const int block : of_blocks) {
     sum.dense += blocks[block].dense_parameters;
     sum.expert += blocks[block].expert_parameters;
+    sum.frozen += blocks[block].frozen;
   }
   return sum;
+}
+
+double trained_parameters(const Job& job) {
+  if (job.workload == Workload::kPhases || job.serves()) return 0;
+  if (job.training.lora_rank == 0) return parameters(job.model);
+  Job whole = job;
+  whole.parallel = {};
+  const Stages stages(whole);
+  return stages.parameters(stages.chunks.front()).total();
 }
 
 }  // namespace rackcast

@@ -15,6 +15,7 @@ std::vector<int> layers_per_chunk(const Job& job);
 struct Parameters {
   double dense = 0;
   double expert = 0;
+  Bytes frozen = {};
 
   double total() const { return dense + expert; }
 };
@@ -40,5 +41,8 @@ struct Stages {
 // All that the blocks of one model and batch take from its layout. The cut is no part of it.
 using BlockShape = std::array<int, 10>;
 BlockShape block_shape(const Job& job);
+
+// Of the whole model: under LoRA, its adapters.
+double trained_parameters(const Job& job);
 
 }  // namespace rackcast

@@ -63,7 +63,7 @@ Parameters first_stage_parameters(const Job& job, const Stages& stages) {
   Parameters held;
   for (int chunk = 0; chunk < job.chunks(); chunk += job.parallel.pp) {
     const Parameters own = stages.parameters(stages.chunks[chunk]);
-    held = {held.dense + own.dense, held.expert + own.expert};
+    held = {held.dense + own.dense, held.expert + own.expert, held.frozen + own.frozen};
   }
   return held;
 }

@@ -21,7 +21,8 @@ class Route {
     return *this;
   }
   // To or from the file system, on this many nodes.
-  Route& over_storage(const Cluster& cluster, Bandwidth file_system, int nodes, double share = 1) {
+  Route& over_storage(const Cluster& cluster, Bandwidth file_system, double nodes,
+                      double share = 1) {
     if (cluster.storage.shared) {
       over(cluster.node.storage_nic_speed * cluster.node.storage_nics * nodes *
                kStorageNicEfficiency,
@@ -60,22 +61,28 @@ sim::Task input_flow(const Job& job, const Cluster& cluster, int microbatches,
   const Node& node = cluster.node;
   const int nodes = std::min(job.dp(), ceil_div(job.stage_ranks(), node.gpus));
   const double cached = cached_share(job, cluster, nodes);
+  // Copies of the job share the file system, and those on one node its disks and its cores.
+  const int copies = job.training.copies;
+  const double hosts =
+      1.0 * nodes / std::clamp(node.gpus * cluster.instances / job.training.gpus, 1, copies);
   return Route(graph)
-      .over_storage(cluster, cluster.storage.read_bandwidth, nodes, 1 - cached)
-      .over(node.local_disk_bandwidth * nodes, cached)
-      .over(job.training.decode_rate * node.cpu_cores * nodes)
+      .over_storage(cluster, cluster.storage.read_bandwidth / copies, hosts, 1 - cached)
+      .over(node.local_disk_bandwidth * hosts, cached)
+      .over(job.training.decode_rate * node.cpu_cores * hosts)
       .over_pcie(cluster, job.dp())
       .carrying(job.training.sample_size * job.dp() * job.parallel.micro_batch * microbatches);
 }
 
 Bytes checkpoint_size(const Job& job) {
   const BytesPerParameter each = bytes_per_parameter(job);
-  return (each.weights + each.optimizer) * parameters(job.model);
+  Bytes size = (each.weights + each.optimizer) * trained_parameters(job);
+  for (const WorkPhase& phase : job.phases) size += phase.memory;
+  return size;
 }
 
 CheckpointCost checkpoint_cost(const Job& job, const Cluster& cluster, bool asynchronous) {
   // The GPUs that hold one copy of the optimizer's state write it. Every copy reads it back.
-  const int copies = data_groups(job, false).copies.size;
+  const int copies = job.workload == Workload::kPhases ? 1 : data_groups(job, false).copies.size;
   const int writers = job.training.gpus / copies;
   const int all_nodes = ceil_div(job.training.gpus, cluster.node.gpus);
   const int nodes =

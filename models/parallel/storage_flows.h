@@ -22,7 +22,7 @@ struct CheckpointCost {
 
 CheckpointCost checkpoint_cost(const Job& job, const Cluster& cluster, bool asynchronous);
 
-// The weights and the optimizer's state, once.
+// The trained weights and the optimizer's state, once; or the phases' data.
 Bytes checkpoint_size(const Job& job);
 
 }  // namespace rackcast

@@ -25,7 +25,8 @@ void write_projections(BlockWriter& out, const Heads& heads) {
               .inputs = 1.0 * out.job.model.hidden,
               .outputs = outputs,
               .cut = Cut::kColumns,
-              .per_op_redone = heads.keys * heads.qk_dim / outputs});
+              .per_op_redone = heads.keys * heads.qk_dim / outputs,
+              .matrices = 3});
 }
 
 // Queries, keys and values come up from narrow latents (DeepSeek-V2, section 2.1). It is these
@@ -93,7 +94,9 @@ void write_unfused_core(BlockWriter& out, const Heads& heads) {
 void write_fused_core(BlockWriter& out, const Heads& heads, bool windowed) {
   const Job& job = out.job;
   const int cp = job.parallel.cp;
-  const double keys = mean_keys(job.training.seq_len, windowed ? job.model.sliding_window : 0);
+  const double keys = job.model.patch_size > 0 ? job.training.seq_len  // no mask
+                                               : mean_keys(job.training.seq_len,
+                                                           windowed ? job.model.sliding_window : 0);
   Attention kernel{.batch = 1.0 * job.parallel.micro_batch,
                    .heads = heads.queries,
                    .kv_heads = heads.keys,

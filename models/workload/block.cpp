@@ -25,6 +25,7 @@ Bytes boundary_activations(const Job& job) {
 }
 
 Block embedding_block(const Job& job) {
+  if (job.model.patch_size > 0) return patch_block(job);
   BlockWriter out(job, "embedding", RecomputeKind::kNone);
   const double table = embedding_parameters(job);
   const Bytes x = out.values(out.tokens * job.model.hidden);
@@ -32,8 +33,11 @@ Block embedding_block(const Job& job) {
   // The backward pass writes a dense gradient for the whole table, then adds it in.
   const Bytes gradient =
       2 * out.values(table) + Bytes{2 * table * bytes_per_value(job.training.grad_precision)};
-  out.add({{"lookup", Sweep{2 * x}, 4}}, {{"lookup", Sweep{2 * x + gradient}, 6}});
-  out.needs_working(out.values(table));
+  out.add({{"lookup", Sweep{2 * x}, 4}}, {});
+  if (!out.adapted) {
+    out.add({}, {{"lookup", Sweep{2 * x + gradient}, 6}});
+    out.needs_working(out.values(table));
+  }
   if (job.parallel.tp > 1) {
     if (job.parallel.sequence_parallel) {
       out.exchange("reduce_scatter", {Peers::kTensor, {Collective::kReduceScatter, x}});
@@ -72,6 +76,7 @@ Block layer_block(const Job& job, LayerKind kind) {
 }
 
 Block head_block(const Job& job, bool extra_token) {
+  if (job.model.patch_size > 0) return classifier_block(job);
   BlockWriter out(job, extra_token ? "extra-token head" : "head", RecomputeKind::kNone);
   const double hidden = job.model.hidden;
   if (extra_token) {

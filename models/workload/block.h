@@ -10,8 +10,10 @@
 namespace rackcast {
 
 // With whom a GPU exchanges data inside a pass.
-enum class Peers { kTensor, kContext, kExpert, kExpertTensor, kHost };
-constexpr Names<5> names(Peers /*unused*/) { return {"tp", "cp", "ep", "expert_tp", "host"}; }
+enum class Peers { kTensor, kContext, kExpert, kExpertTensor, kHost, kAll };
+constexpr Names<6> names(Peers /*unused*/) {
+  return {"tp", "cp", "ep", "expert_tp", "host", "all"};
+}
 
 enum class Overlap {
   kBlocking,
@@ -46,6 +48,8 @@ struct Block {
   Bytes working;  // besides, while its backward pass runs
   double dense_parameters = 0;
   double expert_parameters = 0;
+  Bytes frozen;        // weights or data that stay as they are
+  double repeats = 1;  // for each microbatch
 };
 
 struct LayerKind {
@@ -61,6 +65,13 @@ Block embedding_block(const Job& job);
 Block layer_block(const Job& job, LayerKind kind);
 // The output layer and the loss. An `extra_token` head serves multi-token prediction.
 Block head_block(const Job& job, bool extra_token);
+
+// A ViT's ends.
+Block patch_block(const Job& job);
+Block classifier_block(const Job& job);
+// The whole of a ResNet, or of a user's phases, in order.
+std::vector<Block> convolutional_blocks(const Job& job);
+std::vector<Block> phase_blocks(const Job& job);
 
 // What one GPU sends to the next pipeline stage for a microbatch.
 Bytes boundary_activations(const Job& job);

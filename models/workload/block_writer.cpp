@@ -18,6 +18,7 @@ BlockWriter::BlockWriter(const Job& of_job, std::string_view name, RecomputeKind
       precision(working_precision(job.training.precision)),
       tokens(1.0 * job.parallel.micro_batch * job.training.seq_len / job.parallel.cp),
       own_tokens(job.parallel.sequence_parallel ? tokens / job.parallel.tp : tokens),
+      adapted(job.training.lora_rank > 0),
       recompute_(recompute) {
   block_.name = name;
 }
@@ -26,6 +27,14 @@ bool BlockWriter::dropped() const {
   return recompute_ == RecomputeKind::kFull ||
          (recompute_ == RecomputeKind::kSelective && selective) ||
          (recompute_ == RecomputeKind::kPerOp && !per_op_kept);
+}
+
+void BlockWriter::add_parameters(double count) {
+  if (adapted) {
+    block_.frozen += values(count);
+  } else {
+    block_.dense_parameters += count;
+  }
 }
 
 void BlockWriter::save(Bytes bytes) { (dropped() ? dropped_ : block_.saved) += bytes; }
@@ -153,6 +162,43 @@ void BlockWriter::add_tensor_exchanges(const Linear& linear, std::vector<Op>& fo
   }
 }
 
+// LoRA (Hu et al., 2021) adds two thin products beside a frozen one, and QLoRA (Dettmers et al.,
+// 2023) unpacks the frozen weights for each use. Returns the work on the adapters' gradients.
+std::vector<Op> BlockWriter::adapt(const Linear& linear, std::vector<Op>& forward,
+                                   std::vector<Op>& backward) {
+  const double copies = std::max(linear.experts, 1);
+  const double count = copies * linear.inputs * linear.outputs;
+  const Precision base = job.training.base_precision;
+  const Bytes stored =
+      linear.narrow && is_narrow(base) ? Bytes{count * stored_bytes(base)} : values(count);
+  block_.frozen += stored;
+  if (!linear.narrow) return {{"frozen", Sweep{}, 0}};
+
+  const double rank = job.training.lora_rank;
+  const double thin = rank * linear.matrices;
+  (linear.experts > 0 ? block_.expert_parameters : block_.dense_parameters) +=
+      copies * (thin * linear.inputs + rank * linear.outputs);
+  const auto product = [&](double m, double n, double k) {
+    return Op{"adapter", Matmul{m, n, k, copies, precision, bytes_per_value(precision)},
+              1.0 * linear.matrices};
+  };
+  // Each way, the adapter's result is scaled and added to the frozen product's.
+  const auto beside = [&](std::vector<Op>& ops, double from, double to) {
+    std::vector<Op> more{
+        product(linear.tokens, thin, from),
+        product(linear.tokens, to, rank),
+        {"adapter", Sweep{3 * values(copies * linear.tokens * to)}, 2.0 * linear.matrices}};
+    if (stored < values(count))
+      more.push_back({"unpack weights", Sweep{stored + values(count)}, 2.0 * linear.matrices});
+    ops.insert(ops.begin(), more.begin(), more.end());
+  };
+  beside(forward, linear.inputs, linear.outputs);
+  beside(backward, linear.outputs, linear.inputs);
+  if (stored < values(count)) needs_working(values(count));
+  return {product(linear.outputs, rank, linear.tokens),
+          product(thin, linear.inputs, linear.tokens)};
+}
+
 void BlockWriter::linear(const Linear& linear) {
   const Training& training = job.training;
   const bool narrow = linear.narrow && is_narrow(training.precision);
@@ -175,8 +221,9 @@ void BlockWriter::linear(const Linear& linear) {
   const bool fused = job.software.fused_accumulation;
   std::vector<Op> weights{
       matmul(linear.outputs, linear.inputs, linear.tokens, fused ? 2 * gradient : stored)};
+  if (adapted) weights = adapt(linear, forward, backward);
   add_tensor_exchanges(linear, forward, backward, weights);
-  if (!fused && (job.microbatches() > 1 || gradient > stored)) {
+  if (!adapted && !fused && (job.microbatches() > 1 || gradient > stored)) {
     const double kept = job.shards_within_step() ? gradient : 2 * gradient;
     weights.push_back({"accumulate gradient", Sweep{Bytes{count * (stored + kept)}}});
   }
@@ -184,7 +231,7 @@ void BlockWriter::linear(const Linear& linear) {
       job.parallel.schedule == Schedule::kZeroBubble ? block_.ops[Phase::kWeights] : backward;
   home.insert(home.end(), weights.begin(), weights.end());
 
-  (linear.experts > 0 ? block_.expert_parameters : block_.dense_parameters) += count;
+  if (!adapted) (linear.experts > 0 ? block_.expert_parameters : block_.dense_parameters) += count;
   if (linear.saves_input) {
     const double rows = linear.cut == Cut::kColumns ? own_tokens : copies * linear.tokens;
     save(Bytes{rows * linear.inputs * bytes_per_value(product)});
@@ -213,7 +260,8 @@ void BlockWriter::linear(const Linear& linear) {
 Block BlockWriter::finish() && {
   auto& backward = block_.ops[Phase::kBackward];
   if (job.shards_within_step() && job.parallel.zero == 3 && job.stage_ranks() > job.parallel.tp) {
-    const double count = block_.dense_parameters + block_.expert_parameters;
+    const double count =
+        block_.dense_parameters + block_.expert_parameters + block_.frozen / values(1);
     const Op unpack{"unpack weights", Sweep{Bytes{count * job.stack.shard_traffic}}, 4};
     block_.ops[Phase::kForward].insert(block_.ops[Phase::kForward].begin(), unpack);
     redone_.insert(redone_.begin(), unpack);

@@ -20,6 +20,7 @@ struct Linear {
   bool saves_input = true;   // false when another part already does
   double per_op_redone = 0;  // the share of it that per-op recomputation runs again
   bool ends_layer = false;   // a compiler need not recompute it: no gradient reads its output
+  int matrices = 1;          // that are fused into it, each of which gets an adapter of its own
 };
 
 class BlockWriter {
@@ -37,7 +38,7 @@ class BlockWriter {
 
   void save(Bytes bytes);
   void needs_working(Bytes bytes) { block_.working = std::max(block_.working, bytes); }
-  void add_parameters(double count) { block_.dense_parameters += count; }
+  void add_parameters(double count);
 
   Block finish() &&;
 
@@ -47,6 +48,7 @@ class BlockWriter {
   const Precision precision;  // outside the narrow products
   const double tokens;        // of the microbatch, on this context-parallel rank
   const double own_tokens;    // of those, the ones that sequence parallelism leaves to this GPU
+  const bool adapted;         // LoRA: the model is frozen, and adapters on its layers are trained
 
   // The state in which parts are written.
   bool selective = false;    // selective recomputation drops it
@@ -58,6 +60,7 @@ class BlockWriter {
   void add_tensor_exchanges(const Linear& linear, std::vector<Op>& forward,
                             std::vector<Op>& backward, std::vector<Op>& weights) const;
   double launches_of(const Linear& linear) const;
+  std::vector<Op> adapt(const Linear& linear, std::vector<Op>& forward, std::vector<Op>& backward);
   void redo(const std::vector<Op>& forward);
   bool dropped() const;
 

@@ -23,4 +23,15 @@ std::vector<Feature> lacking(const Features& features, const Parallel& layout) {
   return lacks;
 }
 
+Flops step_flops(const Job& job) {
+  Flops flops;
+  for (const WorkPhase& phase : job.phases) flops += Flops{phase.flops * phase.repeats};
+  if (job.workload == Workload::kPhases) return flops;
+  const Model& model = job.model;
+  flops = training_flops_per_token(model, job.training.seq_len);
+  // Frozen weights need no gradient, which is a third of the products that they are in.
+  if (job.training.lora_rank > 0) flops -= training_flops_per_token(model, 0) / 3;
+  return flops * job.training.tokens_per_step();
+}
+
 }  // namespace rackcast

@@ -5,7 +5,9 @@
 #include <string>
 
 #include "models/kernel.h"
+#include "models/workload/inference.h"
 #include "models/workload/model.h"
+#include "models/workload/phases.h"
 
 namespace rackcast {
 
@@ -28,6 +30,9 @@ struct Training {
   bool fp8_attention = false;
   bool dropout = false;
   MoeRouting moe_routing = MoeRouting::kReal;
+  int copies = 1;  // of the job, side by side; or a served model's replicas
+  int lora_rank = 0;
+  Precision base_precision = Precision::kBf16;  // of the weights that LoRA freezes
 
   double tokens_per_step() const { return 1.0 * seq_len * global_batch; }
 };
@@ -63,6 +68,7 @@ struct Parallel {
   int offload_layers = 0;
   std::optional<int> first_stage_layers;
   std::optional<int> last_stage_layers;
+  bool offload = false;  // the optimizer runs on the host
 
   bool operator==(const Parallel&) const = default;
 };
@@ -128,6 +134,10 @@ struct Software {
   bool balance_stages = false;
   MoeDispatcher moe_dispatcher = MoeDispatcher::kAllToAll;
   Features supports = usual_features();
+  bool channels_last = false;
+  // Of a serving engine's scheduler.
+  int max_sequences = 1024;
+  int chunk_tokens = 8192;
 };
 
 // How well it does it. models/constants.cpp says what each means; the values here are the
@@ -163,7 +173,32 @@ struct Stack {
   double logit_bytes = 8;
   double allocator_slack = 0.06;
   Bytes runtime_memory = 2.5 * kGiB;
+
+  double conv_rate = 1;
+  double first_norm_traffic = 1.2;
+  double half_norm_traffic = 1.3;
+  double last_norm_traffic = 1;
+  double transpose_traffic = 0.6;
+  Seconds image_step_overhead = 3 * kMillisecond;
+
+  double engine_matmul_rate = 1;
+  double engine_attention_rate = 0.9;
+  double cache_read_rate = 0.9;
+  double engine_elementwise_traffic = 1.3;
+  double graph_kernel_latency = 0.8;
+  double engine_collective_latency = 0.6;
+  double engine_collective_rate = 0.9;
+  double engine_expert_rate = 0.8;
+  Seconds iteration_overhead = 500 * kMicrosecond;
+  Seconds sequence_overhead = 5 * kMicrosecond;
+  Seconds eager_layer_time = 250 * kMicrosecond;
+  Seconds request_overhead = 15 * kMillisecond;
 };
+
+enum class Workload { kLanguage, kVision, kPhases, kServing };
+constexpr Names<4> names(Workload /*unused*/) {
+  return {"language", "vision", "phases", "serving"};
+}
 
 struct Job {
   Model model;
@@ -171,6 +206,12 @@ struct Job {
   Parallel parallel;
   Software software;
   Stack stack;  // fitted
+  Workload workload = Workload::kLanguage;
+  Inference inference;
+  std::vector<WorkPhase> phases;
+
+  bool serves() const { return workload == Workload::kServing; }
+  bool counts_tokens() const { return workload == Workload::kLanguage || serves(); }
 
   // Ranks are ordered as Megatron orders them: tensor, context, data, pipeline, fastest first.
   int stage_ranks() const { return training.gpus / parallel.pp; }
@@ -182,5 +223,8 @@ struct Job {
   // weights and gradients whole during the step, as PyTorch does.
   bool shards_within_step() const { return parallel.zero >= 2 && parallel.pp == 1; }
 };
+
+// The useful FLOPs of a training step, or of one step of the phases.
+Flops step_flops(const Job& job);
 
 }  // namespace rackcast

@@ -21,7 +21,8 @@ void write_two_products(BlockWriter& out, double tokens, double width, int exper
               .outputs = up,
               .cut = routed ? Cut::kNone : Cut::kColumns,
               .experts = experts,
-              .per_op_redone = model.gated_mlp ? 0.5 : 0});
+              .per_op_redone = model.gated_mlp ? 0.5 : 0,
+              .matrices = model.gated_mlp ? 2 : 1});
   out.save(out.values(rows * up));
   // Selective recomputation drops the experts' activations, which are many and cheap.
   out.selective = routed;

@@ -1,5 +1,7 @@
 #include "models/workload/model.h"
 
+#include "models/workload/resnet.h"
+
 namespace rackcast {
 namespace {
 
@@ -32,19 +34,27 @@ double layer_vectors(const Model& m) {
 
 // For each token, in the forward pass.
 double layer_multiplies(const Model& m, int layer, int seq_len) {
-  const double keys = mean_keys(seq_len, m.has_window(layer) ? m.sliding_window : 0);
+  const double keys =
+      m.patch_size > 0 ? seq_len : mean_keys(seq_len, m.has_window(layer) ? m.sliding_window : 0);
   return attention_weights(m) + mlp_weights(m, layer, m.top_k) +
          keys * m.heads * (m.qk_dim() + m.v_dim());
 }
 
 double output_multiplies(const Model& m) {
   const double h = m.hidden;
+  if (m.patch_size > 0)
+    return h * kImageChannels * m.patch_size *
+           m.patch_size;  // its way in; its way out sees one token
   return h * m.vocab * (1 + m.mtp_layers) + 2 * h * h * m.mtp_layers;
 }
 
 double count(const Model& m, int experts_counted) {
-  const double embeddings = (m.tied_embeddings ? 1.0 : 2.0) * m.vocab + m.learned_positions;
-  double total = m.hidden * (embeddings + (m.bias ? 2 : 1));
+  if (m.convolutional()) return resnet_parameters(m);
+  // A ViT has a projection of each patch with its bias, a class token, and a classifier.
+  const double ends = m.patch_size > 0 ? 1.0 * kImageChannels * m.patch_size * m.patch_size + 2 +
+                                             m.classes + 1.0 * m.classes / m.hidden
+                                       : (m.tied_embeddings ? 1.0 : 2.0) * m.vocab;
+  double total = m.hidden * (ends + m.learned_positions + (m.bias ? 2 : 1));
   for (int layer = 0; layer < m.layers; ++layer) {
     total += attention_weights(m) + mlp_weights(m, layer, experts_counted) + layer_vectors(m);
   }
@@ -66,6 +76,7 @@ double output_cost_in_layers(const Model& model, int seq_len) {
 }
 
 Flops training_flops_per_token(const Model& model, int seq_len) {
+  if (model.convolutional()) return Flops{6 * resnet_multiplies(model)};
   double multiplies = output_multiplies(model);
   for (int layer = 0; layer < model.layers + model.mtp_layers; ++layer) {
     multiplies += layer_multiplies(model, layer, seq_len);

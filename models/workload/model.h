@@ -1,7 +1,8 @@
-// The shape of a decoder-only transformer, and the sums that follow from it.
+// The shape of a transformer or a residual network, and the sums that follow from it.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "models/basics.h"
 
@@ -41,6 +42,15 @@ struct Model {
   int v_head_dim = 0;
 
   int mtp_layers = 0;
+
+  // Of a vision model: a ViT has patches, and a ResNet has stages of bottleneck blocks.
+  int image_size = 0;
+  int classes = 0;
+  int patch_size = 0;
+  std::vector<int> stage_blocks;
+  std::vector<int> stage_widths;
+
+  bool convolutional() const { return !stage_blocks.empty(); }
 
   bool latent() const { return attention_kind == AttentionKind::kMla; }
   int qk_dim() const { return latent() ? qk_nope_head_dim + qk_rope_head_dim : head_dim; }

@@ -19,6 +19,9 @@ constexpr double kOneSidedVerdictWeight = 0.3;
 // No constant explains a run that fitted with more than this over, so beyond it the pull stops.
 constexpr double kLargestVerdictGap = 0.12;
 
+// The time to the first token depends on how a benchmark starts its clients, which no table states.
+constexpr double kFirstTokenWeight = 0.1;
+
 template <class Row, class Table>
 std::map<std::string, double> row_weights(const std::vector<Row>& rows, Table table_of) {
   std::map<std::string, int> counts;
@@ -43,7 +46,20 @@ void fit_table(Calibration& calibration, Evidence evidence, const std::vector<Ro
                 {.jobs = jobs, .iterations = 15, .adjust = adjust});
 }
 
-Memory memory_of(const Scenario& s) { return peak_memory(s.job, Stages(s.job), s.cluster.gpu); }
+Memory memory_of(const Scenario& s) { return peak_memory(s.job, s.cluster.gpu); }
+
+void add_serving_observations(const MeasuredRun& run, const Scenario& scenario, double weight,
+                              std::vector<Observation>& observations) {
+  for (const Latency figure : all_of_enum<Latency>()) {
+    const std::optional<double> measured = run.served[figure];
+    if (!measured || (figure == Latency::kTpot && scenario.job.inference.output_len == 1)) continue;
+    observations.push_back({scenario,
+                            [figure, value = *measured](const Scenario& s) {
+                              return std::log(predict_serving(s)[figure] / value);
+                            },
+                            weight * (figure == Latency::kTtft ? kFirstTokenWeight : 1)});
+  }
+}
 
 }  // namespace
 
@@ -76,6 +92,8 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
   }
   std::vector<Observation> memory;
   std::vector<Observation> times;
+  std::vector<Observation> images;
+  std::vector<Observation> served;
   for (const MeasuredRun& run : runs) {
     if (!run.scenario) continue;
     Scenario scenario = *run.scenario;
@@ -86,6 +104,11 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
       continue;  // validation lists it, with its reason
     }
     const double weight = weights.at(run.source());
+    if (run.serving) {
+      calibration.count_run(scenario);
+      add_serving_observations(run, scenario, weight, served);
+      continue;
+    }
     if (run.peak_memory) {
       memory.push_back({scenario,
                         [peak = *run.peak_memory, kind = run.memory_kind](const Scenario& s) {
@@ -104,15 +127,18 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
     }
     if (run.step_time) {
       calibration.count_run(scenario);
-      times.push_back({scenario,
-                       [time = *run.step_time](const Scenario& s) {
-                         return std::log(step_time(s.job, s.cluster) / time);
-                       },
-                       weight});
+      (scenario.job.model.convolutional() ? images : times)
+          .push_back({scenario,
+                      [time = *run.step_time](const Scenario& s) {
+                        return std::log(step_time(s.job, s.cluster) / time);
+                      },
+                      weight});
     }
   }
   fit_constants(calibration, Evidence::kMemory, std::move(memory), options);
   fit_constants(calibration, Evidence::kStepTimes, std::move(times), options);
+  fit_constants(calibration, Evidence::kVision, std::move(images), options);
+  fit_constants(calibration, Evidence::kServing, std::move(served), options);
   return calibration;
 }
 

@@ -31,6 +31,8 @@ struct Measurements {
   std::vector<MeasuredKernel> attention;
   std::vector<MeasuredCollective> collectives;
   std::vector<MeasuredRun> runs;
+  std::vector<MeasuredRun> vision = {};
+  std::vector<MeasuredRun> serving = {};
 };
 
 // Fits the kernels and the links. `estimates` has no fitted values.

@@ -118,6 +118,36 @@ LeftOut leave_each_source_out(const Calibration& hardware, const std::vector<Mea
   return left_out;
 }
 
+// Their constants are their own, and rest on those of `trained`.
+OtherFit fit_other(const Calibration& trained, const std::vector<MeasuredRun>& runs, BandKind kind,
+                   const RefitOptions& options, Calibration& all) {
+  constexpr int kIterations = 12;
+  const FitOptions fit{.jobs = options.jobs, .iterations = kIterations};
+  all = fit_runs(all, runs, fit);
+  OtherFit result;
+  std::set<std::string> sources;
+  for (const MeasuredRun& run : runs) sources.insert(run.source());
+  std::vector<double> sizes;
+  for (const std::string& source : options.leave_out ? sources : std::set<std::string>{}) {
+    std::vector<MeasuredRun> seen;
+    std::vector<MeasuredRun> unseen;
+    for (const MeasuredRun& run : runs) (run.source() == source ? unseen : seen).push_back(run);
+    const Validation own = validate_with(fit_runs(trained, seen, fit), unseen, options.jobs);
+    for (std::size_t i = 0; i < own.runs.size(); ++i) {
+      result.left_out.runs.push_back(own.runs[i]);
+      result.left_out.predictions.push_back(own.predictions[i]);
+      for (const auto error : {own.time_error(i), own.serving_error(i, Latency::kTpot),
+                               own.serving_error(i, Latency::kTokens)}) {
+        if (error) sizes.push_back(std::abs(std::log1p(*error)));
+      }
+    }
+  }
+  if (!sizes.empty())
+    all.bands[kind] = {std::exp(-quantile(sizes, 0.8)), std::exp(quantile(sizes, 0.8))};
+  result.fitted = validate_with(all, runs, options.jobs);
+  return result;
+}
+
 }  // namespace
 
 Refit refit(Calibration estimates, const Measurements& measurements, const RefitOptions& options) {
@@ -135,6 +165,11 @@ Refit refit(Calibration estimates, const Measurements& measurements, const Refit
     result.calibration.shared_error = {error_correlation(result.left_out->validation, true),
                                        error_correlation(result.left_out->validation, false)};
   }
+  const Calibration trained = result.calibration;
+  result.vision =
+      fit_other(trained, measurements.vision, BandKind::kVision, options, result.calibration);
+  result.serving =
+      fit_other(trained, measurements.serving, BandKind::kServing, options, result.calibration);
   result.fitted = validate_with(result.calibration, measurements.runs, options.jobs);
   return result;
 }

@@ -19,10 +19,18 @@ struct LeftOut {
   std::vector<LeftOutSource> sources;
 };
 
+// Of the vision table, or of the serving table.
+struct OtherFit {
+  Validation fitted;
+  Validation left_out;
+};
+
 struct Refit {
   Calibration calibration;
   Validation fitted;
   std::optional<LeftOut> left_out;
+  OtherFit vision = {};
+  OtherFit serving = {};
 };
 
 struct RefitOptions {

@@ -37,7 +37,7 @@ std::vector<int> ladder(int most, const Training& training) {
 }  // namespace
 
 Gauge gauge_of(Objective objective) {
-  return std::array{Gauge::kCost, Gauge::kTime, Gauge::kEnergy}.at(
+  return std::array{Gauge::kCost, Gauge::kElapsed, Gauge::kEnergy}.at(
       static_cast<std::size_t>(objective));
 }
 
@@ -45,7 +45,8 @@ Gauges limits_of(const Scenario& scenario) {
   Gauges limits;
   limits.values.fill(std::numeric_limits<double>::infinity());
   const Facility& facility = scenario.facility;
-  if (scenario.goal.deadline > Seconds{}) limits[Gauge::kTime] = scenario.goal.deadline.value;
+  if (scenario.goal.deadline > Seconds{} && !scenario.job.serves())
+    limits[Gauge::kElapsed] = scenario.goal.deadline.value;
   if (scenario.goal.budget) limits[Gauge::kCapital] = *scenario.goal.budget;
   if (facility.power > Watts{}) limits[Gauge::kSitePower] = facility.power.value;
   if (facility.racks > 0) limits[Gauge::kRacks] = facility.racks;
@@ -63,6 +64,7 @@ double overrun(const Gauges& figures, const Gauges& limits) {
 std::vector<Design> variants_of(const Design& plain, const Offering& offering,
                                 const Scenario& scenario) {
   const Gpu& gpu = scenario.cluster.gpu;
+  if (scenario.job.serves()) return {plain};
   std::vector<int> caps{0};
   for (const double share : kCaps) {
     const int watts = 5 * static_cast<int>(std::lround(gpu.power_limit.value * share / 5));
@@ -71,7 +73,9 @@ std::vector<Design> variants_of(const Design& plain, const Offering& offering,
       caps.push_back(watts);
   }
   const bool tapers = offering.chooses_taper && fabric_shape(scenario.cluster).tiers > 1;
-  const bool packs = plain.gpus > 0 && packed_nodes(scenario) < plain.nodes;
+  const bool packs = plain.gpus > 0 && scenario.job.training.copies == 1 &&
+                     scenario.cluster.node.island() > kLargestFilledIsland &&
+                     packed_nodes(scenario) < plain.nodes;
   std::vector<Design> designs;
   for (const int cap : caps) {
     for (const int taper : kTapers) {
@@ -103,7 +107,7 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
   const double exchange = usd_rate / scenario.costs.usd_rate;
   Gauges& figures = trial.figures;
   if (site.run) {
-    figures[Gauge::kTime] = site.run->outcome.median.value;
+    figures[Gauge::kElapsed] = site.run->outcome.median.value;
     figures[Gauge::kEnergy] = site.run->energy.value;
   }
   figures[Gauge::kCost] = site.bill.chosen.per_run * exchange;

@@ -28,15 +28,20 @@ struct Design {
   bool packed =
       false;  // into as few NVLink domains as hold its GPUs, though its groups then straddle them
 
-  Design plain() const { return {offering, nodes, gpus}; }
+  int layout = 0;  // of a served model, whose layout sets its size
+
+  Design plain() const {
+    return {.offering = offering, .nodes = nodes, .gpus = gpus, .layout = layout};
+  }
   auto operator<=>(const Design&) const = default;
 };
 
-enum class Gauge { kTime, kCost, kEnergy, kCapital, kSitePower, kRacks };
+enum class Gauge { kElapsed, kCost, kEnergy, kCapital, kSitePower, kRacks };
 constexpr Names<6> names(Gauge /*unused*/) {
   return {"time", "cost", "energy", "capital", "site_power", "racks"};
 }
-// In seconds, the plan's currency, joules, watts and racks. As limits, infinity is none.
+// In seconds, the plan's currency, joules, watts and racks. As limits, infinity is none. For a
+// served model the time is that between tokens, and the cost and the energy are those of a million.
 using Gauges = EnumArray<Gauge, double>;
 
 Gauge gauge_of(Objective objective);
@@ -68,6 +73,10 @@ Trial try_design(const Design& design, const Offering& offering, double usd_rate
 Trial try_layout(const Design& design, const Scenario& scenario, double usd_rate);
 // The figures of a scenario whose step is known.
 Trial appraise(const Design& design, const Scenario& scenario, const Step& step, double usd_rate);
+
+// For each layout of a served model, the fewest replicas that take its load.
+std::vector<Trial> serving_trials(const Offering& offering, std::size_t index, double usd_rate,
+                                  const Work& work);
 
 // The plain designs, smallest first, in units that can be ordered: whole nodes, or whole NVLink
 // domains. Each count up to 32; then eight in each doubling, and those that the batch divides by.

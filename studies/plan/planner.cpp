@@ -23,7 +23,7 @@ constexpr std::size_t kBatch = 4;
 Gauges best_case(const Trial& plain) {
   const bool by_peak = plain.scenario && plain.scenario->facility.provision == Provision::kPeak;
   Gauges figures = plain.figures;
-  figures[Gauge::kTime] *= kOwnLayout;
+  figures[Gauge::kElapsed] *= kOwnLayout;
   figures[Gauge::kCost] *= by_peak ? 0.8 : 0.87;
   figures[Gauge::kCapital] *= 0.85;
   figures[Gauge::kEnergy] *= 0.6;
@@ -42,10 +42,11 @@ double fewest_gpus(const Scenario& scenario, double deadline) {
   const Job& job = scenario.job;
   const Gpu& gpu = scenario.cluster.gpu;
   const FlopRate peak = gpu.peak(job.training.precision);
-  const Flops work =
-      training_flops_per_token(job.model, job.training.seq_len) * job.training.tokens;
-  return std::max(checkpoint_size(job) / gpu.memory,
-                  peak > FlopRate{} ? (work / peak).value / deadline : 0);
+  const Flops work = step_flops(job) * (job.training.tokens / job.training.tokens_per_step());
+  return std::max(job.parallel.offload ? 0 : checkpoint_size(job) / gpu.memory,
+                  peak > FlopRate{} && job.phases.empty() && !scenario.cluster.whole_gpu
+                      ? (work / peak).value / deadline
+                      : 0);
 }
 
 }  // namespace
@@ -77,13 +78,22 @@ const Trial* Planner::best_tried(const Gauges& limits, Gauge least,
 
 void Planner::grow(std::size_t offering, const Gauges& limits, Gauge least) {
   const Scenario& sample = offerings_[offering].sample;
+  if (sample.job.serves()) {
+    const bool tried = std::any_of(trials_.begin(), trials_.end(), [&](const auto& trial) {
+      return trial.first.offering == offering;
+    });
+    if (tried) return;
+    for (Trial& trial : serving_trials(offerings_[offering], offering, usd_rate_, work_))
+      trials_.emplace(trial.design, std::move(trial));
+    return;
+  }
   const std::vector<Design> sizes = sizes_of(offerings_[offering], offering);
   if (sizes.empty()) return;
   const double fewest =
-      std::min(fewest_gpus(sample, limits[Gauge::kTime]) / sample.cluster.node.gpus,
+      std::min(fewest_gpus(sample, limits[Gauge::kElapsed]) / sample.cluster.node.gpus,
                sizes.back().nodes / 2.0);
   Gauges lasting = limits;  // those that more nodes only make worse
-  lasting[Gauge::kTime] = kNever;
+  lasting[Gauge::kElapsed] = kNever;
   if (sample.costs.gpu_hour) lasting[Gauge::kCapital] *= kClearlyWorse;
 
   double fastest = kNever;
@@ -101,7 +111,7 @@ void Planner::grow(std::size_t offering, const Gauges& limits, Gauge least) {
     for (const Design& design : doubling) {
       const Trial& trial = trials_.at(design);
       if (!trial.simulated) continue;
-      if (trial.figures[Gauge::kTime] > 0) time = std::min(time, trial.figures[Gauge::kTime]);
+      if (trial.figures[Gauge::kElapsed] > 0) time = std::min(time, trial.figures[Gauge::kElapsed]);
       score = std::min(score, trial.figures[least]);
       within = within || overrun(best_case(trial), lasting) <= 1;
       works = works || trial.works();
@@ -134,7 +144,7 @@ void Planner::guess_variants(std::vector<Design> plain) {
       const Trial guess = appraise(design, scenario, step, usd_rate_);
       if (!guess.works()) continue;
       Gauges figures = guess.figures;
-      for (const Gauge gauge : {Gauge::kTime, Gauge::kCost, Gauge::kEnergy})
+      for (const Gauge gauge : {Gauge::kElapsed, Gauge::kCost, Gauge::kEnergy})
         figures[gauge] *= kOwnLayout;
       if (scenario.costs.gpu_hour) figures[Gauge::kCapital] *= kOwnLayout;
       made[i].push_back({design, figures});

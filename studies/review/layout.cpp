@@ -125,6 +125,11 @@ constexpr std::array kWaits{
 
 std::vector<Finding> review_layout(const Result& result, const Step& step) {
   std::vector<Finding> findings;
+  const Workload workload = result.scenario.job.workload;
+  if (workload == Workload::kPhases || workload == Workload::kServing) {
+    if (Found found = tensor_leaves_domain(result, step)) findings.push_back(std::move(*found));
+    return findings;
+  }
   for (const auto check :
        {unsupported_layout, tensor_leaves_domain, few_microbatches, needless_recomputation}) {
     if (Found found = check(result, step)) findings.push_back(std::move(*found));

@@ -2,6 +2,7 @@
 // against the same design mended.
 #include <fmt/format.h>
 
+#include "models/rules.h"
 #include "studies/figures.h"
 #include "studies/merit.h"
 #include "studies/review.h"
@@ -23,7 +24,13 @@ constexpr double kNotableIdling = 0.05;
 constexpr double kNotableSlowing = 0.05;
 constexpr double kNoSlowing = 0.01;
 
-Seconds folded_time(const Scenario& scenario) { return step_time(scenario.job, scenario.cluster); }
+// For a served model, the time that a request takes of a full replica.
+Seconds folded_time(const Scenario& scenario) {
+  if (!scenario.job.serves()) return step_time(scenario.job, scenario.cluster);
+  return Seconds{
+      1 /
+      serve_clients(scenario.job, scenario.cluster, scenario.job.inference.batch).requests_per_s};
+}
 
 // What the run is shorter and cheaper by, with a mended site.
 std::string saving(const Result& result, const Site& mended) {
@@ -105,8 +112,9 @@ Found fabric_mismatch(const Result& result, const Step& step) {
     other.costs.capex = other.costs.fabric_price = other.costs.gpu_hour = std::nullopt;
     return plan_site(other, step).bill.capex;
   };
+  const Seconds time = result.service ? folded_time(scenario) : step.time;
   if (fabric.taper(0) > 1 || fabric.taper(1) > 1) {
-    const double slowing = step.time / folded_time(with_taper(1)) - 1;
+    const double slowing = time / folded_time(with_taper(1)) - 1;
     if (slowing < kNotableSlowing) return {};
     return Finding{
         "thin_fabric", "the fabric's taper holds the job back",
@@ -116,7 +124,7 @@ Found fabric_mismatch(const Result& result, const Step& step) {
   }
   if (scenario.costs.gpu_hour) return {};
   for (const double taper : {3, 2}) {
-    const double slowing = folded_time(with_taper(taper)) / step.time - 1;
+    const double slowing = folded_time(with_taper(taper)) / time - 1;
     const double saved = slowing < kNoSlowing ? price(scenario) - price(with_taper(taper)) : 0;
     if (saved <= 0) continue;
     return Finding{"rich_fabric",
@@ -134,13 +142,15 @@ Found idle_gpus(const Result& result, const Step& /*step*/) {
   const Scenario& scenario = result.scenario;
   const int all = scenario.cluster.installed_gpus();
   const int spare = scenario.reliability.spare_nodes.value_or(0) * scenario.cluster.node.gpus;
-  const int idle = all - spare - scenario.job.training.gpus;
+  const int idle = all - spare - busy_gpus(scenario);
   if (idle < kNotableIdling * all || scenario.costs.gpu_hour) return {};
   return Finding{
       "idle_gpus",
       format("{} of the {} GPUs run no part of the job", figure::whole(idle), figure::whole(all)),
       format("about {} of the capital", money(scenario.costs, result.site.bill.capex * idle / all)),
-      "buy fewer, give them other work, or choose a batch that divides by them all"};
+      result.service || scenario.job.training.copies > 1
+          ? "buy fewer, or give them other work"
+          : "buy fewer, give them other work, or choose a batch that divides by them all"};
 }
 
 Found no_ecc(const Result& result, const Step& /*step*/) {
@@ -172,12 +182,26 @@ Found desktop_cooling(const Result& result, const Step& /*step*/) {
                  "cap gpu.power_limit, or buy blower, passive or liquid-cooled cards"};
 }
 
+Found weak_fp64(const Result& result, const Step& step) {
+  const Gpu& gpu = result.scenario.cluster.gpu;
+  if (!runs_on_weak_fp64(result.scenario.job, gpu)) return {};
+  Scenario mended = result.scenario;
+  mended.cluster.gpu.fp64_flops = mended.cluster.gpu.fp64_matrix_flops = gpu.fp32_flops / 2;
+  return Finding{"weak_fp64",
+                 format("the {} does FP64 at 1/{:.0f} of its FP32 rate", gpu.name,
+                        gpu.fp32_flops / gpu.fp64_flops),
+                 format("the step takes {} times as long as at half of that rate",
+                        figure::plain(step.time / folded_time(mended))),
+                 "use mixed precision if the code allows it, or a GPU such as a100-sxm-80gb, "
+                 "h100-sxm or mi250x"};
+}
+
 }  // namespace
 
 std::vector<Finding> review_site(const Result& result, const Step& step) {
   std::vector<Finding> findings;
-  for (const auto check :
-       {slow_checkpoints, fabric_mismatch, stranded_power, idle_gpus, no_ecc, desktop_cooling}) {
+  for (const auto check : {slow_checkpoints, fabric_mismatch, stranded_power, idle_gpus, no_ecc,
+                           desktop_cooling, weak_fp64}) {
     if (Found found = check(result, step)) findings.push_back(std::move(*found));
   }
   return findings;

@@ -12,6 +12,7 @@ namespace rackcast {
 namespace {
 
 constexpr int kLargestMicroBatch = 128;
+constexpr int kMostImages = 4096;
 constexpr int kShortestContextShard = 2048;
 // Besides the largest count that is not awkward.
 constexpr std::size_t kMostSmallerCounts = 4;
@@ -35,6 +36,11 @@ class Walk {
     job_.training.gpus = gpus;
     // A measured run did what it did, whatever the catalog says of its stack.
     if (scenario.measured) has_.values.fill(true);
+    if (job_.workload == Workload::kLanguage) return;
+    for (const Feature feature :
+         {Feature::kTp, Feature::kPp, Feature::kCp, Feature::kSelective, Feature::kPerOp})
+      has_[feature] = false;
+    if (job_.model.convolutional()) has_[Feature::kFull] = false;
   }
 
   // A `tolerant` walk keeps layouts that a framework would refuse.
@@ -60,7 +66,8 @@ class Walk {
       if (!tolerant && job_.training.global_batch % job_.dp() != 0) return;
       const int experts = model.experts > 0 ? std::gcd(model.experts, job_.stage_ranks()) : 1;
       const std::vector<int> sizes =
-          divisors_up_to(ceil_div(job_.training.global_batch, job_.dp()), kLargestMicroBatch);
+          divisors_up_to(ceil_div(job_.training.global_batch, job_.dp()),
+                         job_.workload == Workload::kVision ? kMostImages : kLargestMicroBatch);
       vary(kEp, p.ep, sizes_of(Feature::kEp, experts, experts), [&] {
         vary(kMicroBatch, p.micro_batch, sizes, [&] { vary(kVpp, p.vpp, chunk_counts(), finish); });
       });

@@ -1,0 +1,65 @@
+// What one iteration of a serving engine costs: a forward pass over whatever its batch holds.
+#pragma once
+
+#include "models/parallel/pass.h"
+#include "models/parallel/traffic.h"
+
+namespace rackcast {
+
+struct IterationCost {
+  Seconds time;
+  Joules energy;  // of one pipeline's GPUs together, one to a stage, above idle
+  // Of that time.
+  Seconds tp;
+  Seconds ep;
+  Seconds pp;
+  Seconds host;
+
+  void add(const IterationCost& other, double times = 1);
+};
+
+struct Batch {
+  double decoding = 0;       // sequences that each get one token
+  double context = 0;        // their mean length
+  double prompt_tokens = 0;  // that are prefilled beside them
+  double prompt_work = 0;    // the attention over those, in whole prompts
+  double first_tokens = 0;   // prompts that end here
+};
+
+// Each part of an iteration depends on one amount. It is played on the engine at a few values of
+// that, when first needed, and read between them.
+class IterationPrices {
+ public:
+  IterationPrices(const Job& job, const Cluster& cluster);
+  IterationPrices(const IterationPrices&) = delete;
+  IterationPrices& operator=(const IterationPrices&) = delete;
+  ~IterationPrices() = default;
+
+  IterationCost of(const Batch& batch);
+
+ private:
+  enum class Piece { kLayers, kPrefill, kCache, kOutput };
+
+  IterationCost read(Piece piece, double amount);
+  IterationCost price(Piece piece, double amount);
+  IterationCost play(const std::vector<Op>& ops);
+  IterationCost layers(double tokens);
+  std::vector<Op> layer_ops(double tokens, bool with_experts) const;
+  void add_experts(double tokens, std::vector<Op>& ops) const;
+  Op product(std::string_view name, double rows, double inputs, double outputs, Precision weights,
+             double copies = 1) const;
+
+  Job job_;
+  Cluster cluster_;
+  Network network_;
+  RankMap map_;
+  sim::TaskGraph graph_;
+  Traffic traffic_;
+  int windowed_layers_ = 0;
+  std::array<std::vector<std::optional<IterationCost>>, 4> known_;
+};
+
+// The precision of the layers' arithmetic: that of their weights, if the GPU has it.
+Precision arithmetic_precision(Precision weights, const Gpu& gpu);
+
+}  // namespace rackcast
