@@ -12,6 +12,9 @@
 namespace rackcast {
 namespace {
 
+// Estimated: serving benchmarks send about this many requests from each client.
+constexpr double kBenchmarkRounds = 10;
+
 // All that a run's layout and its tuning flags leave out.
 std::string job_identity(const MeasuredRun& run, const Scenario& scenario) {
   const Job& job = scenario.job;
@@ -27,7 +30,11 @@ std::string job_identity(const MeasuredRun& run, const Scenario& scenario) {
 EnumArray<Latency, double> predict_serving(const Scenario& scenario) {
   const Service service =
       serve_clients(scenario.job, scenario.cluster, scenario.job.inference.batch);
-  return {{service.served.ttft.median.value, service.served.tpot.median.value,
+  const Served& served = service.served;
+  // A benchmark's mean includes its first round, in which all its clients send at once.
+  const Seconds prompt = served.prefilling.time / (served.requests_per_s * served.span.value);
+  const Seconds first_round = prompt * (service.batch - 1) / 2 / kBenchmarkRounds;
+  return {{(served.ttft.median + first_round).value, service.served.tpot.median.value,
            service.tokens_per_s(scenario.job)}};
 }
 

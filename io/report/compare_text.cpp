@@ -13,6 +13,8 @@ using figure::percent;
 using fmt::format;
 
 std::string more_or_less(double ratio, std::string_view more, std::string_view less) {
+  if (ratio >= 3)
+    return format("{} times as {}", figure::plain(ratio), more == "more" ? "much" : "fast");
   return format("{} {}", percent(std::abs(ratio - 1)), ratio >= 1 ? more : less);
 }
 
@@ -130,12 +132,15 @@ std::string contest_verdict(const Contest& contest) {
     return format("Too close to call: {} and {} do the same work for the same money.", winner.name,
                   second.name);
 
-  const auto signed_cost = [&](double factor) { return figure::gain(margin.cost_ratio * factor); };
+  const auto signed_cost = [&](double factor) {
+    return margin.cost_ratio >= 3 ? figure::plain(margin.cost_ratio * factor)
+                                  : figure::gain(margin.cost_ratio * factor);
+  };
   std::string out =
-      format("{}{} {} {}, on which the same work costs {} more{}. ",
+      format("{}{} {} {}, on which the same work costs {}{}. ",
              margin.too_close() ? "Too close to call: " : "", winner.name,
              margin.too_close() ? "is just ahead of" : "wins over", second.name,
-             percent(margin.cost_ratio - 1),
+             more_or_less(margin.cost_ratio, "more", "less"),
              same(margin.band.high) ? ""
                                     : format(" (80% band: {} to {})", signed_cost(margin.band.low),
                                              signed_cost(margin.band.high)));

@@ -93,16 +93,15 @@ std::string verdict(const Result& result) {
     const Seconds time = result.step->time;
     rows.push_back(
         {"Step",
-         format(
-             "{} ({} to {})   {} {}s/s   {} {}{}", of(time), of(time * scenario.band.low),
-             of(time * scenario.band.high),
-             figure::count(scenario.job.counts_tokens() ? result.throughput.tokens_per_s
-                                                        : result.throughput.samples_per_s),
-             work_unit(scenario.job),
-             scenario.job.phases.empty()
-                 ? "MFU"
-                 : figure::count(result.flops_per_step.value / time.value) + "FLOP/s, of the peak",
-             percent(result.throughput.mfu), memory.fits() ? "" : "   if it fitted")});
+         format("{} ({} to {})   {} {}s/s   {} {}{}", of(time), of(time * scenario.band.low),
+                of(time * scenario.band.high),
+                figure::count(scenario.job.counts_tokens() ? result.throughput.tokens_per_s
+                                                           : result.throughput.samples_per_s),
+                work_unit(scenario.job),
+                scenario.job.phases.empty()
+                    ? "MFU"
+                    : plain(result.flops_per_step / time / kTflops) + " TFLOP/s, or of the peak",
+                percent(result.throughput.mfu), memory.fits() ? "" : "   if it fitted")});
   }
   rows.push_back(
       {"Memory",

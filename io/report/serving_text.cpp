@@ -16,17 +16,21 @@ figure::Rows serving_verdict(const Result& result, const Service& service) {
   const auto spread = [](const Percentiles& times) {
     return format("{} median, {} at the 99th percentile", of(times.median), of(times.p99));
   };
+  const auto range = [&](double rate) {
+    return format(" ({} to {})", count(rate / band.high), count(rate / band.low));
+  };
   figure::Rows rows{{"First token", spread(service.served.ttft)}};
   if (job.inference.output_len > 1) rows.push_back({"Between tokens", spread(service.served.tpot)});
-  rows.push_back({"Throughput", format("{} tokens/s ({} to {})   {} requests/s{}", count(tokens),
-                                       count(tokens / band.high), count(tokens / band.low),
+  rows.push_back({"Throughput", format("{} tokens/s{}   {} requests/s{}", count(tokens),
+                                       job.inference.requests_per_s ? "" : range(tokens),
                                        figure::plain(service.requests_per_s * replicas),
                                        result.memory.fits() ? "" : "   if it fitted")});
   if (const std::optional<double> wanted = job.inference.requests_per_s;
       wanted && service.most_requests_per_s > 0 && result.memory.fits()) {
     rows.push_back(
-        {"Can take", format("{} requests/s within the limits; this load needs {}",
+        {"Can take", format("{} requests/s{} within the limits; this load needs {}",
                             figure::plain(service.most_requests_per_s * replicas),
+                            range(service.most_requests_per_s * replicas),
                             figure::counted(std::ceil(*wanted / service.most_requests_per_s - 1e-9),
                                             "replica"))});
   }

@@ -19,7 +19,7 @@ constexpr int kUsualClasses = 1000;
 
 // A key that the job would ignore is a slip, and the result would not be what was asked for.
 void refuse_foreign_keys(Draft& draft) {
-  constexpr Names<4> kKinds{"training a language model", "a vision model", "[[phase]] tables",
+  constexpr Names<4> kKinds{"training a language model", "this vision model", "[[phase]] tables",
                             "serving"};
   const Job& job = draft.scenario.job;
   std::set<std::string> tables;

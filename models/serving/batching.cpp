@@ -7,7 +7,8 @@ namespace rackcast {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-// Clients start together. Their first round spreads them out, and the next two are measured.
+// Clients join one by one over the length of an answer, as requests of mixed lengths would spread
+// them. The two rounds after that are measured.
 constexpr int kMeasuredRounds = 2;
 // Arrivals that are measured: enough for a 99th percentile, and for the batch to turn over often.
 constexpr int kFewestArrivals = 2000;
@@ -48,16 +49,18 @@ class Lane {
             (closed ? kMeasuredRounds * round : std::max(kFewestArrivals, kTurnovers * load.slots));
     requests_.resize(last_ + std::max(load.clients, load.slots) + 1);
     double clock = 0;
-    for (std::size_t i = 0; i < (closed ? load.clients : requests_.size()); ++i) {
-      if (!closed)
-        clock -=
-            std::log((static_cast<double>(mix(load.seed, i) >> 11U) + 0.5) * 0x1p-53) / load.rate;
+    for (std::size_t i = 0; !closed && i < requests_.size(); ++i) {
+      clock -=
+          std::log((static_cast<double>(mix(load.seed, i) >> 11U) + 0.5) * 0x1p-53) / load.rate;
       requests_[i].arrived = clock;
     }
   }
 
   Served play() && {
     while (finished_ < last_) {
+      while (joined_ < load_.clients &&
+             (next_join() <= iteration_ || finished_ == static_cast<std::size_t>(joined_)))
+        requests_[joined_++].arrived = now_;
       while (arrived_ < requests_.size() && requests_[arrived_].arrived <= now_) ++arrived_;
       admitted_ = std::min(arrived_, finished_ + load_.slots);
       if (admitted_ == finished_) {
@@ -70,6 +73,12 @@ class Lane {
   }
 
  private:
+  double next_join() const {
+    const int round = std::min(load_.clients, load_.slots);
+    return joined_ < load_.clients ? std::floor(output_ * std::min(joined_, round - 1) / round)
+                                   : kNever;
+  }
+
   void iterate() {
     Batch batch{.decoding = static_cast<double>(decoding_ - finished_)};
     std::size_t prefilled = decoding_;
@@ -89,7 +98,7 @@ class Lane {
     // With no prompts the batch stays as it is, until a request finishes or another can start.
     double count = 1;
     if (batch.prompt_tokens == 0) {
-      count = requests_[finished_].last_iteration - iteration_;
+      count = std::min(requests_[finished_].last_iteration, next_join()) - iteration_;
       if (load_.clients == 0 && arrived_ < requests_.size() && batch.decoding < load_.slots) {
         count = std::clamp(
             std::ceil((requests_[arrived_].arrived - now_) / prices_.of(batch).time.value), 1.0,
@@ -156,6 +165,7 @@ class Lane {
   std::size_t decoding_ = 0;
   std::size_t admitted_ = 0;
   std::size_t arrived_ = 0;
+  int joined_ = 0;
   double progress_ = 0;  // through the oldest prompt
   double iteration_ = 0;
   double ends_ = 0;  // the sum of the decoding requests' last iterations

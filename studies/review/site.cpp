@@ -148,7 +148,7 @@ Found idle_gpus(const Result& result, const Step& /*step*/) {
       "idle_gpus",
       format("{} of the {} GPUs run no part of the job", figure::whole(idle), figure::whole(all)),
       format("about {} of the capital", money(scenario.costs, result.site.bill.capex * idle / all)),
-      result.service || scenario.job.training.copies > 1
+      result.service || !scenario.job.phases.empty() || scenario.job.training.copies > 1
           ? "buy fewer, or give them other work"
           : "buy fewer, give them other work, or choose a batch that divides by them all"};
 }
