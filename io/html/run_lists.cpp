@@ -55,6 +55,27 @@ Speed speed_of(const Field& run) {
   return {step > 0 ? 1 / step : 0, "steps/s"};
 }
 
+Field Tradeoff::time(const Field& of) const {
+  const bool result = static_cast<bool>(of["scenario"]);
+  return serving ? of[result ? "inference.tpot_s" : "tpot_s"]
+                 : of[result ? "training.days" : "days"];
+}
+
+Field Tradeoff::cost(const Field& of) const {
+  const Field holder = of["scenario"] ? of[serving ? "inference" : "cost"] : of;
+  return holder[serving ? "cost_per_million_tokens" : "per_run"];
+}
+
+Axis Tradeoff::time_axis(const std::vector<double>& times) const {
+  return serving ? Axis::fitting("Time between tokens", kTimeUnits, times)
+                 : Axis::fitting("Time to finish", kDayUnits, times);
+}
+
+Axis Tradeoff::cost_axis(const std::string& currency, const std::vector<double>& costs) const {
+  return Axis::fitting(serving ? "Cost of a million tokens" : "Cost of the run",
+                       multiples_of(currency), costs);
+}
+
 NamedRuns working(NamedRuns runs) {
   std::erase_if(runs, [](const NamedRun& named) { return !works(named.run); });
   return runs;
@@ -62,8 +83,8 @@ NamedRuns working(NamedRuns runs) {
 
 Html runs_table(std::string_view heading, const NamedRuns& runs) {
   Table table{{std::string(heading), "GPUs", "Step", "First token", "Between tokens", "Memory",
-               "Rack peak", "Racks", "Whole run", "Run cost", "To buy"},
-              "lrrrrrrrrrr"};
+               "Rack peak", "Racks", "Whole run", "Run cost", "A million tokens", "To buy"},
+              "lrrrrrrrrrrr"};
   Table refused{{std::string(heading), "Why it cannot work"}, "ll"};
   std::size_t shown = 0;
   for (const auto& [name, run] : runs) {
@@ -76,10 +97,11 @@ Html runs_table(std::string_view heading, const NamedRuns& runs) {
       continue;
     }
     table.rows.push_back(
-        {name, whole(gpus_of(run)), said<Seconds>(run["step.time_s"]),
+        {name, whole(gpus_of(run)), run["inference"] ? "" : said<Seconds>(run["step.time_s"]),
          said<Seconds>(run["inference.ttft_s"]), said<Seconds>(run["inference.tpot_s"]),
          said<Bytes>(run["memory.peak_bytes"]), said<Watts>(run["power.rack_peak_w"]),
          whole(run["racks.total"]), days(run["training.days"]), money(run, run["cost.per_run"]),
+         money(run, run["inference.cost_per_million_tokens"]),
          run["scenario.cost.gpu_hour"] ? "rented" : money(run, run["cost.capex"])});
   }
   return draw(table) + draw(refused) + only_first(shown, runs.size());
@@ -130,7 +152,8 @@ Html step_bars(const NamedRuns& runs) {
 
 Html cost_against_time(const NamedRuns& runs) {
   NamedRuns shown = working(runs);
-  std::erase_if(shown, [](const NamedRun& named) { return !named.run["training.days"]; });
+  const Tradeoff trade{!shown.empty() && shown.front().run["inference"]};
+  std::erase_if(shown, [&](const NamedRun& named) { return !trade.time(named.run); });
   if (shown.empty()) return {};
   const std::size_t all = shown.size();
   shown.resize(std::min(all, kMostPointsPlotted));
@@ -141,7 +164,7 @@ Html cost_against_time(const NamedRuns& runs) {
   std::vector<Point> points;
   for (const auto& [name, run] : shown) {
     const double rate = mixed ? run["scenario.cost.usd_rate"].number() : 1;
-    points.push_back({run["training.days"].number(), run["cost.per_run"].number() / rate, name});
+    points.push_back({trade.time(run).number(), trade.cost(run).number() / rate, name});
   }
   const bool few = points.size() <= kColours;
   Plot plot = few ? Plot{} : with_frontier(points);
@@ -149,8 +172,8 @@ Html cost_against_time(const NamedRuns& runs) {
     plot.series.push_back({points[i].name, {points[i]}});
   std::vector<std::string> frontier;
   for (const Point& point : plot.series.front().points) frontier.push_back(point.name);
-  return draw(plot, Axis::fitting("Time to finish", kDayUnits, plot.xs()),
-              Axis::fitting("Cost of the run", multiples_of(mixed ? "USD" : currency), plot.ys())) +
+  return draw(plot, trade.time_axis(plot.xs()),
+              trade.cost_axis(mixed ? "USD" : currency, plot.ys())) +
          (few || frontier.size() > kMostBars
               ? Html{}
               : note("The frontier, from the fastest to the cheapest: " + listed(frontier, "; ") +

@@ -114,8 +114,9 @@ Html step_breakdown(const Field& run) {
         .stack(time.number(), working ? 0 : 1);
   }
   if (bars.rows.empty()) return {};
-  return paragraph(
-             "The mean over the GPUs. Traffic counts only where it is not hidden by compute.") +
+  return paragraph(format(
+             "The mean over the GPUs{}. Traffic counts only where it is not hidden by compute.",
+             run["inference"] ? ", and over the steps in which a replica serves its batch" : "")) +
          draw(bars, "Time in a step", kTimeUnits);
 }
 

@@ -95,27 +95,39 @@ Html rack_bars(const NamedRuns& offers) {
   return titled("A rack's power", draw(bars, "A compute rack", kPowerUnits));
 }
 
+Tradeoff tradeoff_of(const Field& plan) {
+  for (const char* list : {"frontier", "rejected"}) {
+    for (const Field& design : plan[list].items()) {
+      if (design["tpot_s"]) return {true};
+    }
+  }
+  return {};
+}
+
 Html designs_table(const Field& plan, const std::vector<Field>& designs, bool with_reasons) {
-  const std::string currency = plan["currency"].text();
-  Table table{{"Cluster", "Time", "Run cost", "To buy", "Site", "Racks",
+  const Tradeoff trade = tradeoff_of(plan);
+  Table table{{"Cluster", trade.serving ? "Between tokens" : "Time",
+               trade.serving ? "A million tokens" : "Run cost", "To buy", "Site", "Racks",
                with_reasons ? "Why it lost" : "Verdict"},
               "lrrrrrl"};
   const std::vector<Field> chosen = plan["results"].items();
+  const auto priced = [&](const Field& amount) {
+    return amount.number() > 0 ? money(plan["currency"].text(), amount.number()) : "";
+  };
   for (const Field& design : designs) {
     const std::string name = design["design"].text();
-    const auto priced = [&](const Field& amount) {
-      return amount.number() > 0 ? money(currency, amount.number()) : "";
-    };
+    const Field time = trade.time(design);
+    const bool racked = design["racks"].number() > 0;
     const bool best = !chosen.empty() && chosen.front()["design"].text() == name;
-    table.rows.push_back(
-        {name, design["days"].number() > 0 ? days(design["days"]) : "", priced(design["per_run"]),
-         priced(design["capex"]),
-         design["racks"].number() > 0 ? said<Watts>(design["facility_provisioned_w"]) : "",
-         design["racks"].number() > 0 ? whole(design["racks"]) : "",
-         with_reasons                    ? design["reason"].text()
-         : best                          ? "the plan"
-         : design["meets_limits"].flag() ? ""
-                                         : "late"});
+    const char* verdict = best ? "the plan" : design["meets_limits"].flag() ? "" : "late";
+    table.rows.push_back({name,
+                          time.number() <= 0 ? ""
+                          : trade.serving    ? said<Seconds>(time)
+                                             : days(time),
+                          priced(trade.cost(design)), priced(design["capex"]),
+                          racked ? said<Watts>(design["facility_provisioned_w"]) : "",
+                          racked ? whole(design["racks"]) : "",
+                          with_reasons ? design["reason"].text() : verdict});
   }
   return draw(table);
 }
@@ -219,28 +231,29 @@ Html comparison_costs(const Field& comparison) {
 
 Html plan_frontier(const Field& plan) {
   Plot plot{{{"the plan"}, {"the frontier", {}, true}, {"other candidates"}}};
-  const auto place = [](Series& series, const Field& design, const Field& time, const Field& cost) {
-    if (time.number() > 0 && cost.number() > 0)
-      series.points.push_back({time.number(), cost.number(), design["design"].text()});
+  const Tradeoff trade = tradeoff_of(plan);
+  std::set<std::string> placed;
+  const auto place = [&](Series& series, const Field& design) {
+    const Point point{trade.time(design).number(), trade.cost(design).number(),
+                      design["design"].text()};
+    if (point.x > 0 && point.y > 0) series.points.push_back(point);
+    placed.insert(point.name);
   };
   if (const std::vector<Field> chosen = plan["results"].items(); !chosen.empty())
-    place(plot.series[0], chosen[0], chosen[0]["training.days"], chosen[0]["cost.per_run"]);
-  for (const Field& d : plan["frontier"].items()) place(plot.series[1], d, d["days"], d["per_run"]);
-  for (const Field& d : plan["rejected"].items()) {
-    const auto same = [&](const Point& point) { return point.name == d["design"].text(); };
-    if (std::none_of(plot.series[1].points.begin(), plot.series[1].points.end(), same))
-      place(plot.series[2], d, d["days"], d["per_run"]);
+    place(plot.series[0], chosen.front());
+  for (const Field& design : plan["frontier"].items()) place(plot.series[1], design);
+  for (const Field& design : plan["rejected"].items()) {
+    if (!placed.contains(design["design"].text())) place(plot.series[2], design);
   }
   plot.stressed = true;
 
-  const Axis cost =
-      Axis::fitting("Cost of the run", multiples_of(plan["currency"].text()), plot.ys());
+  const Axis cost = trade.cost_axis(plan["currency"].text(), plot.ys());
   if (const Field deadline = plan["limits.deadline_days"]) {
     plot.guides.push_back(
         {"the deadline, " + days(deadline),
          {{deadline.number(), cost.ticks().front()}, {deadline.number(), cost.ticks().back()}}});
   }
-  const Html drawn = draw(plot, Axis::fitting("Time to finish", kDayUnits, plot.xs()), cost);
+  const Html drawn = draw(plot, trade.time_axis(plot.xs()), cost);
   const Html table = designs_table(plan, plan["frontier"].items(), false);
   if (table.code.empty()) return drawn;
   return paragraph(

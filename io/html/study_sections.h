@@ -12,6 +12,16 @@ struct Speed {
   std::string unit;  // "tokens/s"
 };
 Speed speed_of(const Field& run);
+// What is traded against what: a run's time and cost or, in serving, a token's.
+struct Tradeoff {
+  bool serving = false;
+
+  // Each takes a result, or one of a plan's designs.
+  Field time(const Field& of) const;
+  Field cost(const Field& of) const;
+  Axis time_axis(const std::vector<double>& times) const;
+  Axis cost_axis(const std::string& currency, const std::vector<double>& costs) const;
+};
 NamedRuns working(NamedRuns runs);
 Html runs_table(std::string_view heading, const NamedRuns& runs);
 Html speed_bars(const NamedRuns& runs);

@@ -26,8 +26,10 @@ std::string subject_of(const Field& run) {
 std::string sentence_of(const Field& run) {
   std::string out = format("{} on {}", subject_of(run), hardware_of(run));
   if (!works(run)) return out + " cannot work as it is.";
-  if (run["inference"])
-    return format("{} serves {} tokens/s.", out, count(run["inference.tokens_per_s"]));
+  if (const Field serving = run["inference"]) {
+    return format("{} serves {} tokens/s, for {} a million tokens.", out,
+                  count(serving["tokens_per_s"]), money(run, serving["cost_per_million_tokens"]));
+  }
   out += format(" takes {} a step", said<Seconds>(run["step.time_s"]));
   if (!run["training.days"]) return out + ".";
   return format("{}: {} and {} for the whole run.", out, days(run["training.days"]),
@@ -41,7 +43,11 @@ void add_speed(const Field& run, std::vector<Tile>& tiles) {
     tiles.push_back({"Between tokens", said<Seconds>(serving["tpot_s"]),
                      phrase("99th percentile {}", said<Seconds>(serving["tpot_p99_s"]))});
     tiles.push_back({"Throughput", phrase("{} tokens/s", count(serving["tokens_per_s"])),
-                     figure::counted(serving["replicas"].number(), "replica")});
+                     format("80% band: {} to {}", count(serving["tokens_low_per_s"]),
+                            count(serving["tokens_high_per_s"]))});
+    tiles.push_back({"Requests", count(serving["requests_per_s"]) + " a second",
+                     format("at most {}, on {}", count(serving["max_requests_per_s"]),
+                            figure::counted(serving["replicas"].number(), "replica"))});
     return;
   }
   const Field step = run["step"];
@@ -69,6 +75,10 @@ void add_site(const Field& run, std::vector<Tile>& tiles) {
     tiles.push_back({"Whole run", days(training["days"]),
                      format("{} goodput, {}", percent(training["goodput"]),
                             figure::of(Joules{training["energy_kwh"].number() * 3.6e6}))});
+  }
+  if (const Field training = run["training"]; training["copies"].number() > 1) {
+    tiles.push_back({"Copies side by side", whole(training["copies"]),
+                     phrase("{} jobs a week", count(training["jobs_per_week"]))});
   }
   if (const Field cost = run["cost"]) {
     const std::string hourly = money(run, cost["per_gpu_hour"]);

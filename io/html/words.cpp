@@ -50,6 +50,7 @@ std::string label_of(std::string_view key) {
       {"out_of_band", "out-of-band network"},
       {"racks", "racks and PDUs"},
       {"existing", "existing equipment"},
+      {"images_per_s", "images a second"},
       {"kv_cache", "KV cache"},
       {"other", "buffers, slack and runtime"}};
   if (const auto found = kLabels.find(key); found != kLabels.end())
@@ -86,8 +87,10 @@ std::string phrase(std::string_view pattern, const std::string& figure) {
 }
 
 Field gpus_of(const Field& run) {
-  const Field used = run["scenario.training.gpus"];
-  return used.is_number() ? used : run["scenario.cluster.gpus"];
+  for (const char* key : {"inference.gpus", "scenario.training.gpus"}) {
+    if (run[key].is_number()) return run[key];
+  }
+  return run["scenario.cluster.gpus"];
 }
 
 std::string hardware_of(const Field& run) {
@@ -100,7 +103,8 @@ std::string layout_of(const Field& run) {
     return layout[key].number() > 1 ? fmt::format("{} {}", name, whole(layout[key])) : "";
   };
   const auto unless = [&](const char* usual, const char* pattern, const char* key) {
-    return layout[key].text() == usual ? "" : phrase(pattern, layout[key].text());
+    return layout[key].text() == usual || run["inference"] ? ""
+                                                           : phrase(pattern, layout[key].text());
   };
   std::vector<std::string> sizes;
   for (const char* name : {"TP", "CP", "PP", "DP"}) sizes.push_back(above_one(name, lowered(name)));
