@@ -45,16 +45,6 @@ Html bars_of(const NamedRuns& all, Bars bars, std::string_view quantity, const A
 
 }  // namespace
 
-Speed speed_of(const Field& run) {
-  for (const auto& [key, unit] : {std::pair{"inference.tokens_per_s", "tokens/s"},
-                                  {"step.tokens_per_s", "tokens/s"},
-                                  {"step.samples_per_s", "samples/s"}}) {
-    if (run[key].number() > 0) return {run[key].number(), unit};
-  }
-  const double step = run["step.time_s"].number();
-  return {step > 0 ? 1 / step : 0, "steps/s"};
-}
-
 Field Tradeoff::time(const Field& of) const {
   const bool result = static_cast<bool>(of["scenario"]);
   return serving ? of[result ? "inference.tpot_s" : "tpot_s"]

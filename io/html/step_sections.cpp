@@ -75,6 +75,7 @@ std::size_t alternations(const std::vector<PlayedPass>& passes) {
 }  // namespace
 
 Html pipeline_timeline(const Replay& replay) {
+  if (replay.run()["scenario.phase"]) return {};  // they are all one pass
   const std::optional<PlayedStep> step = replay.step();
   if (!step) return {};
   const std::size_t passes = alternations(step->stages.back());
@@ -132,7 +133,8 @@ Html memory_by_stage(const Replay& replay) {
     Bar& bar = bars.rows.emplace_back(Bar{"the fullest GPU", said<Bytes>(memory["peak_bytes"])});
     for (const auto& [part, size] : memory["breakdown_bytes"].members()) {
       bar.stack(size.number(), static_cast<int>(bars.series.size()));
-      bars.series.push_back(format("{}, {}", label_of(part), said<Bytes>(size)));
+      const bool data = part == "weights" && replay.run()["scenario.phase"];
+      bars.series.push_back(format("{}, {}", data ? "data" : label_of(part), said<Bytes>(size)));
     }
     return draw(bars, "Memory of one GPU", kMemoryUnits);
   }

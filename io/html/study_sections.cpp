@@ -257,9 +257,9 @@ Html plan_frontier(const Field& plan) {
   const Html table = designs_table(plan, plan["frontier"].items(), false);
   if (table.code.empty()) return drawn;
   return paragraph(
-             format("Of {} clusters tried, those on the frontier meet every limit but perhaps "
-                    "the deadline, and no other is both faster and cheaper.",
-                    whole(plan["tried"]))) +
+             format("Of {} clusters tried, those on the frontier meet every limit{}, and no other "
+                    "is both faster and cheaper.",
+                    whole(plan["tried"]), plot.guides.empty() ? "" : " but perhaps the deadline")) +
          drawn + table;
 }
 

@@ -7,11 +7,6 @@
 namespace rackcast::html {
 
 // run_lists.cpp: many runs side by side. Those that cannot work are only in the table.
-struct Speed {
-  double value = 0;
-  std::string unit;  // "tokens/s"
-};
-Speed speed_of(const Field& run);
 // What is traded against what: a run's time and cost or, in serving, a token's.
 struct Tradeoff {
   bool serving = false;

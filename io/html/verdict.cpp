@@ -55,10 +55,8 @@ void add_speed(const Field& run, std::vector<Tile>& tiles) {
   tiles.push_back({works(run) ? "Step" : "Step, if it could work", said<Seconds>(step["time_s"]),
                    format("80% band: {} to {}", said<Seconds>(step["time_low_s"]),
                           said<Seconds>(step["time_high_s"]))});
-  const bool tokens = step["tokens_per_s"].number() > 0;
-  const Field rate = step[tokens ? "tokens_per_s" : "samples_per_s"];
-  if (rate.number() <= 0) return;
-  tiles.push_back({"Throughput", count(rate) + (tokens ? " tokens/s" : " samples/s"),
+  const Speed speed = speed_of(run);
+  tiles.push_back({"Throughput", figure::count(speed.value) + " " + speed.unit,
                    phrase("MFU {}", percent(step["mfu"]))});
 }
 

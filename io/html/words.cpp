@@ -98,6 +98,7 @@ std::string hardware_of(const Field& run) {
 }
 
 std::string layout_of(const Field& run) {
+  if (run["scenario.phase"]) return "";
   const Field layout = run["layout"];
   const auto above_one = [&](const char* name, const std::string& key) {
     return layout[key].number() > 1 ? fmt::format("{} {}", name, whole(layout[key])) : "";
@@ -112,6 +113,13 @@ std::string layout_of(const Field& run) {
                  above_one("EP", "ep"), above_one("VPP", "vpp"),
                  above_one("microbatch", "micro_batch"), unless("1", "ZeRO {}", "zero"),
                  unless("none", "recompute {}", "recompute"), unless("1f1b", "{}", "schedule")});
+}
+
+Speed speed_of(const Field& run) {
+  for (const char* key : {"inference.tokens_per_s", "step.tokens_per_s"}) {
+    if (run[key].number() > 0) return {run[key].number(), "tokens/s"};
+  }
+  return {run["step.samples_per_s"].number(), run["scenario.phase"] ? "steps/s" : "images/s"};
 }
 
 bool works(const Field& run) { return run["obstacles"].items().empty(); }

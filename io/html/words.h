@@ -32,6 +32,12 @@ std::string phrase(std::string_view pattern, const std::string& figure);
 Field gpus_of(const Field& run);            // that the job takes
 std::string hardware_of(const Field& run);  // 1,024 x H100 SXM
 std::string layout_of(const Field& run);    // TP 4 x CP 2 x PP 4 x DP 32
+struct Speed {
+  double value = 0;
+  std::string unit;  // "tokens/s"
+};
+Speed speed_of(const Field& run);
+
 bool works(const Field& run);
 
 }  // namespace rackcast::html

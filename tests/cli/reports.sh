@@ -14,6 +14,8 @@ page() {
 
 page assumptions 0 run "$flagship"
 page memory 3 run "$flagship" --set parallel.micro_batch=8
+page memory 0 run "$examples/serving/llama3-70b.toml"
+page breakdown 0 run "$examples/science/dense-solver.toml"
 page results 0 search "$flagship"
 page frontier 0 sweep "$flagship" --vary cluster.gpus=256,512,1000,1024 --vary parallel.vpp=1,4,5
 page frontier 0 compare "$examples"/four-on-{pcie,nvswitch}.toml --set training.tokens=1B

@@ -9,7 +9,7 @@ import pytest
 
 import browser as chromium
 import rackcast
-from support import EXAMPLES, FLAGSHIP, command, need
+from support import EXAMPLES, FLAGSHIP, ROOT, command, need
 
 HOSTILE = "<script>alert(1)</script>"
 EIGHT = ["cluster.gpus=8", "model.preset=llama-3-8b", "training.global_batch=64"]
@@ -18,6 +18,7 @@ HUGE = ["cluster.gpus=100000", "training.global_batch=100000"]
 GENERATIONS = [EXAMPLES / f"generations/{name}.toml" for name in ("h100", "gb200", "mi300x")]
 QUOTES = [EXAMPLES / f"quotes/vendor-{letter}.toml" for letter in "abc"]
 LAB = EXAMPLES / "plans/small-lab.toml"
+SERVING = EXAMPLES / "serving/llama3-70b.toml"
 OF_A_RUN = [
     "timeline",
     "breakdown",
@@ -88,6 +89,20 @@ PAGES = {
         ["frontier", "bill"],
     ),
     "plan-none": (["plan", LAB, *sets("plan.budget=1000")], 3, ["results"]),
+    "serving": (["run", SERVING], 0, ["breakdown", "memory", "power", "racks", "bill"]),
+    "serving-search": (["search", SERVING], 0, ["results"]),
+    "serving-plan": (["plan", SERVING, *sets("inference.requests_per_s=200")], 0, ["frontier"]),
+    "serving-sweep": (
+        ["sweep", EXAMPLES / "serving/mig.toml", "--vary", "gpu.mig=1g.10gb,2g.20gb,7g.80gb"],
+        0,
+        ["results", "frontier"],
+    ),
+    "vision": (["run", EXAMPLES / "vision/resnet-50.toml"], 0, OF_A_RUN),
+    "vision-compare": (["compare", *sorted(EXAMPLES.glob("vision/*.toml"))], 0, ["results"]),
+    "copies": (["run", EXAMPLES / "lab/qlora.toml"], 0, ["timeline", "power"]),
+    "phases": (["run", EXAMPLES / "science/molecular-dynamics.toml"], 0, ["breakdown", "power"]),
+    "validate-serving": (["validate", ROOT / "configs/catalog/inference.csv"], 0, ["accuracy"]),
+    "validate-vision": (["validate", ROOT / "configs/catalog/vision.csv"], 0, ["accuracy"]),
     "validate": (["validate"], 0, ["accuracy", "families", "runs"]),
 }
 
@@ -204,7 +219,9 @@ def test_a_users_text_is_shown_as_that_text(browser, tmp_path, flagship):
     assert "<script" not in scenario._repr_html_() + answers[0].scenario._repr_html_()
 
 
-@pytest.mark.parametrize("name", ["run-fault", "search-8", "sweep-8", "compare-job", "plan-8"])
+@pytest.mark.parametrize(
+    "name", ["run-fault", "phases", "search-8", "sweep-8", "compare-job", "plan-8"]
+)
 def test_the_files_and_the_command_at_its_end_make_the_same_page(browser, tmp_path, name):
     page = tmp_path / "page.html"
     command(*PAGES[name][0], "--html", page)

@@ -89,9 +89,12 @@ def test_attributes_are_the_json_keys_and_complete(flagship):
 def test_each_typed_attribute_is_in_the_json_with_that_type(flagship):
     def check(record):
         for name, kind in typing.get_type_hints(type(record)).items():
-            if name.startswith("_") or name == "inference":
+            if name.startswith("_"):
                 continue
             value = getattr(record, name)
+            if name == "inference":
+                assert value is None
+                continue
             assert isinstance(
                 value, kind if name == "recompute" else typing.get_origin(kind) or kind
             ), name
@@ -99,6 +102,7 @@ def test_each_typed_attribute_is_in_the_json_with_that_type(flagship):
                 check(value)
 
     check(rackcast.run(flagship))
+    check(rackcast.run(EXAMPLES / "serving/llama3-70b.toml").inference)
 
 
 def test_everything_public_has_a_docstring():
