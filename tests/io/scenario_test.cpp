@@ -85,7 +85,7 @@ TEST(Errors, EachMistakeGetsOneMessageThatSaysHowToMendIt) {
   const std::vector<std::pair<Sets, const char*>> cases{
       {{"node.preset=dgx-h10"}, "did you mean \"dgx-h100\""},
       {{"software.preset=megatorn"}, "did you mean \"megatron\""},
-      {{"model.preset=resnet-50"}, "only transformers"},
+      {{"inference.prompt_len=8", "inference.output_len=8"}, "[training] does not go with serving"},
       {{"cost.usd_rate=0.9"}, "name the currency"},
       {{"cost.currency=EUR"}, "add usd_rate"},
       {{"fabric.kind=roce", "fabric.switch=qm9700"}, "does not carry roce"},
