@@ -76,8 +76,10 @@ void check_totals(const Cluster& cluster, std::vector<Problem>& problems) {
   check("node.nics", "node.nic_speed", nodes * node.nics + others, node.nic_speed);
   const Storage& storage = cluster.storage;
   if (!storage.shared) return;
-  // Estimated: the file system's own ports, at two for each 50 GB/s that it gives.
-  const double served = std::max(storage.read_bandwidth, storage.write_bandwidth) / (25 * kGBps);
+  // Estimated: the file system's own ports, at one for each 25 GB/s or 25 TB.
+  const double served =
+      std::max({storage.read_bandwidth / (25 * kGBps), storage.write_bandwidth / (25 * kGBps),
+                storage.capacity / Bytes{25e12}});
   if (served > kMostPorts / 4) {
     problems.push_back({{"storage.read_per_gpu", "storage.write_per_gpu", "cluster."},
                         "the file system is faster than 100 PB/s",
