@@ -82,9 +82,9 @@ void expect_units(const nlohmann::json& json, const std::string& path) {
     const auto says = [&](const char* part) { return tail.find(part) != std::string::npos; };
     // Money is in the currency that `cost` names, and the last of these are ratios.
     constexpr std::array kUnits{
-        "_s/",   "_bytes/",   "_w/",       "days",          "_kwh/",  "_kg/",
-        "_m/",   "_per_min/", "flops",     "tokens",        "/cost/", "interruptions",
-        "/mfu/", "/speedup/", "/goodput/", "/utilization/", "/pue/",  "share"};
+        "_s/",       "_bytes/",    "_w/",           "days",   "_kwh/",  "_kg/",          "_m/",
+        "_per_min/", "_per_week/", "flops",         "tokens", "/cost/", "interruptions", "/mfu/",
+        "/speedup/", "/goodput/",  "/utilization/", "/pue/",  "share"};
     EXPECT_TRUE(std::any_of(kUnits.begin(), kUnits.end(), says)) << key;
   }
 }
