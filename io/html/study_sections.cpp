@@ -173,10 +173,10 @@ Html sweep_extremes(const Field& sweep) {
   if (points.size() < 2) return {};
   std::vector<Tile> tiles;
   const auto add = [&](std::string label, auto figure_of) {
-    const NamedRun* best = nullptr;
+    const NamedRun* best = &points.front();
     for (const NamedRun& point : points) {
       if (figure_of(point.run).unit != figure_of(points.front().run).unit) return;
-      if (best == nullptr || figure_of(point.run).value > figure_of(best->run).value) best = &point;
+      if (figure_of(point.run).value > figure_of(best->run).value) best = &point;
     }
     const Speed most = figure_of(best->run);
     if (most.value > 0)
@@ -253,7 +253,7 @@ Html plan_frontier(const Field& plan) {
         {"the deadline, " + days(deadline),
          {{deadline.number(), cost.ticks().front()}, {deadline.number(), cost.ticks().back()}}});
   }
-  const Html drawn = draw(plot, trade.time_axis(plot.xs()), cost);
+  Html drawn = draw(plot, trade.time_axis(plot.xs()), cost);
   const Html table = designs_table(plan, plan["frontier"].items(), false);
   if (table.code.empty()) return drawn;
   return paragraph(
