@@ -19,7 +19,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+CONFIG = ROOT / ".clang-tidy"
 BATCH = 20
+# Finds a clash of names in the time that it takes to parse.
+ONE_CHECK = "--checks=-*,misc-unused-alias-decls"
 # A name that is declared at the margin, which clang-format keeps for a namespace's own members.
 DECLARED = re.compile(
     r"^(?:struct|class|enum class|using) (\w+)(?= [{=:])"
@@ -56,10 +59,10 @@ def batches_of(files: list[Path]) -> list[list[Path]]:
     return [members for members, _ in batches]
 
 
-def tidy(file: Path, flags: list[str]) -> str:
+def tidy(file: Path, flags: list[str], *options: str) -> str:
     """What clang-tidy has against a file; empty if nothing."""
     done = subprocess.run(
-        ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file, "--", *flags],
+        ["clang-tidy", "--quiet", f"--config-file={CONFIG}", *options, file, "--", *flags],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -75,7 +78,7 @@ def complaints(files: list[Path], flags: list[str]) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as batch:
         batch.write("".join(texts))
         batch.flush()
-        report = tidy(Path(batch.name), flags)
+        report = tidy(Path(batch.name), flags, ONE_CHECK) or tidy(Path(batch.name), flags)
     if not report:
         return ""
 
