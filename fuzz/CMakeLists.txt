@@ -9,6 +9,8 @@ target_link_libraries(rackcast_parsers
   PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 target_compile_options(rackcast_parsers PUBLIC ${sanitizers} -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/io/import/slurm_topology.cpp
+  PROPERTIES COMPILE_DEFINITIONS FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 target_link_options(rackcast_parsers PUBLIC ${sanitizers} -fsanitize=fuzzer)
 
 # One program holds every target, and is told which to run.

@@ -14,7 +14,11 @@ namespace {
 using fmt::format;
 
 // In the whole file. A node may be named under several switches.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr std::int64_t kMostNames = 1 << 12;  // millions take minutes when instrumented
+#else
 constexpr std::int64_t kMostNames = 1 << 21;
+#endif
 constexpr std::size_t kLongestName = 255;
 // Quoted: the GPUs of a GB200 or GB300 compute tray, and the trays of an NVL72 rack.
 constexpr int kTrayGpus = 4;
@@ -111,7 +115,7 @@ std::map<std::string, std::string> pairs_of(std::string_view line) {
     if (i + 1 < pieces.size() && !after.empty()) after.pop_back();
     if (before.empty()) continue;
     std::string& value = pairs[lowered(before.back())];
-    for (const std::string_view word : after) value += word;
+    for (const std::string_view word : after) value.append(value.empty() ? "" : ",").append(word);
   }
   return pairs;
 }

@@ -41,9 +41,10 @@ PowerSummary summarize_power(const Cluster& cluster, const Facility& facility,
   PowerSummary power;
   power.gpu_mean = job.gpu_mean;
   power.node_mean = node.at_wall(job.gpu_mean * node.ranks);
-  power.node_peak = node_peak(cluster, job);
+  // The peaks are the first stage's, and the means those of all stages.
+  power.node_peak = std::max(node_peak(cluster, job), power.node_mean);
   power.rack_mean = rack.at_wall(job.gpu_mean * rack.ranks);
-  power.rack_peak = rack.at_wall(job.timeline.peak(rack.ranks));
+  power.rack_peak = std::max(rack.at_wall(job.timeline.peak(rack.ranks)), power.rack_mean);
   power.rack_nameplate = cluster.node.max_power * rack.count;
 
   Watts steady;

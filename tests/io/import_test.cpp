@@ -189,6 +189,7 @@ TEST(Slurm, NodesAreCountedOnceAndBlocksAreNvlinkDomains) {
   EXPECT_THAT(tree.toml(), AllOf(HasSubstr("LinkSpeed"), HasSubstr("a pod holds up to 25 nodes")));
   expect_keys(keys_of(import_file(fixture("topologies/blocks.conf"))), "",
               {{"cluster.nodes", "36"}, {"node.scale_up_domain", "72"}});
+  EXPECT_EQ(keys_in("SwitchName=a Nodes=n[1, 2], m1 m2").text("cluster.nodes"), "4");
   EXPECT_THAT(refusal("SwitchName=a Nodes=n[9-1]"), HasSubstr("not a rising range"));
   EXPECT_THAT(refusal("SwitchName=a Nodes=n[1-999]x[1-999]y[1-999]"),
               HasSubstr("more than 2097152"));

@@ -61,6 +61,15 @@ std::vector<Key> all_keys() {
   return keys;
 }
 
+// One seed in five starts from another kind of workload. Empty for the rest.
+std::string example_of(unsigned seed) {
+  constexpr std::array kExamples{
+      "serving/llama3-70b", "serving/mig",          "vision/resnet-50",          "lab/qlora",
+      "lab/offload",        "science/dense-solver", "science/molecular-dynamics"};
+  if (seed % 5 != 4) return "";
+  return fmt::format("configs/examples/{}.toml", kExamples.at(seed / 5 % kExamples.size()));
+}
+
 test::Sets hostile_sets(unsigned seed) {
   static const std::vector<Key> keys = all_keys();
   static const Texts values = all_values();
@@ -73,8 +82,12 @@ test::Sets hostile_sets(unsigned seed) {
     const int gpus = test::scenario_of(sets).job.training.gpus;
     sets.insert(sets.end(), {fmt::format("training.gpus={}", gpus), "cluster.gpus=1048576"});
   }
+  if (!example_of(seed).empty()) sets.clear();
   for (int count = random.below(6); count >= 0; --count) {
-    const Key key = any(keys);
+    Key key = any(keys);
+    // Only serving takes the keys of [inference], and it should meet them often.
+    const bool serving = importers::contains(example_of(seed), "serving");
+    while (key.name.starts_with("inference.") != (serving && count % 2 == 0)) key = any(keys);
     const int way = random.below(20);
     sets.push_back(key.name + "=" +
                    (way == 0   ? any(values)
@@ -139,7 +152,9 @@ TEST(HostileScenarios, EachGivesASoundResultOrARefusal) {
   unsigned refused = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     const test::Sets sets = hostile_sets(seed);
-    const std::string keys = fmt::format("seed {}: --set '{}'", seed, fmt::join(sets, "' --set '"));
+    const std::string example = example_of(seed);
+    const std::string keys =
+        fmt::format("seed {}: {} --set '{}'", seed, example, fmt::join(sets, "' --set '"));
     // A sanitizer's abort would not print the trace.
     if (std::getenv("RACKCAST_HOSTILE_SEED") != nullptr) std::cerr << keys << "\n";
     SCOPED_TRACE(keys);
@@ -147,7 +162,10 @@ TEST(HostileScenarios, EachGivesASoundResultOrARefusal) {
       RunOptions options{.bottlenecks = seed % 20 == 0};
       options.advice = seed % 10 == 0;
       options.step.memory_budget = 32 * kMiB;
-      const Result result = run(test::scenario_of(sets), options);
+      const Result result =
+          run(example.empty() ? test::scenario_of(sets)
+                              : read_scenario(load_document(test::source_path(example), sets)),
+              options);
       expect_invariants(result);
       worked += result.obstacles.empty() ? 1 : 0;
     } catch (const InputError& error) {
