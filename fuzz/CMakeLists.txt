@@ -3,7 +3,8 @@ set(parsers diagnostic.cpp document.cpp files.cpp import/*.cpp tables/csv.cpp
   scenario/codecs.cpp scenario/numerals.cpp scenario/quantity.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/io/)
 file(GLOB sources CONFIGURE_DEPENDS ${parsers})
-add_library(rackcast_parsers STATIC ${sources} ${PROJECT_SOURCE_DIR}/models/workload/model.cpp)
+file(GLOB workload CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/workload/*.cpp)  # counts parameters
+add_library(rackcast_parsers STATIC ${sources} ${workload})
 target_link_libraries(rackcast_parsers
   PUBLIC rackcast_warnings fmt::fmt
   PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
