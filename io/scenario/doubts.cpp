@@ -110,6 +110,26 @@ void doubt_figures(const Draft& draft, const Doubt& doubt) {
         "is an eighth of this node's usual speed; GB/s is bytes, and Gb/s bits");
 }
 
+// Those that differ from the node's own and from the defaults. A resolved scenario states them all.
+std::vector<const char*> changed_network_keys(const Draft& draft) {
+  const Cluster& cluster = draft.scenario.cluster;
+  const auto& preset = draft.presets[CatalogKind::kNode];
+  const Fabric usual;
+  std::vector<const char*> keys;
+  const auto compare = [&](const char* key, auto own, auto otherwise) {
+    const std::string_view name = name_of(otherwise);
+    if (squashed(name_of(own)) != squashed(preset ? preset->figures.text(key, name) : name))
+      keys.push_back(key);
+  };
+  compare("fabric.kind", cluster.fabric.kind, usual.kind);
+  compare("fabric.topology", cluster.fabric.topology, usual.topology);
+  compare("fabric.routing", cluster.fabric.routing, usual.routing);
+  if (cluster.fabric.sharp) keys.push_back("fabric.sharp");
+  const double speed = figure_of(preset ? &*preset : nullptr, "node.nic_speed", kBitRate);
+  if (speed > 0 && !is_about(cluster.node.nic_speed.value, speed)) keys.push_back("node.nic_speed");
+  return keys;
+}
+
 }  // namespace
 
 void raise_doubts(Draft& draft) {
@@ -142,10 +162,9 @@ void raise_doubts(Draft& draft) {
         "needs FP8 tensor cores; it is timed as if this GPU had them");
 
   const bool sized = draft.user.has("cluster.gpus") || draft.user.has("cluster.nodes");
-  for (const char* key : {"fabric.kind", "fabric.topology", "fabric.routing", "fabric.sharp",
-                          "fabric.switch", "node.nic_speed"}) {
-    idle(key, sized && job.training.gpus <= cluster.node.island() && !scenario.measured,
-         "on the step: the job fits in one node or NVLink domain");
+  if (sized && job.training.gpus <= cluster.node.island() && !scenario.measured) {
+    for (const char* key : changed_network_keys(draft))
+      idle(key, true, "on the step: the job fits in one node or NVLink domain");
   }
   idle("fabric.site_bandwidth", fabric.sites == 1, "with one site");
   idle("fabric.site_latency", fabric.sites == 1 && fabric.site_latency > Seconds{},
