@@ -108,8 +108,12 @@ void lay_stack(Draft& draft) {
   const auto guess = nearest(name, catalog_ids(CatalogKind::kStack));
   const bool slip =
       guess && edit_distance(squashed(name), squashed(*guess)) <= 2 && !draft.scenario.measured;
-  const bool foreign = !slip && !name.ends_with(".toml") && name.find('/') == std::string::npos &&
-                       find_in_catalog(CatalogKind::kStack, name) == nullptr;
+  const CatalogEntry* known = find_in_catalog(CatalogKind::kStack, name);
+  // The catalog says nothing of how such a stack does other work.
+  const std::string_view workload = name_of(draft.scenario.job.workload);
+  const bool foreign =
+      known != nullptr ? known->about.text("only_for", workload) != workload
+                       : !slip && !name.ends_with(".toml") && name.find('/') == std::string::npos;
   if (foreign) named.value = {std::string("other")};
   if (const CatalogEntry* stack = draft.load_preset(CatalogKind::kStack, key, named)) {
     lay_generation(draft, *stack);

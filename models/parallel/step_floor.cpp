@@ -15,20 +15,21 @@ ExchangeTime least_time(Groups groups, const Message& message, const Job& job,
                         const Cluster& cluster) {
   const Node& node = cluster.node;
   const int island = node.island();
-  if (groups.size == 1 || node.scale_up_domain != island || cluster.fabric.sites > 1) return {};
-  GroupShape shape{groups.size, 1, groups.size};
+  const bool bridged = node.scale_up_domain > 1 && node.scale_up_domain != island;
+  if (groups.size == 1 || bridged || cluster.fabric.sites > 1) return {};
+  const bool send = message.op == Collective::kSendRecv;
+  GroupShape shape{groups.size, 1, groups.size, node.scale_up_domain != island};
   if (groups.span() > island) {
-    if (island > kLargestFilledIsland || node.nics < node.gpus || groups.span() % island != 0 ||
-        !nested(groups.stride, island)) {
+    // Only some of a node's sends leave it, so they do not share its NICs evenly.
+    if (island > kLargestFilledIsland || (send && node.nics < node.gpus) ||
+        groups.span() % island != 0 || !nested(groups.stride, island))
       return {};
-    }
     shape.local = std::max(island / groups.stride, 1);
     shape.islands = groups.size / shape.local;
   } else if (island <= kLargestFilledIsland && island % groups.span() != 0) {
     return {};
   }
-  if (message.op == Collective::kSendRecv)
-    shape = shape.islands > 1 ? GroupShape{2, 2, 1} : GroupShape{2, 1, 2};
+  if (send) shape = {2, std::min(shape.islands, 2), shape.islands > 1 ? 1 : 2, shape.over_pcie};
   const Pattern pattern =
       choose_algorithm(message, shape, cluster).pattern(message, shape, cluster);
   const Seconds wire = idle_wire(pattern, message.size, shape, cluster) /
