@@ -128,7 +128,13 @@ std::string lowered(std::string_view text) {
 }
 
 std::string squashed(std::string_view name) {
-  std::string out = lowered(name);
+  std::string out(name);
+  // East Asian keyboards type wide letters, which lie in ASCII's order from U+FF01.
+  for (std::size_t i = 0; i + 2 < out.size(); ++i) {
+    if (out[i] == '\xEF' && (out[i + 1] == '\xBC' || out[i + 1] == '\xBD'))
+      out[i] = static_cast<char>((out[i + 1] == '\xBC' ? 0x20 : 0x60) + (out[i + 2] & 0x3F));
+  }
+  out = lowered(out);
   std::erase_if(out, [](unsigned char c) { return std::isalnum(c) == 0; });
   return out;
 }

@@ -20,6 +20,7 @@ std::string plain(std::string_view text) {
                                          {"\u202F", ' '},
                                          {"\u2009", ' '},
                                          {"\u2019", '\''},
+                                         {"\uFF0E", '.'},
                                          {"\u2212", '-'}}) {
       if (!text.starts_with(typeset)) continue;
       length = typeset.size();

@@ -53,6 +53,7 @@ TEST(Spellings, NamesAreFoundAsDriversShopsAndModelHubsGiveThem) {
         {CatalogKind::kGpu, "A100 80GB PCIe", "a100-pcie-80gb"},
         {CatalogKind::kGpu, "Tesla V100-SXM2-16GB", "v100-sxm-16gb"},
         {CatalogKind::kGpu, "NVIDIA GeForce RTX 4090", "rtx-4090"},
+        {CatalogKind::kStack, "ＮｅＭｏ", "nemo"},
         {CatalogKind::kNode, "NVIDIA DGX-H100", "dgx-h100"},
         {CatalogKind::kModel, "meta-llama/Meta-Llama-3.1-70B-Instruct", "llama-3-70b"},
         {CatalogKind::kModel, "Mixtral-8x7B-v0.1", "mixtral-8x7b"}}) {
