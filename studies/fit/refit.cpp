@@ -52,12 +52,12 @@ EnumArray<BandKind, Band> bands_without(const LeftOut& left_out, const std::stri
   return bands;
 }
 
-// From pairs of left-out runs of one model, sequence and stack in one family: each run with the
+// From pairs of left-out runs of one model, sequence and stack from one source: each run with the
 // next such run. Two errors of size e that have a correlation r differ by e x sqrt(2 - 2r).
 double error_correlation(const Validation& left_out, bool same_architecture) {
   const auto job_of = [&](std::size_t i) {
     const Scenario& scenario = left_out.runs[i].scenario.value();
-    return std::tuple(left_out.runs[i].family, parameters(scenario.job.model),
+    return std::tuple(left_out.runs[i].source(), parameters(scenario.job.model),
                       scenario.job.training.seq_len, scenario.owners[Part::kStack]);
   };
   const auto architecture = [&](std::size_t i) {
@@ -70,7 +70,7 @@ double error_correlation(const Validation& left_out, bool same_architecture) {
     for (std::size_t step = 1; own && step < left_out.runs.size(); ++step) {
       const std::size_t j = (i + step) % left_out.runs.size();
       const auto other = left_out.time_error(j);
-      if (!other || left_out.runs[i].family != left_out.runs[j].family || job_of(i) != job_of(j) ||
+      if (!other || job_of(i) != job_of(j) ||
           (architecture(i) == architecture(j)) != same_architecture)
         continue;
       sizes.push_back(std::abs(std::log1p(*own)));
