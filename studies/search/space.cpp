@@ -65,9 +65,11 @@ class Walk {
       if (gpus % (std::int64_t{p.tp} * p.cp * p.pp) != 0 || (first_only && !found.empty())) return;
       if (!tolerant && job_.training.global_batch % job_.dp() != 0) return;
       const int experts = model.experts > 0 ? std::gcd(model.experts, job_.stage_ranks()) : 1;
-      const std::vector<int> sizes =
+      std::vector<int> sizes =
           divisors_up_to(ceil_div(job_.training.global_batch, job_.dp()),
                          job_.workload == Workload::kVision ? kMostImages : kLargestMicroBatch);
+      // Where the input sets the pace all sizes tie, and a tie goes to the first.
+      if (job_.workload == Workload::kVision) std::reverse(sizes.begin(), sizes.end());
       vary(kEp, p.ep, sizes_of(Feature::kEp, experts, experts), [&] {
         vary(kMicroBatch, p.micro_batch, sizes, [&] { vary(kVpp, p.vpp, chunk_counts(), finish); });
       });
