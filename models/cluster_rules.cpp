@@ -214,8 +214,9 @@ std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster) {
     const char* key = job.serves() ? "inference.replicas" : "training.copies";
     problems.push_back(
         {{key, "training.gpus", "cluster.", "node.gpus"},
-         format("{} copies take {} {}, and the cluster has {}", training.copies,
-                std::int64_t{training.gpus} * training.copies, kind, devices),
+         format("{} {} take {} {}, and the cluster has {}", training.copies,
+                job.serves() ? "replicas" : "copies", std::int64_t{training.gpus} * training.copies,
+                kind, devices),
          format("lower {} to {}, or enlarge the cluster", key, devices / training.gpus)});
   }
   for (std::size_t i = 0; i < job.phases.size(); ++i) {

@@ -73,7 +73,8 @@ std::string reason_against(const Trial& trial, const Plan& plan) {
   if (!trial.meets(plan.limits)) return excesses(trial.figures, plan);
   const double own = trial.figures[plan.least];
   const double best = plan.chosen.front().figures[plan.least];
-  if (own <= best * 1.0005 && plan.least != Gauge::kCost) {
+  if (own <= best * 1.0005 && plan.least == Gauge::kCost) return "ties with the winner";
+  if (own <= best * 1.0005) {
     return format(
         "is as good as the winner, at a cost of {}",
         figure::gain(trial.figures[Gauge::kCost] / plan.chosen.front().figures[Gauge::kCost]));
@@ -157,6 +158,7 @@ std::string gauge_text(Gauge gauge, double figure, const Costs& costs) {
     case Gauge::kEnergy:
       return figure::of(Joules{figure});
     case Gauge::kSitePower:
+    case Gauge::kRackPower:
       return figure::of(Watts{figure});
     case Gauge::kRacks:
       return figure::counted(figure, "rack");
@@ -166,15 +168,20 @@ std::string gauge_text(Gauge gauge, double figure, const Costs& costs) {
 }
 
 std::string_view limit_key(Gauge gauge) {
-  constexpr Names<6> kKeys{"plan.deadline", "", "", "plan.budget", "facility.power",
-                           "facility.racks"};
+  constexpr Names<7> kKeys{
+      "plan.deadline",      "", "", "plan.budget", "facility.power", "facility.racks",
+      "facility.rack_power"};
   return kKeys.at(static_cast<std::size_t>(gauge));
 }
 
 std::string excesses(const Gauges& figures, const Plan& plan) {
-  constexpr Names<6> kLimits{
-      "past the deadline",     "", "", "over the budget", "over the site's power",
-      "more than the hall has"};
+  constexpr Names<7> kLimits{"past the deadline",
+                             "",
+                             "",
+                             "over the budget",
+                             "over the site's power",
+                             "more than the hall has",
+                             "more than a rack gives"};
   std::vector<std::string> parts;
   for (const Gauge gauge : all_of_enum<Gauge>()) {
     if (figures[gauge] <= plan.limits[gauge]) continue;
@@ -215,6 +222,8 @@ Plan plan(const Scenario& wanted, const std::vector<Offering>& offerings, const 
     const Trial* best = planner.best(plan.limits, plan.least, offering);
     if (best != nullptr && std::find(chosen.begin(), chosen.end(), best) == chosen.end())
       chosen.push_back(best);
+    if (plan.nearest && plan.nearest->design.offering == offering)
+      best = &planner.trials().at(plan.nearest->design);
     if (best == nullptr) best = nearest_miss(planner, plan.limits, offering);
     if (best != nullptr && best != winner) losers.push_back(best);
   }

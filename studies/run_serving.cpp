@@ -9,6 +9,9 @@ namespace {
 
 using fmt::format;
 
+// Estimated: slower than people read.
+constexpr Seconds kSlowToken{0.2};
+
 std::string misfit(const Result& result, const Service& service) {
   const Job& job = result.scenario.job;
   const Memory& memory = result.memory;
@@ -54,6 +57,14 @@ void add_service(Result& result) {
     result.obstacles.push_back(misfit(result, service));
   } else if (!service.breach.empty()) {
     result.obstacles.push_back(overload(job, service));
+  }
+
+  if (inference.max_tpot <= Seconds{} && service.served.tpot.median > kSlowToken &&
+      result.obstacles.empty()) {
+    result.warnings.push_back(
+        format("each user gets only {} tokens a second; set inference.max_tpot if people wait for "
+               "the answers",
+               figure::plain(1 / service.served.tpot.median.value)));
   }
 
   const Step& step = result.step.emplace(step_of(service, job, cluster));

@@ -70,7 +70,7 @@ void check_hosts(const Scenario& scenario, Site& site) {
   if (needed <= node.host_memory) return;
   site.obstacles.push_back(
       format("the offloaded optimizer takes {:.0f} GiB of a node's {:.0f} GiB; raise "
-             "node.host_memory, or shard it with parallel.zero",
+             "node.host_memory, or spread it over more nodes",
              needed / kGiB, node.host_memory / kGiB));
 }
 

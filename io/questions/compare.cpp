@@ -127,7 +127,8 @@ Answer answer_compare(const std::vector<Document>& offers, const std::vector<Doc
              entrant.result ? csv_record(*entrant.result) : refused_record(entrant.refusal));
       for (const std::string& warning :
            entrant.result ? entrant.result->warnings : std::vector<std::string>{}) {
-        const std::string named = format("{}: {}", entrant.name, warning);
+        const std::string named = format("{}{}: {}", entrant.name,
+                                         contests.size() > 1 ? ", on " + contest.job : "", warning);
         if (said.insert(named).second) answer.warnings.push_back(named);
       }
     }

@@ -145,8 +145,12 @@ Offering offering_of(Described described) {
 
 Answer answer_plan(const Document& document, const Work& work) {
   std::vector<Offering> offerings;
-  for (Described& described : candidates_of(document))
+  Watts rack_power{INFINITY};  // the least that the plan or any offer states
+  for (Described& described : candidates_of(document)) {
+    const bool stated = described.document.has("facility.rack_power");
     offerings.push_back(offering_of(std::move(described)));
+    if (stated) rack_power = std::min(rack_power, offerings.back().sample.facility.rack_power);
+  }
   Scenario wanted = offerings.front().sample;
   const bool serves = wanted.job.serves();
   if (serves ? !wanted.job.inference.requests_per_s : wanted.job.training.tokens <= 0) {
@@ -166,6 +170,7 @@ Answer answer_plan(const Document& document, const Work& work) {
   set_key(own, "node.preset", {std::string(kUsualNodes.front())});
   const Scenario site = sized(own, 1, {.needs_job = false});
   wanted.facility = site.facility;
+  wanted.facility.rack_power = rack_power;
   wanted.costs = site.costs;
 
   const Plan found = plan(wanted, offerings, work);

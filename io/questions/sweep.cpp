@@ -187,9 +187,22 @@ Answer answer_sweep(const Document& document, const std::vector<Axis>& axes,
                 csv_of(csv),
                 {},
                 working > 0};
+  const auto sizes = [](const std::string& key) {
+    return key == "cluster.gpus" || key == "cluster.nodes" || key == "node.preset" ||
+           key == "gpu.preset";
+  };
+  for (const char* total :
+       {"cost.capex", "cost.support_per_year", "fabric.price", "storage.price"}) {
+    if (!document.has(total) || std::none_of(keys.begin(), keys.end(), sizes)) continue;
+    answer.warnings.push_back(
+        format("{} is a total, and stays the same while the cluster changes, so the costs do not "
+               "compare; give node.price in its place",
+               total));
+  }
   constexpr std::size_t kMostWarnings = 10;
+  std::size_t shown_warnings = 0;
   for (const auto& [warning, count] : warned) {
-    if (answer.warnings.size() == kMostWarnings) {
+    if (shown_warnings++ == kMostWarnings) {
       answer.warnings.push_back(format("and {} more, which --csv and --json give point by point",
                                        warned.size() - kMostWarnings));
       break;

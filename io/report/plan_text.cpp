@@ -105,7 +105,8 @@ std::string frontier_text(const Plan& plan) {
 std::string design_text(const Trial& trial, const Plan& plan) {
   const Design& design = trial.design;
   return format(
-      "{} x {}{}{}{}", figure::whole(trial.scenario ? trial.scenario->cluster.nodes : design.nodes),
+      "{} of {}{}{}{}",
+      figure::counted(trial.scenario ? trial.scenario->cluster.nodes : design.nodes, "node"),
       plan.names[design.offering], design.taper > 0 ? format(", tapered {}:1", design.taper) : "",
       design.cap_watts > 0 ? format(", capped at {} W", design.cap_watts) : "",
       plan.serving && trial.scenario ? ", " + layout_text(trial.scenario->job) : "");

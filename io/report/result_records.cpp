@@ -91,12 +91,14 @@ Record csv_record(const Result& result) {
   const Scenario& scenario = result.scenario;
   const Job& job = scenario.job;
   const Parallel& p = job.parallel;
+  const int scope =
+      job.serves() ? job.training.copies : 1;  // a service's row is of all its replicas
   Record record{{"name", scenario.name},
                 {"works", result.obstacles.empty() ? "true" : "false"},
                 {"node", scenario.cluster.node.name},
                 {"gpu", scenario.cluster.gpu.name}};
   add_numbers(record, {{"nodes", scenario.cluster.nodes},
-                       {"gpus", job.training.gpus},
+                       {"gpus", job.training.gpus * scope},
                        {job.serves() ? "replicas" : "copies", job.training.copies},
                        {"tp", p.tp},
                        {"pp", p.pp},
@@ -117,10 +119,8 @@ Record csv_record(const Result& result) {
                 {{"time_s", time},
                  {"time_low_s", time * scenario.band.low},
                  {"time_high_s", time * scenario.band.high},
-                 {"tokens_per_s", job.counts_tokens() ? result.throughput.tokens_per_s *
-                                                            (job.serves() ? job.training.copies : 1)
-                                                      : 0},
-                 {"samples_per_s", result.throughput.samples_per_s},
+                 {"tokens_per_s", job.counts_tokens() ? result.throughput.tokens_per_s * scope : 0},
+                 {"samples_per_s", result.throughput.samples_per_s * scope},
                  {"mfu", result.throughput.mfu},
                  {"racks", site.inventory.racks()},
                  {"rack_mean_w", site.power.rack_mean.value},

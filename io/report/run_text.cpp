@@ -226,6 +226,9 @@ std::string details(const Result& result) {
                                 name_of(job.training.precision))}};
   if (job.serves() || !job.phases.empty())
     rows = {{"Software", format("{} of {}", job.software.preset, job.software.date)}};
+  if (job.serves())
+    rows.front().back() +=
+        format(", whose fitted overhead is {} of each first token", of(job.stack.request_overhead));
   if (result.step) append(rows, site_details(result.scenario, result.site));
   if (fabric.tiers > 0) {
     std::string switches = counted(fabric.leaf_switches, "leaf", "leaves");

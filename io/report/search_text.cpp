@@ -13,7 +13,11 @@ std::string search_verdict(const Search& search) {
   if (!best.memory.fits() || !best.step)
     return format("None of {} can work: {}.", all, best.obstacles.front());
   if (best.service) {
-    return format("Of {}, the one that serves the most is {}.{}", all, layout_text(scenario.job),
+    return format("Of {}, the {} is {}.{}", all,
+                  scenario.job.inference.requests_per_s && best.obstacles.empty()
+                      ? "quickest that carries the load"
+                      : "one that serves the most",
+                  layout_text(scenario.job),
                   best.obstacles.empty() ? "" : " It cannot take this load.");
   }
   const int idle = scenario.cluster.installed_gpus() - busy_gpus(scenario);

@@ -27,7 +27,7 @@ std::string comparison_text(const std::vector<Contest>& contests);
 std::string comparison_json(const std::vector<Contest>& contests,
                             const std::vector<std::string>& warnings);
 
-// "64 x dgx-h100, tapered 2:1, capped at 595 W"
+// "64 nodes of dgx-h100, tapered 2:1, capped at 595 W"
 std::string design_text(const Trial& trial, const Plan& plan);
 std::string plan_verdict(const Plan& plan);
 std::string plan_text(const Plan& plan);

@@ -69,6 +69,7 @@ Json design_json(const Trial& trial, const Plan& plan) {
                {"energy_kwh", figures[Gauge::kEnergy] / 3.6e6},
                {"facility_provisioned_w", figures[Gauge::kSitePower]},
                {"racks", std::llround(figures[Gauge::kRacks])},
+               {"least_rack_w", figures[Gauge::kRackPower]},
                {"meets_limits", trial.meets(plan.limits)}});
   if (!plan.serving) return json;
   for (const char* key : {"days", "per_run", "energy_kwh"}) json[key] = nullptr;
@@ -151,7 +152,8 @@ std::string plan_json(const Plan& plan) {
              {{"deadline_days", limit(Gauge::kElapsed, kDay.value)},
               {"budget", limit(Gauge::kCapital)},
               {"facility_w", limit(Gauge::kSitePower)},
-              {"racks", limit(Gauge::kRacks)}}},
+              {"racks", limit(Gauge::kRacks)},
+              {"rack_w", limit(Gauge::kRackPower)}}},
             {"tried", plan.tried}};
   for (const char* list : {"frontier", "rejected", "relax"}) json[list] = Json::array();
   for (const Trial& trial : plan.frontier) json["frontier"].push_back(design_json(trial, plan));

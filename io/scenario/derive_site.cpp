@@ -136,10 +136,8 @@ void derive_storage(Draft& draft) {
   const bool sized =
       draft.user.has("storage.read_bandwidth") || draft.user.has("storage.write_bandwidth");
   const Entry usual{
-      {std::string((!draft.scenario.job.serves() &&
-                    ((cluster.nodes > 1 && cluster.installed_gpus() > kMostGpusUnmanaged) ||
-                     cluster.node.is_rack())) ||
-                           sized
+      {std::string((cluster.nodes > 1 && cluster.installed_gpus() > kMostGpusUnmanaged) ||
+                           cluster.node.is_rack() || sized
                        ? "superpod-better"
                        : "local")},
       {},

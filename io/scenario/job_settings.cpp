@@ -68,7 +68,7 @@ void training(Settings& all) {
 
 void inference(Settings& all) {
   const Keys<Inference> key(all, "inference.", [](Scenario& s) -> Inference& { return s.job.inference; });
-  constexpr Amount<Seconds> kLimit{&kTime, 1e-6, 1e6};
+  constexpr Amount<Seconds> kLimit{&kLatency, 1e-6, 1e6};
   key("prompt_len", &Inference::prompt_len, Whole{1, 1 << 22, true}, "Tokens in a request", kRequired);
   key("output_len", &Inference::output_len, Whole{1, 1 << 22, true}, "Tokens in its answer", kRequired);
   key("precision", &Inference::precision, Precisions{{kFp32, kFp16, kBf16, kFp8, kMxfp8, kNvfp4, kInt8, kInt4}}, "Of the layers' weights, and of their products if the GPU has it; `fp4` is `nvfp4`", "`bf16`, or the best that the GPU has");
@@ -157,7 +157,7 @@ void studies(Settings& all) {
       "memory_headroom", &SearchRules::memory_headroom, Number{0, 0.9}, "Share of a GPU's memory that a chosen layout leaves free");
   const Keys<Goal> key(all, "plan.", [](Scenario& s) -> Goal& { return s.goal; });
   key("candidates", &Goal::candidates, Texts{}, "Node presets, or files that each describe an offer", "the scenario's node; else the catalog's usual six");
-  key("deadline", &Goal::deadline, Amount<Seconds>{&kTime, 1, 1e10}, "For the median run, with its checkpoints and failures", "no limit");
+  key("deadline", &Goal::deadline, Amount<Seconds>{&kDeadline, 1, 1e10}, "For the median run, with its checkpoints and failures", "no limit");
   key("budget", &Goal::budget, kMoney, "Capital; when renting, the run's whole rent", "no limit");
   key("minimize", &Goal::minimize, Choice<Objective>{}, "`cost` is the run's share of the capital and of the operating cost");
 }

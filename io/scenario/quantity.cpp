@@ -78,6 +78,8 @@ std::string usual_spelling(std::string spelling) {
 }  // namespace
 
 const Measure kTime{"a time", kTimeUnits, "5 us"};
+const Measure kLatency{"a time", kTimeUnits, "50 ms"};
+const Measure kDeadline{"a time", kTimeUnits, "30 days"};
 const Measure kSize{"a size", kSizeUnits, "80 GiB"};
 const Measure kByteRate{"a bandwidth", kRateUnits<false>, "450 GB/s"};
 const Measure kBitRate{"a bandwidth", kRateUnits<true>, "400 Gb/s"};

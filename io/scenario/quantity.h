@@ -27,6 +27,8 @@ struct Measure {
 };
 
 extern const Measure kTime;
+extern const Measure kLatency;  // times too, with other likely units
+extern const Measure kDeadline;
 extern const Measure kSize;
 extern const Measure kByteRate;
 extern const Measure kBitRate;  // reads as kByteRate does, but is written in bits

@@ -50,6 +50,7 @@ Gauges limits_of(const Scenario& scenario) {
   if (scenario.goal.budget) limits[Gauge::kCapital] = *scenario.goal.budget;
   if (facility.power > Watts{}) limits[Gauge::kSitePower] = facility.power.value;
   if (facility.racks > 0) limits[Gauge::kRacks] = facility.racks;
+  limits[Gauge::kRackPower] = facility.rack_power.value;
   return limits;
 }
 
@@ -102,7 +103,16 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
   Scenario unlimited = scenario;
   unlimited.facility.power = {};
   unlimited.facility.racks = 0;
-  const Site site = plan_site(unlimited, step);
+  Site site = plan_site(unlimited, step);
+  const Cluster& cluster = scenario.cluster;
+  const int together = std::max(nodes_together(cluster.node, cluster.nodes),
+                                std::min(scenario.facility.nodes_per_rack, cluster.nodes));
+  const Watts least_rack = site.rack_provisioned / site.inventory.compute.each * together /
+                           (1 - scenario.facility.headroom);
+  if (least_rack > scenario.facility.rack_power) {
+    unlimited.facility.rack_power = least_rack;
+    site = plan_site(unlimited, step);
+  }
   if (!site.obstacles.empty()) trial.obstacle = site.obstacles.front();
   const double exchange = usd_rate / scenario.costs.usd_rate;
   Gauges& figures = trial.figures;
@@ -115,6 +125,7 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
       scenario.costs.gpu_hour ? figures[Gauge::kCost] : site.bill.capex * exchange;
   figures[Gauge::kSitePower] = site.facility_provisioned.value / (1 - scenario.facility.headroom);
   figures[Gauge::kRacks] = site.inventory.racks();
+  figures[Gauge::kRackPower] = least_rack.value;
   return trial;
 }
 

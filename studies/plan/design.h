@@ -36,11 +36,12 @@ struct Design {
   auto operator<=>(const Design&) const = default;
 };
 
-enum class Gauge { kElapsed, kCost, kEnergy, kCapital, kSitePower, kRacks };
-constexpr Names<6> names(Gauge /*unused*/) {
-  return {"time", "cost", "energy", "capital", "site_power", "racks"};
+enum class Gauge { kElapsed, kCost, kEnergy, kCapital, kSitePower, kRacks, kRackPower };
+constexpr Names<7> names(Gauge /*unused*/) {
+  return {"time", "cost", "energy", "capital", "site_power", "racks", "rack_power"};
 }
-// In seconds, the plan's currency, joules, watts and racks. As limits, infinity is none. For a
+// In seconds, the plan's currency, joules, watts and racks; the last is the least that a rack must
+// give. As limits, infinity is none. For a
 // served model the time is that between tokens, and the cost and the energy are those of a million.
 using Gauges = EnumArray<Gauge, double>;
 

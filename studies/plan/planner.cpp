@@ -29,6 +29,7 @@ Gauges best_case(const Trial& plain) {
   figures[Gauge::kEnergy] *= 0.6;
   figures[Gauge::kSitePower] *= by_peak ? 0.5 : 0.9;
   figures[Gauge::kRacks] *= by_peak ? 0.3 : 0.6;
+  figures[Gauge::kRackPower] *= by_peak ? 0.5 : 1;
   if (!plain.scenario) return figures;
   const double used =
       1.0 * plain.scenario->job.training.gpus / plain.scenario->cluster.installed_gpus();

@@ -16,6 +16,9 @@ namespace {
 constexpr int kWidestReplica = 128;
 // The rate that one replica takes is found with one seed, so a few more may be needed.
 constexpr int kMostRetries = 8;
+constexpr double kGrowth = 1.4;
+constexpr double kLeastGain = 1.025;
+constexpr std::size_t kMostSizes = 12;
 
 int nodes_for(double replicas, const Scenario& probe) {
   const Node& node = probe.cluster.node;
@@ -28,7 +31,9 @@ int nodes_for(double replicas, const Scenario& probe) {
   return static_cast<int>(islands) * ceil_div(node.island(), node.gpus);
 }
 
-Trial sized_for_load(Design design, Scenario probe, const Offering& offering, double usd_rate) {
+// With at least `fewest` replicas.
+Trial sized_for_load(Design design, Scenario probe, double fewest, const Offering& offering,
+                     double usd_rate) {
   const double load = probe.job.inference.requests_per_s.value_or(0);
   probe.job.training.copies = 1;
   if (cache_sequences(probe.job, probe.cluster.gpu) == 0)
@@ -40,7 +45,7 @@ Trial sized_for_load(Design design, Scenario probe, const Offering& offering, do
     throw Infeasible(
         fmt::format("even for a lone request, {}", serve(probe.job, probe.cluster).breach));
   }
-  double replicas = std::ceil(load / one.most_requests_per_s);
+  double replicas = std::max(std::ceil(load / one.most_requests_per_s), fewest);
   for (int retry = 0;; ++retry, replicas = std::ceil(replicas * 1.01)) {
     design.nodes = nodes_for(replicas, probe);
     if (offering.only_nodes > 0 && design.nodes > offering.only_nodes) {
@@ -67,6 +72,35 @@ Trial sized_for_load(Design design, Scenario probe, const Offering& offering, do
   }
 }
 
+// More replicas share the load and so answer sooner. For the least time, nodes are added and filled
+// while that gains and the limits hold.
+std::vector<Trial> sizes_for(const Design& design, const Scenario& layout, const Offering& offering,
+                             double usd_rate) {
+  std::vector<Trial> trials;
+  try {
+    trials.push_back(sized_for_load(design, layout, 1, offering, usd_rate));
+    for (double growth = 1;
+         layout.goal.minimize == Objective::kElapsed && trials.size() < kMostSizes;
+         growth = kGrowth) {
+      const Trial last = trials.back();
+      if (!last.meets(limits_of(last.scenario.value()))) break;
+      Scenario grown = last.scenario.value();
+      grown.cluster.nodes = static_cast<int>(std::ceil(grown.cluster.nodes * growth));
+      grown.cluster.gpus = grown.cluster.installed_gpus();
+      grown.job.inference.replicas = 0;
+      place_replicas(grown);
+      trials.push_back(
+          sized_for_load(design, layout, grown.job.training.copies, offering, usd_rate));
+      if (growth > 1 &&
+          trials.back().figures[Gauge::kElapsed] * kLeastGain > last.figures[Gauge::kElapsed])
+        break;
+    }
+  } catch (const Infeasible& reason) {
+    if (trials.empty()) trials.push_back({.design = design, .obstacle = reason.what()});
+  }
+  return trials;
+}
+
 }  // namespace
 
 std::vector<Trial> serving_trials(const Offering& offering, std::size_t index, double usd_rate,
@@ -85,15 +119,13 @@ std::vector<Trial> serving_trials(const Offering& offering, std::size_t index, d
   std::stable_sort(layouts.begin(), layouts.end(), [](const Scenario& a, const Scenario& b) {
     return a.job.parallel.tp > b.job.parallel.tp;
   });
-  std::vector<Trial> trials(layouts.size());
+  std::vector<std::vector<Trial>> each(layouts.size());
   share_out(layouts.size(), work, "sizing each layout", [&](std::size_t i, const Work& /*own*/) {
-    const Design design{.offering = index, .layout = static_cast<int>(i)};
-    try {
-      trials[i] = sized_for_load(design, layouts[i], offering, usd_rate);
-    } catch (const Infeasible& reason) {
-      trials[i] = {.design = design, .obstacle = reason.what()};
-    }
+    each[i] = sizes_for({.offering = index, .layout = static_cast<int>(i)}, layouts[i], offering,
+                        usd_rate);
   });
+  std::vector<Trial> trials;
+  for (const std::vector<Trial>& some : each) trials.insert(trials.end(), some.begin(), some.end());
   return trials;
 }
 

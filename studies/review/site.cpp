@@ -21,6 +21,7 @@ using Found = std::optional<Finding>;
 constexpr double kNotableGoodput = 0.02;
 constexpr double kNotableStranding = 0.2;
 constexpr double kNotableIdling = 0.05;
+constexpr double kNotableExtras = 0.35;
 constexpr double kNotableSlowing = 0.05;
 constexpr double kNoSlowing = 0.01;
 
@@ -148,9 +149,24 @@ Found idle_gpus(const Result& result, const Step& /*step*/) {
       "idle_gpus",
       format("{} of the {} GPUs run no part of the job", figure::whole(idle), figure::whole(all)),
       format("about {} of the capital", money(scenario.costs, result.site.bill.capex * idle / all)),
-      result.service || !scenario.job.phases.empty() || scenario.job.training.copies > 1
-          ? "buy fewer, or give them other work"
-          : "buy fewer, give them other work, or choose a batch that divides by them all"};
+      idle < scenario.cluster.node.gpus ? "give them other work, or choose a node with fewer GPUs"
+                                        : "buy fewer nodes, or give them other work"};
+}
+
+Found heavy_extras(const Result& result, const Step& /*step*/) {
+  double assumed = 0;
+  for (const CostLine& line : result.site.bill.lines) {
+    if (!line.yearly && !line.unit.basis.empty() && line.group != name_of(Subsystem::kNodes))
+      assumed += line.total();
+  }
+  if (assumed <= kNotableExtras * result.site.bill.capex) return {};
+  return Finding{
+      "heavy_extras",
+      "much of the capital is storage, switches and racks that are assumed, as for a data centre",
+      format("{}, {} of it", money(result.scenario.costs, assumed),
+             percent(assumed / result.site.bill.capex)),
+      "storage.preset = \"local\" leaves out the file system; storage.price, fabric.price and "
+      "cost.capex give your own"};
 }
 
 Found no_ecc(const Result& result, const Step& /*step*/) {
@@ -200,8 +216,8 @@ Found weak_fp64(const Result& result, const Step& step) {
 
 std::vector<Finding> review_site(const Result& result, const Step& step) {
   std::vector<Finding> findings;
-  for (const auto check : {slow_checkpoints, fabric_mismatch, stranded_power, idle_gpus, no_ecc,
-                           desktop_cooling, weak_fp64}) {
+  for (const auto check : {slow_checkpoints, fabric_mismatch, stranded_power, idle_gpus,
+                           heavy_extras, no_ecc, desktop_cooling, weak_fp64}) {
     if (Found found = check(result, step)) findings.push_back(std::move(*found));
   }
   return findings;

@@ -73,13 +73,15 @@ std::vector<Scenario> serving_layouts(const Scenario& scenario) {
 std::vector<Scenario> rank_serving(std::vector<Scenario> layouts, const SearchOptions& options) {
   // Of those that serve nothing within the limits, the quickest comes first.
   std::vector<std::tuple<bool, double, Seconds, std::size_t>> scores(layouts.size());
-  share_out(layouts.size(), options.work, "serving on each layout",
-            [&](std::size_t i, const Work& /*own*/) {
-              const Service service = serve(layouts[i].job, layouts[i].cluster);
-              scores[i] = {!service.breach.empty(),
-                           -service.most_requests_per_s * layouts[i].job.training.copies,
-                           service.served.tpot.p99, i};
-            });
+  share_out(
+      layouts.size(), options.work, "serving on each layout",
+      [&](std::size_t i, const Work& /*own*/) {
+        const Service service = serve(layouts[i].job, layouts[i].cluster);
+        const bool carried = service.breach.empty() && layouts[i].job.inference.requests_per_s;
+        scores[i] = {!service.breach.empty(),
+                     carried ? 0 : -service.most_requests_per_s * layouts[i].job.training.copies,
+                     service.served.tpot.p99, i};
+      });
   std::sort(scores.begin(), scores.end());
   scores.resize(std::min<std::size_t>(scores.size(), options.top));
   std::vector<Scenario> best;

@@ -9,7 +9,8 @@ namespace rackcast {
 // the two shortest pipelines, since a longer one adds to every token's time. Never empty.
 std::vector<Scenario> serving_layouts(const Scenario& scenario);
 
-// Best first: by the requests that all its replicas serve within the limits.
+// Best first. Those that carry a given rate go by their time between tokens; the rest, by the
+// requests that all their replicas serve within the limits.
 std::vector<Scenario> rank_serving(std::vector<Scenario> layouts, const SearchOptions& options);
 
 }  // namespace rackcast

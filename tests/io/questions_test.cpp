@@ -206,6 +206,15 @@ TEST(Plan, EachRelaxationThatItNamesIsEnoughAndNoMore) {
   }
 }
 
+TEST(Plan, NamesTheRackThatANodeNeeds) {
+  const json answer = json::parse(
+      answer_plan(job({"plan.candidates=dgx-h100", "facility.rack_power=8 kW", "plan.budget=1e6"}),
+                  {})
+          .json);
+  EXPECT_EQ(answer["relax"][0]["key"], "facility.rack_power");
+  EXPECT_EQ(answer["relax"][0]["least_rack_w"], 10200);
+}
+
 TEST(Plan, SaysWhyEachOtherCandidateLost) {
   const json answer = json::parse(
       answer_plan(job({R"(plan.candidates=["dgx-h100", "dgx-a100", "gb200-nvl72"])",

@@ -151,6 +151,7 @@ TEST(Review, FindsEachFlawOnlyWhereItIs) {
            {"needless_recomputation", {"parallel.recompute=full"}},
            {"idle_gpus", {"training.gpus=512"}},
            {"unsupported_layout", {"software.preset=fsdp"}},
+           {"heavy_extras", {"node.price=20000"}},
            {"no_ecc", {"gpu.preset=rtx-4090"}},
            {"desktop_cooling", {"gpu.preset=rtx-4090"}}}) {
     EXPECT_THAT(findings(flagship(sets)), Contains(kind));
