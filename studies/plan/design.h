@@ -33,6 +33,7 @@ struct Design {
   Design plain() const {
     return {.offering = offering, .nodes = nodes, .gpus = gpus, .layout = layout};
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes its implied 0 for a pointer
   auto operator<=>(const Design&) const = default;
 };
 

@@ -46,7 +46,8 @@ Trial sized_for_load(Design design, Scenario probe, double fewest, const Offerin
         fmt::format("even for a lone request, {}", serve(probe.job, probe.cluster).breach));
   }
   double replicas = std::max(std::ceil(load / one.most_requests_per_s), fewest);
-  for (int retry = 0;; ++retry, replicas = std::ceil(replicas * 1.01)) {
+  for (int retry = 0;; ++retry) {
+    if (retry > 0) replicas = std::ceil(replicas * 1.01);
     design.nodes = nodes_for(replicas, probe);
     if (offering.only_nodes > 0 && design.nodes > offering.only_nodes) {
       throw Infeasible(fmt::format("the load takes {} nodes, and the quote is for {}", design.nodes,
@@ -79,9 +80,8 @@ std::vector<Trial> sizes_for(const Design& design, const Scenario& layout, const
   std::vector<Trial> trials;
   try {
     trials.push_back(sized_for_load(design, layout, 1, offering, usd_rate));
-    for (double growth = 1;
-         layout.goal.minimize == Objective::kElapsed && trials.size() < kMostSizes;
-         growth = kGrowth) {
+    while (layout.goal.minimize == Objective::kElapsed && trials.size() < kMostSizes) {
+      const double growth = trials.size() == 1 ? 1 : kGrowth;
       const Trial last = trials.back();
       if (!last.meets(limits_of(last.scenario.value()))) break;
       Scenario grown = last.scenario.value();
