@@ -11,6 +11,10 @@
 
 namespace rackcast {
 
+// Moves a new thread off its parent's core. Some schedulers leave it there for longer than a search
+// lasts.
+void start_elsewhere(std::thread& thread);
+
 // Calls body(i) for each i below `count`, on `jobs` threads; none means one a core. The first
 // exception stops the rest, and is thrown again here.
 template <class Body>
@@ -28,7 +32,7 @@ void parallel_for(std::size_t count, int jobs, Body body) {
   };
   const std::size_t wanted = jobs > 0 ? jobs : std::thread::hardware_concurrency();
   std::vector<std::thread> threads;
-  while (threads.size() + 1 < std::min(wanted, count)) threads.emplace_back(work);
+  while (threads.size() + 1 < std::min(wanted, count)) start_elsewhere(threads.emplace_back(work));
   work();
   for (std::thread& thread : threads) thread.join();
   if (failure) std::rethrow_exception(failure);

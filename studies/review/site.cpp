@@ -99,6 +99,20 @@ Found stranded_power(const Result& result, const Step& step) {
       remedy};
 }
 
+// A tapered fabric seldom folds, so a large job is judged on fewer of its replicas, each with the
+// same work. They still fill several rows of leaves.
+Scenario fewer_replicas(Scenario scenario) {
+  constexpr int kFewestInStage = 1024;
+  for (Job half = scenario.job; half.workload != Workload::kPhases &&
+                                half.stage_ranks() >= 2 * kFewestInStage && half.dp() % 2 == 0;
+       scenario.job = half) {
+    half.training.gpus /= 2;
+    half.training.global_batch = ceil_div(half.training.global_batch, 2);
+    if (!layout_problems(half).empty()) break;
+  }
+  return scenario;
+}
+
 Found fabric_mismatch(const Result& result, const Step& step) {
   const Scenario& scenario = result.scenario;
   const Fabric& fabric = scenario.cluster.fabric;
@@ -113,8 +127,9 @@ Found fabric_mismatch(const Result& result, const Step& step) {
     other.costs.capex = other.costs.fabric_price = other.costs.gpu_hour = std::nullopt;
     return plan_site(other, step).bill.capex;
   };
-  const Seconds time = result.service ? folded_time(scenario) : step.time;
+
   if (fabric.taper(0) > 1 || fabric.taper(1) > 1) {
+    const Seconds time = result.service ? folded_time(scenario) : step.time;
     const double slowing = time / folded_time(with_taper(1)) - 1;
     if (slowing < kNotableSlowing) return {};
     return Finding{
@@ -124,8 +139,9 @@ Found fabric_mismatch(const Result& result, const Step& step) {
                money(scenario.costs, std::max(price(with_taper(1)) - price(scenario), 0.0)))};
   }
   if (scenario.costs.gpu_hour) return {};
+  const Seconds untapered = folded_time(fewer_replicas(scenario));
   for (const double taper : {3, 2}) {
-    const double slowing = folded_time(with_taper(taper)) / time - 1;
+    const double slowing = folded_time(fewer_replicas(with_taper(taper))) / untapered - 1;
     const double saved = slowing < kNoSlowing ? price(scenario) - price(with_taper(taper)) : 0;
     if (saved <= 0) continue;
     return Finding{"rich_fabric",
