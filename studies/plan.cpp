@@ -19,6 +19,8 @@ constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 // On the frontier that is shown, each design is at least this much faster than the next.
 constexpr double kFrontierStep = 1.15;
 constexpr std::size_t kLongestFrontier = 8;
+// The bottlenecks and the review of a larger design take seconds, so only the winner gets them.
+constexpr int kMostGpusExplained = 4096;
 
 Gauges without(Gauges limits, Gauge limit) {
   limits[limit] = kNoLimit;
@@ -139,6 +141,7 @@ void add_relaxations(Planner& planner, Plan& plan) {
 
 // Each offering's best, and the frontier.
 void explore(Planner& planner, const std::vector<Offering>& offerings, const Plan& plan) {
+  planner.best(plan.limits, plan.least);
   for (std::size_t offering = 0; offering < offerings.size(); ++offering)
     planner.best(plan.limits, plan.least, offering);
   const Gauges any_time = without(plan.limits, Gauge::kElapsed);
@@ -240,7 +243,11 @@ Plan plan(const Scenario& wanted, const std::vector<Offering>& offerings, const 
 
   plan.results.resize(plan.chosen.size());
   share_out(plan.chosen.size(), work, "playing the best", [&](std::size_t i, const Work& own) {
-    plan.results[i] = run(plan.chosen[i].scenario.value(), {.work = own});
+    const Scenario& scenario = plan.chosen[i].scenario.value();
+    const bool in_full = i == 0 || scenario.job.training.gpus <= kMostGpusExplained;
+    plan.results[i] = run(scenario, {.bottlenecks = in_full ? std::nullopt : std::optional(false),
+                                     .advice = in_full,
+                                     .work = own});
   });
   if (plan.nearest) plan.nearest_result = run(plan.nearest->scenario.value(), {.work = work});
   return plan;

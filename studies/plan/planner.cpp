@@ -197,7 +197,7 @@ const Trial* Planner::best(const Gauges& limits, Gauge least, std::optional<std:
     for (; next != queue.end() && batch.size() < kBatch; ++next) {
       if (promising(next->figures)) batch.push_back(next->design);
     }
-    try_all(batch);
+    try_all(batch, only.has_value());
   }
   return best_tried(limits, least, only);
 }

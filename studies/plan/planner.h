@@ -16,7 +16,8 @@ class Planner {
   Planner(const std::vector<Offering>& offerings, double usd_rate, Work work)
       : offerings_(offerings), usd_rate_(usd_rate), work_(std::move(work)) {}
 
-  // Null if no design meets the limits. With `only`, of that offering.
+  // Null if no design meets the limits. With `only`, of that offering, whose variants then keep the
+  // plain layout: ask for the best of all first.
   const Trial* best(const Gauges& limits, Gauge least, std::optional<std::size_t> only = {});
 
   void try_all(std::vector<Design> designs, bool on_plain_layout = false);
