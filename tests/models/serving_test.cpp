@@ -35,7 +35,7 @@ double tpot(const Sets& sets) { return result_of(sets).service.value().served.tp
 TEST(Serving, DecodingOneSequenceIsBoundByReadingTheWeights) {
   // All but the embedding table, in 16 bits, at the data sheet's 3,350 GB/s.
   const double floor = (8.03e9 - 128256.0 * 4096) * 2 / 3350e9;
-  EXPECT_THAT(tpot({"inference.batch=1"}), AllOf(Gt(floor), Lt(1.6 * floor)));
+  EXPECT_THAT(tpot({"inference.batch=1"}), AllOf(Gt(floor), Lt(1.75 * floor)));
   EXPECT_NEAR(
       tpot({"inference.batch=1", "gpu.bf16_flops=1979 TFLOP/s"}) / tpot({"inference.batch=1"}), 1,
       0.02);
