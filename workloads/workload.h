@@ -58,6 +58,8 @@ class ServiceModel {
 
   // The keys that count its workers.
   virtual std::vector<std::string_view> size_keys() const = 0;
+  // Those that bring its load to an end. A plan is for a load that goes on.
+  virtual std::vector<std::string_view> benchmark_keys() const = 0;
   virtual int replicas(const Job& job) const = 0;
   // The layouts that are worth sizing, each placed on the cluster. Throws Infeasible if there is
   // none.

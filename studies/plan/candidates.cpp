@@ -99,8 +99,16 @@ PlanCandidate candidate_of(const Described& described) {
   const bool whole = service == nullptr && !spec.document().has("training.copies") &&
                      !spec.document().has("gpu.mig");
   if (whole) spec = spec.without({"training.gpus"});
+  Issues dropped;
   if (service != nullptr) {
     for (const std::string_view key : service->size_keys()) spec = spec.without({key});
+    for (const std::string_view key : service->benchmark_keys()) {
+      if (!spec.document().has(key)) continue;
+      spec = spec.without({key});
+      dropped.push_back(
+          warning("no_effect", std::string(key),
+                  fmt::format("{} has no effect on a plan, which is for a load that goes on", key)));
+    }
   }
   const Document& document = spec.document();
   PlanCandidate candidate{described.name};
@@ -126,10 +134,13 @@ PlanCandidate candidate_of(const Described& described) {
       !quoted && !document.has("fabric.oversubscription") && !sample.costs.gpu_hour;
   candidate.chooses_cap = !document.has("gpu.power_limit") && !document.has("gpu.mig");
 
-  candidate.on = [spec, spares, whole](int nodes, int gpus) {
+  candidate.on = [spec, spares, whole, dropped](int nodes, int gpus) {
     const Value count = gpus > 0 ? Value{std::int64_t{gpus}} : Value{std::string("auto")};
     try {
-      return sized(whole ? spec.with("training.gpus", {count}) : spec, nodes + spares).resolve();
+      Scenario scenario =
+          sized(whole ? spec.with("training.gpus", {count}) : spec, nodes + spares).resolve();
+      for (const Issue& issue : dropped) warn(scenario, issue.code, issue.key, issue.message);
+      return scenario;
     } catch (const InputError& error) {
       throw Infeasible(error.brief());
     }
@@ -159,8 +170,7 @@ Plan plan_for(const ScenarioSpec& spec, const Work& work) {
   Document own = without_node(document);
   own.entries.erase("plan.candidates");
   std::erase_if(own.entries, [](const auto& entry) {
-    return !entry.first.starts_with("plan.") && !entry.first.starts_with("facility.") &&
-           !entry.first.starts_with("cost.");
+    return !among(entry.first, {"plan.", "facility.", "cost."});
   });
   set_key(own, "node.preset", {std::string(kUsualNodes.front())});
   const Scenario site = sized(ScenarioSpec(own), 1).resolve({.needs_job = false});

@@ -36,6 +36,14 @@ json planned(const Sets& sets) {
   return json::parse(answer_plan(text_document(kService, sets), {}).json)["results"][0];
 }
 
+TEST(ServingPlan, IsForALoadThatGoesOnWhateverABenchmarkSent) {
+  const json steady = planned({"inference.requests_per_s=200"});
+  const json brief = planned({"inference.requests_per_s=200", "inference.requests=100"});
+  EXPECT_GT(steady["scenario"]["cluster"]["nodes"], 2);
+  EXPECT_EQ(brief["scenario"]["cluster"]["nodes"], steady["scenario"]["cluster"]["nodes"]);
+  EXPECT_THAT(brief["warnings"].dump(), testing::HasSubstr("no effect on a plan"));
+}
+
 TEST(Frontier, NoPointBeatsAnotherAndEachRunsAgain) {
   const json found = json::parse(answer_search(text_document(kService), {}).json);
   const json& frontier = found["frontier"];

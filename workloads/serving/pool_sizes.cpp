@@ -51,6 +51,9 @@ class PoolSizes final : public ServiceModel {
     return {"inference.replicas", "prefill.workers"};
   }
 
+  std::vector<std::string_view> benchmark_keys() const override { return {"inference.requests"};
+  }
+
   int replicas(const Job& job) const override { return replica_count(job); }
 
   std::vector<Scenario> layouts(const Scenario& scenario, const Work& work) const override {
@@ -63,6 +66,7 @@ class PoolSizes final : public ServiceModel {
   }
 
   Scenario sized(Scenario scenario) const override {
+    scenario.job.inference.requests = 0;
     const Job& job = scenario.job;
     if (!workers_fit(job, scenario.cluster.gpu))
       throw Infeasible("the model does not fit in memory on any layout");
