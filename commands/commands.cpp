@@ -70,7 +70,7 @@ std::vector<Command> declare_commands() {
       json},
      metrics_of<collective_schema>},
     {"export", ask::export_as, "A bill of materials, a cable list, the topology, or launch arguments",
-     {scenario, set, {"--as", &Arguments::export_as, "bom, cables, dot, slurm, simgrid, megatron, vllm or sglang", "", true, export_formats()}}},
+     {scenario, set, {"--as", &Arguments::export_as, "bom, cables, circuits, dot, slurm, simgrid, megatron, vllm or sglang", "", true, export_formats()}}},
     {"catalog", ask::catalog, "List the hardware and its prices, the models and the stacks, or show one",
      {{"ID", &Arguments::id, "An entry, to show with its sources"},
       {"--toml", &Arguments::toml, "Print it as a file to edit and use as a preset"},

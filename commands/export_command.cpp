@@ -1,10 +1,13 @@
 
 #include "commands/handlers.h"
 #include "commands/option_value.h"
+#include "models/facility/power_caps.h"
+#include "report/export/circuits.h"
 #include "report/export/orders.h"
 #include "report/export/topology.h"
 #include "scenario/reader.h"
 #include "scenario/spec.h"
+#include "studies/run/hall_checks.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -47,11 +50,10 @@ Response export_topology(const Document& document) {
   return {{.text = kWrite(scenario.cluster), .warnings = scenario.warnings}};
 }
 
-// The job sizes the storage and, when racks are packed by their peak, the racks.
+// The job sizes the storage.
 Response export_order(const Document& document,
                       std::string (&write)(const Scenario&, const Inventory&)) {
-  const bool with_job =
-      names_a_job(document) || lowered(document.text("facility.provision")) == "peak";
+  const bool with_job = names_a_job(document);
   const Scenario scenario = read_scenario(document, {.needs_job = with_job});
   Site site;
   if (with_job) {
@@ -61,8 +63,10 @@ Response export_order(const Document& document,
     site = result.site;
   } else {
     site.inventory =
-        take_inventory(scenario.cluster, scenario.facility, scenario.cluster.node.max_power);
-    site.obstacles = site.inventory.misfits;
+        take_inventory(scenario.cluster, scenario.facility, node_budget(scenario.cluster, scenario.facility));
+    const Issues issues = check_hall(scenario, site.inventory);
+    site.warnings = messages_of(issues, Severity::kWarning);
+    site.obstacles = messages_of(issues, Severity::kObstacle);
   }
   Response response{
       {.text = write(scenario, site.inventory), .warnings = scenario.warnings}, {}, site.obstacles};
@@ -78,6 +82,7 @@ struct ExportFormat {
 constexpr std::array kExportFormats{
     ExportFormat{"bom", [](const Document& d) { return export_order(d, bill_of_materials_csv); }},
     ExportFormat{"cables", [](const Document& d) { return export_order(d, cable_list_csv); }},
+    ExportFormat{"circuits", [](const Document& d) { return export_order(d, circuit_schedule_csv); }},
     ExportFormat{"dot", export_topology<fabric_dot>},
     ExportFormat{"slurm", export_topology<slurm_topology>},
     ExportFormat{"simgrid", export_topology<simgrid_platform>},

@@ -31,6 +31,7 @@ Exhibits gather_exhibits(const html::Outline& outline, const PageRequest& reques
   if (const Replay replay(outline.featured); replay.scenario()) {
     const Scenario& scenario = *replay.scenario();
     exhibits.facility = scenario.facility;
+    exhibits.node = scenario.cluster.node;
     if (wanted("timeline") && workload_for(scenario.job).info().has_timeline)
       exhibits.timeline = replay.step();
     if (wanted("memory")) exhibits.stage_memories = replay.stage_memories();

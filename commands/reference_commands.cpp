@@ -9,6 +9,7 @@
 #include "scenario/catalog_metrics.h"
 #include "scenario/settings.h"
 #include "studies/run/metrics.h"
+#include "workloads/measured_power.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -49,6 +50,9 @@ std::string scenario_reference() {
                                  workload->info().name);
     for (const auto& [column, key] : table->columns) keys.emplace_back(column, key);
   }
+  auto& [introduction, keys] = reference.run_tables.emplace_back();
+  introduction = "Any table may have:";
+  for (const auto& [column, key] : power_columns()) keys.emplace_back(column, key);
   return key_reference_page(reference);
 }
 

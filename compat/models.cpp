@@ -69,6 +69,20 @@ std::array<Shard, 2> expert_shards(const Job& job) {
   return {{{up.inputs, up.outputs}, {down.inputs, down.outputs}}};
 }
 
+Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
+                   const Facility& facility) {
+  return pack_in(room_in(facility, 0, node.cooling), node, nodes, power, fixed_count);
+}
+
+int RackFiller::add(const Footprint& thing) {
+  used_ = used_ + thing;
+  if (racks_ == 0 || !room_in(facility_, 0, Cooling::kAir).holds(used_)) {
+    ++racks_;
+    used_ = thing;
+  }
+  return racks_ - 1;
+}
+
 Flops step_flops(const Job& job) {
   const auto* stepped = dynamic_cast<const SteppedWorkload*>(&workload_for(job));
   return stepped != nullptr ? stepped->flops_per_step(job) : training_step_flops(job);

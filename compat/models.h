@@ -82,6 +82,23 @@ struct Shard {
 std::vector<Shard> dense_shards(const Job& job, bool with_experts);
 std::array<Shard, 2> expert_shards(const Job& job);
 
+Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
+                   const Facility& facility);
+
+class RackFiller {
+ public:
+  explicit RackFiller(const Facility& facility) : facility_(facility) {}
+
+  // Returns the index of its rack. Equipment too large for any rack gets one to itself.
+  int add(const Footprint& thing);
+  int racks() const { return racks_; }
+
+ private:
+  const Facility& facility_;
+  Footprint used_;
+  int racks_ = 0;
+};
+
 Flops step_flops(const Job& job);
 double trained_parameters(const Job& job);
 Bytes checkpoint_size(const Job& job);
@@ -92,6 +109,12 @@ std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster);
 }  // namespace rackcast
 
 // clang-format off
+RACKCAST_RELEASED_MEMBERS(Facility, &T::rack_power, &T::rack_cooling, &T::rack_weight,
+    &T::rack_units, &T::nodes_per_rack, &T::racks, &T::power, &T::provision, &T::headroom,
+    &T::redundancy, &T::cooling, &T::pue, &T::inlet_celsius, &T::existing, &T::kit);
+RACKCAST_RELEASED_MEMBERS(Item, &T::subsystem, &T::equipment, &T::count, &T::placed);
+RACKCAST_RELEASED_MEMBERS(Inventory, &T::items, &T::networks, &T::compute, &T::misfits,
+    &T::existing_racks, &T::network_racks, &T::storage_racks);
 RACKCAST_RELEASED_MEMBERS(Architecture, &T::matmul_efficiency, &T::narrow_efficiency,
     &T::fine_scale_efficiency, &T::matmul_ramp, &T::wave_penalty, &T::operand_efficiency,
     &T::memory_efficiency, &T::kernel_latency, &T::attention_forward, &T::attention_backward,

@@ -50,7 +50,7 @@ void check_node(const Cluster& cluster, std::vector<Problem>& problems) {
                         "the NICs have no speed",
                         R"(set node.nic_speed, such as "400 Gb/s")"});
   }
-  const Gpu& gpu = cluster.whole_gpu ? *cluster.whole_gpu : cluster.gpu;
+  const Gpu& gpu = cluster.board();
   if (gpu.power_limit < lowest_power_limit(gpu)) {
     problems.push_back(
         {{"gpu.power_limit", "gpu."},
@@ -125,6 +125,11 @@ void check_fault(const Cluster& cluster, const FabricShape& shape, std::size_t i
 
   std::vector<std::string_view> allowed{"gpu", "node"};
   if (fault.kind == FaultKind::kSwitchDown) allowed = {"leaf", "spine", "core"};
+  if (is_feed_down(fault)) {
+    if (given.empty() || given == "node") return;
+    return report("kind", fmt::format("a feed-down fault cannot be placed by {}", given),
+                  "leave that out: every rack loses one of its feeds");
+  }
   if (fault.kind == FaultKind::kLinkDown) {
     allowed = {"gpu", "node", "leaf", "spine", "core", "leaf and spine", "spine and core"};
   }

@@ -1,5 +1,6 @@
 #include "models/constants.h"
 
+#include "models/hardware/power_constants.h"
 #include "models/layers/layer_constants.h"
 #include "models/parallel/link_constants.h"
 #include "models/parallel/step_constants.h"
@@ -71,8 +72,20 @@ constexpr std::array kArchitectureConstants{
            "The rate of a training job's GEMMs, relative to the kernel tables' shapes and data"},
   Constant{kArchitecture, kTrainingStreamRate.name, named_in<kArchitecture, kTrainingStreamRate>, kStepTimes, 0.25, 1.4, 0.02, 0.2, "",
            "The rate of a training job's small kernels, relative to a streaming benchmark's"},
-  Constant{kArchitecture, "matmul_power", gpu<&A::matmul_power>, kStepTimes, 0.7, 2, 0.15, 0.15, "",
+  Constant{kArchitecture, "matmul_power", gpu<&A::matmul_power>, kPower, 0.7, 2, 0.15, 0.15, "",
            "What GEMMs at the data sheet's rate would draw, as a share of the design power"},
+  Constant{kArchitecture, kBusyPower.name, named_in<kArchitecture, kBusyPower>, kPower, 0.05, 0.5, 0.4, 0.25, "",
+           "What the SMs draw above idle while any kernel runs, as a share of the design power"},
+  Constant{kArchitecture, kMemoryEnergy.name, named_in<kArchitecture, kMemoryEnergy>, kPower, 30e-12, 400e-12, 0.4, 0.15, "J",
+           "The energy to bring a byte from memory to the SMs"},
+  Constant{kArchitecture, kVoltageFloor.name, named_in<kArchitecture, kVoltageFloor>, kPower, 0.3, 0.9, 0.15, 0.1, "",
+           "The square of the lowest voltage, relative to that at the full clock"},
+  Constant{kArchitecture, kVoltageKnee.name, named_in<kArchitecture, kVoltageKnee>, kPower, 1.5, 20, 0.4, 0.3, "",
+           "The power of the clock by which the voltage's square rises from there"},
+  Constant{kArchitecture, kHostPower.name, named_in<kArchitecture, kHostPower>, kPower, 100, 400, 0.2, 0, "W",
+           "What a working server's CPUs, memory, NICs and switch chips draw, for each GPU"},
+  Constant{kArchitecture, kFanPower.name, named_in<kArchitecture, kFanPower>, kPower, 0.02, 0.4, 0.5, 0, "",
+           "What an air-cooled server's fans draw for each watt of its GPUs"},
   Constant{kArchitecture, "speed_spread", gpu<&A::speed_spread>, kStepTimes, 0.001, 0.03, 0.7, 0, "",
            "Standard deviation of speed from GPU to GPU; a job waits for its straggler"},
   Constant{kArchitecture, "conv_efficiency", gpu<&A::conv_efficiency>, kVision, 0.35, 1.15, 0.25, 0.15, "",

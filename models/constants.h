@@ -9,7 +9,7 @@
 
 namespace rackcast {
 
-// The measurements that a constant is fitted to, in the order of fitting.
+// The measurements that a constant is fitted to. docs/fitting.md gives the order.
 enum class Evidence {
   kStreams,
   kMatmuls,
@@ -19,11 +19,12 @@ enum class Evidence {
   kStepTimes,
   kVision,
   kServing,
-  kRl
+  kRl,
+  kPower
 };
-constexpr Names<9> names(Evidence /*unused*/) {
+constexpr Names<10> names(Evidence /*unused*/) {
   return {"memory bandwidth", "GEMMs",  "attention kernels", "collectives", "memory",
-          "step times",       "vision", "serving",           "RL steps"};
+          "step times",       "vision", "serving",           "RL steps", "power"};
 }
 
 struct Constant {

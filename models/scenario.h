@@ -56,6 +56,12 @@ struct Band {
   double high = 1;
 };
 
+// Measured over predicted draw, likewise.
+struct PowerBands {
+  Band gpu;
+  Band wall;
+};
+
 struct Scenario {
   std::string name;
   Cluster cluster;
@@ -79,6 +85,7 @@ struct Scenario {
   Goal goal;
   Issues issues = {};     // the warnings, with their codes
   Band memory_band = {};  // as `band`, of a training job's peak memory
+  PowerBands power_bands = {};
 };
 
 inline void warn(Scenario& scenario, std::string code, std::string key, std::string message) {

@@ -72,6 +72,7 @@ void Calibration::apply(Scenario& scenario) const {
   }
   scenario.band = bands[band_kind(scenario)];
   scenario.memory_band = memory_band;
+  scenario.power_bands = power_bands;
   const std::optional<RunTraits> traits = workload_for(scenario.job).traits(scenario);
   if (traits && precedents && !precedents->empty())
     scenario.band = band_rule.band(*traits, nearest_runs(*precedents, *traits, 1).front().distance);

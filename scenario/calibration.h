@@ -49,6 +49,7 @@ struct Calibration {
   std::shared_ptr<const std::vector<Precedent>> precedents = {};
   // The headline errors of the refit, with each team left out.
   std::map<std::string, double, std::less<>> left_out = {};
+  PowerBands power_bands = {};
 
   std::string_view root_of(std::string_view owner) const;
   double value(std::string_view owner, const Constant& constant) const;

@@ -55,15 +55,17 @@ Calibration read_shipped() {
                            number("band.rule.growth", 0),
                            number("band.rule.experts", 1),
                            number("band.rule.production", 1)};
-  calibration.memory_band = {number("band.memory.low", 1), number("band.memory.high", 1)};
+  const auto band = [&](std::string_view name) {
+    return Band{number(fmt::format("band.{}.low", name), 1),
+                number(fmt::format("band.{}.high", name), 1)};
+  };
+  calibration.memory_band = band("memory");
+  calibration.power_bands = {band("gpu_power"), band("wall_power")};
   calibration.precedents = std::make_shared<const std::vector<Precedent>>(
       read_precedents(catalog_source("precedents.csv")->text));
   calibration.most_gpus = static_cast<int>(number("range.gpus", 0));
   calibration.longest_sequence = static_cast<int>(number("range.seq_len", 0));
-  for (const BandKind kind : all_of_enum<BandKind>()) {
-    calibration.bands[kind] = {number(fmt::format("band.{}.low", name_of(kind)), 1),
-                               number(fmt::format("band.{}.high", name_of(kind)), 1)};
-  }
+  for (const BandKind kind : all_of_enum<BandKind>()) calibration.bands[kind] = band(name_of(kind));
   return calibration;
 }
 
@@ -121,18 +123,20 @@ std::vector<std::string> owner_ids(const Calibration& calibration, Part part) {
 std::string shipped_calibration_toml(const Calibration& calibration) {
   Values values = calibration.fitted;
   for (const auto& [owner, count] : calibration.runs) values["runs." + owner] = count;
-  for (const BandKind kind : all_of_enum<BandKind>()) {
-    values[fmt::format("band.{}.low", name_of(kind))] = calibration.bands[kind].low;
-    values[fmt::format("band.{}.high", name_of(kind))] = calibration.bands[kind].high;
-  }
+  const auto add_band = [&](std::string_view name, Band band) {
+    values[fmt::format("band.{}.low", name)] = band.low;
+    values[fmt::format("band.{}.high", name)] = band.high;
+  };
+  for (const BandKind kind : all_of_enum<BandKind>())
+    add_band(name_of(kind), calibration.bands[kind]);
   const BandRule& rule = calibration.band_rule;
-  values.insert({{"band.rule.low", rule.near.low},
-                 {"band.rule.high", rule.near.high},
-                 {"band.rule.growth", rule.growth},
+  add_band("rule", rule.near);
+  add_band("memory", calibration.memory_band);
+  add_band("gpu_power", calibration.power_bands.gpu);
+  add_band("wall_power", calibration.power_bands.wall);
+  values.insert({{"band.rule.growth", rule.growth},
                  {"band.rule.experts", rule.experts},
-                 {"band.rule.production", rule.production},
-                 {"band.memory.low", calibration.memory_band.low},
-                 {"band.memory.high", calibration.memory_band.high}});
+                 {"band.rule.production", rule.production}});
   for (const auto& [name, figure] : calibration.left_out) values["left_out." + name] = figure;
   values["band.correlation.same_architecture"] = calibration.shared_error.same_architecture;
   values["band.correlation.other_architecture"] = calibration.shared_error.other_architecture;

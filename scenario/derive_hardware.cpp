@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "models/hardware/mig.h"
+#include "models/hardware/wall_power.h"
 #include "scenario/catalog.h"
 #include "scenario/resolve.h"
 #include "text/codecs.h"
@@ -15,10 +16,9 @@ namespace {
 
 // Estimated from the H100, which idles at 70 W of 700, and the A100, at 62 W of 400.
 constexpr double kGpuIdleShare = 0.12;
-// Estimated from the DGX H100. Beyond its idle GPUs it idles at 12% of its rating. That rating,
-// 10.2 kW, is its GPUs' 5.6 kW with 40% for fans and supply losses, eight NICs, and its host,
-// which is larger than the 1 kW taken for a node with no rating.
-constexpr double kNodeIdleShare = 0.12;
+// Estimated from the DGX H100. Its rating, 10.2 kW, is its GPUs' 5.6 kW with 40% for fans and
+// supply losses, eight NICs, and its host, which is larger than the 1 kW taken for a node with no
+// rating.
 constexpr double kRatingPerGpuWatt = 1.4;
 constexpr Watts kRatingPerNic{30};
 constexpr Watts kRatingOfHost{1000};
@@ -71,9 +71,8 @@ const MigProfile* profile_of(const Gpu& gpu) {
 
 void derive_gpu(UnresolvedConfig& config) {
   Gpu& gpu = config.scenario.cluster.gpu;
-  if (!config.all.has("gpu.design_power")) {
-    gpu.design_power = rated_power(preset_of(config, CatalogKind::kGpu), gpu.power_limit);
-  }
+  gpu.rated_power = rated_power(preset_of(config, CatalogKind::kGpu), gpu.power_limit);
+  if (!config.all.has("gpu.design_power")) gpu.design_power = gpu.rated_power;
   if (!config.all.has("gpu.idle_power")) gpu.idle_power = gpu.design_power * kGpuIdleShare;
   if (!config.all.has("gpu.fp16_flops")) gpu.fp16_flops = gpu.bf16_flops;
   if (!config.all.has("gpu.fp64_matrix_flops") ||
@@ -175,7 +174,7 @@ void derive_node_power(UnresolvedConfig& config) {
   const Gpu& gpu = config.scenario.cluster.gpu;
   Node& node = config.scenario.cluster.node;
   const CatalogEntry* preset = preset_of(config, CatalogKind::kNode);
-  const Watts each = rated_power(preset_of(config, CatalogKind::kGpu), gpu.power_limit);
+  const Watts each = gpu.rated_power;
   const auto parts = [](Watts gpus, int nics) {
     return gpus * kRatingPerGpuWatt + kRatingPerNic * nics;
   };
@@ -201,9 +200,10 @@ void derive_node_power(UnresolvedConfig& config) {
     }
   }
   if (!config.all.has("node.idle_power") || (changed && !config.user.has("node.idle_power"))) {
-    const double share = kNodeIdleShare * (node.cooling == Cooling::kLiquid ? 0.5 : 1);  // no fans
-    node.idle_power = gpu.idle_power * node.gpus + node.max_power * share;
+    node.idle_power = usual_idle_power(node, gpu);
   }
+  if (node.shelves > 0 && node.supplies > 0 && !config.all.has("node.shelf_power"))
+    node.shelf_power = node.supply_power * node.supplies / node.shelves;
 }
 
 // As with its rating, a preset's price moves by the difference that other GPUs or NICs make.

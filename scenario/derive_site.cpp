@@ -3,7 +3,6 @@
 
 #include <mutex>
 
-#include "models/hardware/power.h"
 #include "scenario/catalog.h"
 #include "scenario/reader.h"
 #include "scenario/resolve.h"
@@ -13,8 +12,6 @@
 namespace rackcast {
 namespace {
 
-// Estimated: the air-cooled rack of NVIDIA's SuperPOD design, which holds four DGX H100.
-constexpr Watts kUsualRack{41e3};
 // Estimated: the smallest file system is sized as for this many GPUs, which gives about NVIDIA's
 // figures for one node; a GPU is given 1 TB; and disks write at half the rate at which they read.
 constexpr int kFewestGpusServed = 64;
@@ -205,30 +202,6 @@ void derive_storage(UnresolvedConfig& config) {
   if (storage.shared)
     storage.capacity =
         std::clamp(storage_needed(config.scenario) * 1.25, storage.capacity, Bytes{1e19});
-}
-
-void derive_hall(UnresolvedConfig& config) {
-  Cluster& cluster = config.scenario.cluster;
-  Facility& facility = config.scenario.facility;
-  if (!config.all.has("facility.rack_power")) {
-    const int together =
-        std::max(nodes_together(cluster.node, cluster.nodes), facility.nodes_per_rack);
-    facility.rack_power =
-        std::max(kUsualRack, cluster.node.max_power * together / (1 - facility.headroom));
-  }
-  if (!config.all.has("facility.cooling")) {
-    facility.cooling = cluster.node.cooling;
-    for (const Existing& old : facility.existing)
-      facility.cooling = std::max(facility.cooling, old.spec.cooling);
-  }
-  if (!config.all.has("facility.pue") && facility.cooling == Cooling::kLiquid) facility.pue = 1.15;
-  cluster.gpu.thermal_limit =
-      thermal_limit(cluster.gpu, cluster.node.cooling, facility.inlet_celsius);
-  if (cluster.gpu.thermal_limit < cluster.gpu.power_limit) {
-    warn(config.scenario, "thermal_throttling", "facility.inlet_temperature",
-         fmt::format("at an inlet of {:g} C a GPU can shed only about {:.0f} W, so its clock falls",
-                     facility.inlet_celsius, cluster.gpu.thermal_limit.value));
-  }
 }
 
 void check_currency(UnresolvedConfig& config) {

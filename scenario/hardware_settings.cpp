@@ -36,12 +36,15 @@ void node(Settings& all) {
   key("nics_per_cage", &Node::nics_per_cage, Whole{1, 2}, "Compute NICs that share one twin-port transceiver, as a DGX H100's do", "the preset's; else 1");
   key("rails", &Node::rails, Whole{1, 1024}, "Leaves that a node's NICs go to in a rail-optimised fabric", "one a NIC");
   key("max_power", &Node::max_power, kWatts, "Nameplate rating", "the preset's; else from its GPUs and NICs");
-  key("idle_power", &Node::idle_power, kWatts, "Draw at the wall with idle GPUs", "idle GPUs plus 12% of the rating");
+  key("idle_power", &Node::idle_power, kWatts, "Draw at the wall with idle GPUs", "from its idle GPUs and its rating");
   key("rack_units", &Node::rack_units, Whole{1, 100}, "Height");
   key("weight", &Node::weight, Amount<Kilograms>{&kMass, 0.01, 1e5}, "Weight", kPreset);
   key("cooling", &Node::cooling, Choice<Cooling>{}, "Air-cooled nodes spend more on fans under load");
-  key("supplies", &Node::supplies, Whole{1, 1024}, "Power supplies; a warning says if the peak needs them all", kPreset);
+  key("supplies", &Node::supplies, Whole{1, 1024}, "Power supplies, which take the rack's feeds in turn", kPreset);
   key("supply_power", &Node::supply_power, kWatts, "One supply's rating", kPreset);
+  key("shelves", &Node::shelves, Whole{1, 64}, "Power shelves of the rack that it is, or is a tray of; each takes a circuit", kPreset);
+  key("shelf_power", &Node::shelf_power, kWatts, "One shelf's rating", "the preset's; else that of its supplies");
+  key("switch_trays", &Node::switch_trays, Whole{1, 64}, "That rack's trays of NVLink switches, each taken to draw 1 kW", kPreset);
   key("cpu_cores", &Node::cpu_cores, Whole{1, 1 << 16}, "For the data loaders");
   key("host_memory", &Node::host_memory, kAnySize, "Holds an asynchronous checkpoint", "the preset's; else twice its GPUs'");
   key("host_memory_bandwidth", &Node::host_memory_bandwidth, kBytesPerSecond, "What an offloaded optimizer gets of it", "65 GB/s a socket");
@@ -74,6 +77,8 @@ void gpu(Settings& all) {
   key("mig", &Gpu::mig, Text{}, "A MIG profile, such as `1g.10gb`: every GPU is cut into these, and a job takes one", "none");
   key("mig_profiles", &Gpu::mig_profiles, MigProfiles{}, "Those that it has. A fourth item, such as `\"9.75 GiB\"`, gives an instance's memory", kPreset);
   key("power_limit", &Gpu::power_limit, kWatts, "Board power cap; the clock drops to stay under it", kNeeded);
+  key("power_floor", &Gpu::power_floor, kWatts, "It burns at least this while a job holds it, to smooth the load", "none");
+  key("stored_energy", &Gpu::stored_energy, Amount<Joules>{&kJoules, 0.001, 1e7}, "Its share of the capacitors or batteries that smooth the load", "the preset's; else none");
   key("design_power", &Gpu::design_power, kWatts, "The rating of this chip at these rates with no cut to its power; sets its draw", "the preset's limit; else `power_limit`");
   key("idle_power", &Gpu::idle_power, kWatts, "Draw when idle", "12% of the design power");
   key("link_bandwidth", &Gpu::link_bandwidth, kBytesPerSecond, "All its scale-up links, in one direction: half of NVIDIA's figure", kPreset);

@@ -34,8 +34,10 @@ void node_keys(const UnresolvedConfig& config, IdleKeys& idle) {
             "where the node is given", {"gpu.usual_node"});
   idle.when(node.supplies == 0, "without node.supplies", {"node.supply_power"});
   idle.when(node.supply_power <= Watts{}, "without node.supply_power", {"node.supplies"});
-  idle.when(scenario.facility.rack_weight <= Kilograms{}, "without facility.rack_weight",
-            {"node.weight"});
+  idle.when(node.shelves == 0, "without node.shelves", {"node.shelf_power"});
+  idle.when(node.shelf_power <= Watts{}, "without node.shelf_power", {"node.shelves"});
+  idle.when(!node.comes_racked(), "on a node that is not part of a rack-scale system", {"node.switch_trays"});
+  idle.when(cluster.board().power_floor <= cluster.board().idle_power, "below gpu.idle_power", {"gpu.power_floor"});
   const Parallel& layout = scenario.job.parallel;
   idle.when(!layout.offloads() && !layout.offloads_state() && !scenario.checkpointing.asynchronous,
             "without parallel.offload or checkpoint.asynchronous", {"node.host_memory"});
@@ -79,6 +81,19 @@ bool stays_in_one_domain(const Scenario& scenario) {
   const bool may_grow = any(scenario.free) && (workload_for(scenario.job).is_service() ||
                                                scenario.search.offered_gpus > domain);
   return scenario.job.training.gpus <= domain && !may_grow;
+}
+
+void hall_keys(const UnresolvedConfig& config, IdleKeys& idle) {
+  const Facility& facility = config.scenario.facility;
+  const std::vector<Zone> zones = zones_of(facility);
+  idle.when(std::none_of(zones.begin(), zones.end(), [](const Zone& zone) { return zone.cooling == Cooling::kLiquid; }),
+            "in a hall with no liquid, where a rack's power is its limit", {"facility.air_cooling"});
+  for (const std::string name : {"rack_power", "rack_units", "rack_weight"}) {
+    bool replaced = !facility.zones.empty();
+    for (std::size_t zone = 0; zone < facility.zones.size(); ++zone)
+      replaced = replaced && config.user.has(fmt::format("zone.{}.{}", zone, name));
+    idle.when(replaced, "where each zone has its own", {"facility." + name});
+  }
 }
 
 void site_keys(const UnresolvedConfig& config, IdleKeys& idle) {
@@ -138,6 +153,7 @@ IdleKeys idle_keys(const UnresolvedConfig& config, const ReadOptions& options) {
   IdleKeys idle;
   node_keys(config, idle);
   fabric_keys(scenario, sized, idle);
+  hall_keys(config, idle);
   site_keys(config, idle);
   idle.when(sized && stays_in_one_domain(scenario),
             "on the step: the job fits in one node or NVLink domain",

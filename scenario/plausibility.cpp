@@ -133,7 +133,7 @@ void question_data_sheet(const UnresolvedConfig& config, const Question& questio
 // lost factor of a thousand falls outside. Zero is taken to be meant.
 void question_magnitudes(const Scenario& scenario, const Question& question) {
   const Cluster& cluster = scenario.cluster;
-  const Gpu& gpu = cluster.whole_gpu ? *cluster.whole_gpu : cluster.gpu;
+  const Gpu& gpu = cluster.board();
   const Node& node = cluster.node;
   const auto within = [&]<class T>(std::string_view key, T value, T low, T high,
                                    std::string_view usual) {
@@ -181,6 +181,10 @@ void question_magnitudes(const Scenario& scenario, const Question& question) {
          "1,000 km of fibre take 5 ms");
   within("facility.rack_power", scenario.facility.rack_power, Watts{1e3}, Watts{2e6},
          "it is one rack's, and an NVL72 takes about 130 kW");
+  for (int index = 0; const Zone& zone : scenario.facility.zones) {
+    within(fmt::format("zone.{}.rack_power", index++), zone.rack_power, Watts{1e3}, Watts{2e6},
+           "it is one rack's, and an NVL72 takes about 130 kW");
+  }
   within("facility.pue", scenario.facility.pue, 1.0, 2.5, "most halls have 1.1 to 1.8");
   within("reliability.gpu_mtbf", scenario.reliability.gpu_mtbf, 7 * kDay, 1e7 * kDay,
          "it is one GPU's and not the cluster's, and Llama 3's run had 2,112 days");

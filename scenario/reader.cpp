@@ -118,6 +118,10 @@ void require_keys(UnresolvedConfig& config, bool needs_job) {
     require(config, {fmt::format("existing.{}.node", i), fmt::format("existing.{}.nodes", i)},
             R"(write node = "dgx-a100" and nodes = 8)");
   }
+  for (std::size_t i = 0; i < config.scenario.facility.zones.size(); ++i) {
+    if (!config.all.has("facility.rack_power"))
+      require(config, {fmt::format("zone.{}.rack_power", i)}, R"(add rack_power = "40 kW")");
+  }
   if (needs_job) workload_for(config.scenario.job).require_keys(config);
 }
 
@@ -197,6 +201,7 @@ UnresolvedConfig resolve_document(Document document, const ReadOptions& options)
   if (options.needs_job && options.checks_fit) check_job(config);
   choose_owners(config);
   apply_calibration(config, options);
+  if (config.errors.empty()) derive_power_caps(config);
   return config;
 }
 

@@ -19,12 +19,16 @@ void check_images(UnresolvedConfig& config);
 // defaults.
 void derive_workload(UnresolvedConfig& config);
 void derive_site(UnresolvedConfig& config);
+// A part of derive_site.
+void derive_hall(UnresolvedConfig& config);
 // The catalog entry that a part of the bill of materials is, in this cluster.
 std::string part_id(BomPart which, const Cluster& cluster);
 // Lays the user's price list over the catalog's estimates, once the node and the parts are known.
 void apply_price_list(UnresolvedConfig& config);
-// Under MIG, puts one instance in the GPU's place. It comes last, once the whole GPU is known.
+// Under MIG, puts one instance in the GPU's place. It comes once the whole GPU is known.
 void derive_instance(UnresolvedConfig& config);
+// The caps that the hall puts on each GPU, once the fitted constants are known.
+void derive_power_caps(UnresolvedConfig& config);
 // Whether a value comes from another tool's file or a stored result, which state all that they
 // know.
 bool is_imported(const Entry& entry);

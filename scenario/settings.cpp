@@ -23,7 +23,7 @@ const std::vector<Setting<Scenario>>& scenario_settings() {
                         declare::storage, declare::model})
       table(all);
     for (const WorkloadModel* workload : workloads()) workload->declare_keys(all);
-    for (auto* table : {declare::parallel, declare::software, declare::facility, declare::whole_run,
+    for (auto* table : {declare::parallel, declare::software, declare::facility, declare::electrical, declare::whole_run,
                         declare::cost, declare::studies})
       table(all);
   });
@@ -56,6 +56,9 @@ const std::vector<ArraySettings>& array_settings() {
     all.push_back(array_of<Existing>(
         "existing", existing_settings(),
         [](Scenario & s) -> auto& { return s.facility.existing; }));
+    static const auto zones = declare::gathered<Zone>(declare::zone);
+    all.push_back(array_of<Zone>(
+        "zone", zones, [](Scenario & s) -> auto& { return s.facility.zones; }));
     static const auto prices = declare::gathered<ListedPrice>(declare::listed_price);
     all.push_back(array_of<ListedPrice>(
         "price", prices, [](Scenario & s) -> auto& { return s.costs.price_list; }));

@@ -28,18 +28,40 @@ void storage(Settings& all) {
 void facility(Settings& all) {
   const Keys<Facility> key(all, "facility.", [](Scenario& s) -> Facility& { return s.facility; });
   key("rack_power", &Facility::rack_power, kWatts, "What one rack can draw with a feed lost", "41 kW, or what one node or domain needs");
-  key("provision", &Facility::provision, Choice<Provision>{}, "Count a node at its rating, or at its simulated peak, which follows a power cap");
+  key("provision", &Facility::provision, Choice<Provision>{}, "Count a node at its rating, or at the most that any job draws under its GPUs' cap");
   key("headroom", &Facility::headroom, Number{0, 0.9}, "Share of the rack's and the site's power to leave unused");
-  key("redundancy", &Facility::redundancy, Choice<Redundancy>{}, "One feed a rack; three of half its load; or two of all of it");
+  key("redundancy", &Facility::redundancy, Choice<Redundancy>{}, "One feed a rack; three of half its load; or two of all of it", "`n+1`; for a rack with power shelves, `2n`");
   key("nodes_per_rack", &Facility::nodes_per_rack, kGroupSize, "Fixes the count", "as many as fit");
   key("racks", &Facility::racks, kGpuCount, "Racks in the hall, for everything", kNoLimit);
   key("rack_units", &Facility::rack_units, Whole{1, 100}, "Height of a rack");
   key("rack_weight", &Facility::rack_weight, kKilograms, "What the floor bears under one rack, its cabinet included", kNoLimit);
   key("rack_cooling", &Facility::rack_cooling, kWatts, "Heat that can be removed from one rack", kNoLimit);
+  key("air_cooling", &Facility::air_cooling, kWatts, "The same for a rack of air-cooled equipment, in a hall or zone that has liquid", "41 kW, or what `nodes_per_rack` needs");
   key("cooling", &Facility::cooling, Choice<Cooling>{}, "A hall with liquid has air too", "the node's");
   key("power", &Facility::power, kWatts, "The site's supply, PUE included", kNoLimit);
+  key("it_power", &Facility::it_power, kWatts, "The limit on the IT load, without PUE, as colocation is leased", kNoLimit);
   key("pue", &Facility::pue, Number{1, 5}, "The site's draw over its IT load", "1.3; with liquid, 1.15");
   key("inlet_temperature", &Facility::inlet_celsius, Temperature{}, "Of the air or coolant; above 30 C of air or 45 C of coolant, GPUs slow");
+}
+
+void electrical(Settings& all) {
+  const Keys<Electrical> key(all, "electrical.", [](Scenario& s) -> Electrical& { return s.facility.electrical; });
+  key("voltage", &Electrical::voltage, Amount<Volts>{&kVoltage, 100, 1000}, "Of a rack's circuits, from 100 V to 1,000 V; with three phases, between two of them", "415 V; with one phase, 230 V");
+  key("phases", &Electrical::phases, Whole{1, 3}, "1 or 3");
+  key("breaker", &Electrical::breaker, Amount<Amps>{&kCurrent, 5, 2000}, "A circuit's rating, from 5 A to 2,000 A", "32 A; for a rack-scale system, 60 A");
+  key("derating", &Electrical::derating, Number{0.5, 1}, "The share of that which a steady load may take; 0.8 in North America");
+  key("power_factor", &Electrical::power_factor, Number{0.5, 1}, "Watts for each volt-ampere");
+  key("ramp_limit", &Electrical::ramp_limit, Amount<RampRate>{&kRamp, 1e3 / 60, 1e11}, "How fast the utility lets the load change", kNoLimit);
+}
+
+void zone(std::vector<Setting<Zone>>& all) {
+  const Table<Zone, Zone> key(all, "", [](Zone& z) -> Zone& { return z; });
+  key("name", &Zone::name, Text{}, "What reports call it", "`zone 0`, and so on");
+  key("racks", &Zone::racks, kGpuCount, "Its rack positions", kNoLimit);
+  key("rack_power", &Zone::rack_power, kWatts, "What one can draw with a feed lost", "`facility.rack_power`; else required");
+  key("cooling", &Zone::cooling, Choice<Cooling>{}, "A zone with liquid has air too", "`facility.cooling` if it is given; else `air`");
+  key("rack_units", &Zone::rack_units, Whole{1, 100}, "Height of a rack", "`facility.rack_units`");
+  key("rack_weight", &Zone::rack_weight, kKilograms, "What the floor bears under one rack, its cabinet included", "`facility.rack_weight`");
 }
 
 void whole_run(Settings& all) {
@@ -99,6 +121,7 @@ void equipment(std::vector<Setting<Equipment>>& all) {
   key("price_date", &Equipment::price_date, Text{}, "When that price was seen", "none");
   key("read_bandwidth", &Equipment::read_bandwidth, kBytesPerSecond, "Of a storage appliance", "none");
   key("write_bandwidth", &Equipment::write_bandwidth, kBytesPerSecond, "Of a storage appliance", "none");
+  key("heat_removed", &Equipment::heat_removed, kWatts, "By a CDU", "none");
   key("capacity", &Equipment::capacity, kAnySize, "Of a storage appliance", "none");
 }
 // clang-format on

@@ -68,6 +68,15 @@ using Kilograms = Quantity<Dimension{0, 0, 0, 0, 1}>;
 using Bandwidth = decltype(Bytes{} / Seconds{});  // one direction
 using FlopRate = decltype(Flops{} / Seconds{});   // dense
 using Watts = decltype(Joules{} / Seconds{});
+using RampRate = decltype(Watts{} / Seconds{});
+
+// These two meet the others only in a circuit's formula.
+struct Volts {
+  double value = 0;
+};
+struct Amps {
+  double value = 0;
+};
 
 inline constexpr Seconds kMicrosecond{1e-6};
 inline constexpr Seconds kMillisecond{1e-3};

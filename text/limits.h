@@ -19,5 +19,6 @@ inline constexpr int kLongestRequest = 1 << 22;   // tokens of a prompt, or of a
 inline constexpr std::size_t kLargestTrace = 2048U << 20U;
 inline constexpr std::size_t kLongestTraceLine = 1U << 20U;
 inline constexpr std::size_t kMostErrors = 100;  // that are shown
+inline constexpr int kMostZones = 64;
 
 }  // namespace rackcast

@@ -35,6 +35,12 @@ constexpr auto kFlopUnits = std::to_array<Unit>({
     {"GFLOP/s", 1e9, true}, {"TFLOP/s", 1e12, true}, {"PFLOP/s", 1e15},
     {"GFLOPS", 1e9}, {"TFLOPS", 1e12}, {"PFLOPS", 1e15}});
 constexpr auto kPowerUnits = std::to_array<Unit>({{"W", 1, true}, {"kW", 1e3, true}, {"MW", 1e6, true}, {"GW", 1e9}});
+constexpr auto kRampUnits = std::to_array<Unit>({
+    {"kW/min", 1e3 / 60, true}, {"MW/min", 1e6 / 60, true}, {"kW/minute", 1e3 / 60}, {"MW/minute", 1e6 / 60},
+    {"W/s", 1}, {"kW/s", 1e3}, {"MW/s", 1e6}});
+constexpr auto kEnergyUnits = std::to_array<Unit>({{"J", 1, true}, {"joules", 1}, {"kJ", 1e3, true}, {"Wh", 3600}, {"kWh", 3.6e6}});
+constexpr auto kVoltageUnits = std::to_array<Unit>({{"V", 1, true}, {"VAC", 1}, {"volt", 1}, {"volts", 1}, {"kV", 1e3}});
+constexpr auto kCurrentUnits = std::to_array<Unit>({{"A", 1, true}, {"amp", 1}, {"amps", 1}, {"amperes", 1}});
 constexpr auto kMassUnits = std::to_array<Unit>({{"kg", 1, true}, {"lb", 0.45359237}, {"t", 1e3}});
 constexpr auto kDegreeUnits = std::to_array<Unit>({{"C", 1, true}, {"°C", 1}, {"F", 1}, {"°F", 1}});
 // clang-format on
@@ -85,6 +91,10 @@ const Measure kByteRate{"a bandwidth", kRateUnits<false>, "450 GB/s"};
 const Measure kBitRate{"a bandwidth", kRateUnits<true>, "400 Gb/s"};
 const Measure kFlopRate{"a FLOP rate", kFlopUnits, "989 TFLOP/s"};
 const Measure kWattage{"a power", kPowerUnits, "700 W"};
+const Measure kRamp{"a ramp rate", kRampUnits, "10 MW/min"};
+const Measure kJoules{"a stored energy", kEnergyUnits, "65 J"};
+const Measure kVoltage{"a voltage", kVoltageUnits, "415 V"};
+const Measure kCurrent{"a current", kCurrentUnits, "32 A"};
 const Measure kTemperature{"a temperature", kDegreeUnits, "25 C"};
 const Measure kMass{"a weight", kMassUnits, "130 kg"};
 

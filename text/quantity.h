@@ -34,6 +34,10 @@ extern const Measure kByteRate;
 extern const Measure kBitRate;  // reads as kByteRate does, but is written in bits
 extern const Measure kFlopRate;
 extern const Measure kWattage;
+extern const Measure kRamp;
+extern const Measure kJoules;
+extern const Measure kVoltage;
+extern const Measure kCurrent;
 extern const Measure kMass;
 extern const Measure kTemperature;  // in the degrees written
 

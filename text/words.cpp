@@ -45,7 +45,7 @@ std::string label_of(std::string_view key) {
       {"nic_speed", "NIC speed (with its PCIe)"},
       {"in_band", "in-band network"},
       {"out_of_band", "out-of-band network"},
-      {"racks", "racks and PDUs"},
+      {"racks", "racks, PDUs and CDUs"},
       {"existing", "existing equipment"},
       {"images_per_s", "images a second"},
       {"scale_up", "scale-up"},

@@ -57,11 +57,13 @@ void phase(std::vector<Setting<WorkPhase>>& all);
 void parallel(Settings& all);
 void software(Settings& all);
 void facility(Settings& all);
+void electrical(Settings& all);
 void whole_run(Settings& all);
 void cost(Settings& all);
 void studies(Settings& all);
 void fault(std::vector<Setting<Fault>>& all);
 void existing(std::vector<Setting<Existing>>& all);
+void zone(std::vector<Setting<Zone>>& all);
 void listed_price(std::vector<Setting<ListedPrice>>& all);
 void equipment(std::vector<Setting<Equipment>>& all);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/constants.h"
+#include "models/draw_band.h"
 #include "models/parallel/memory.h"
 #include "text/csv.h"
 #include "text/metrics.h"
@@ -12,6 +13,12 @@ namespace rackcast {
 enum class Latency { kTtft, kTpot, kTokens };
 
 constexpr Names<3> names(Latency /*unused*/) { return {"ttft_s", "tpot_s", "tokens_per_s"}; }
+
+// Where a draw is metered: the mean of a GPU; the mean of a node at the wall, with all its GPUs
+// busy; and that node's peak.
+enum class Meter { kGpu, kNode, kNodePeak };
+
+constexpr Names<3> names(Meter /*unused*/) { return {"gpu_power_w", "node_power_w", "node_peak_w"}; }
 
 struct MeasuredRun {
   std::string id;
@@ -30,6 +37,7 @@ struct MeasuredRun {
   bool scored = true;  // false if it is too doubtful to fit to, or to judge by
   std::optional<double> median_ttft = {};
   std::optional<double> input_tokens_per_s = {};
+  EnumArray<Meter, std::optional<double>> watts = {};
 
   // The first word of the family.
   std::string source() const { return family.substr(0, family.find('-')); }
@@ -47,6 +55,7 @@ struct Prediction {
   double input_tokens_per_s = 0;
   double median_ttft = 0;
   Band band = {};  // of its times
+  EnumArray<Meter, DrawBand> draw = {};
 };
 
 struct RunColumn {
@@ -88,7 +97,8 @@ struct MeasuredFigure {
   std::function<double(const Prediction&)> predicted = {};
   std::function<std::optional<double>(const MeasuredRun&)> measured = {};
   bool judges_calibration = false;
-  bool is_banded_rate = false;  // rows show its 80% band, from that of the prediction's times
+  // If set, rows show its 80% band: these are its low and its high end.
+  std::function<std::pair<double, double>(const Prediction&)> band = {};
 };
 
 // One kind of table of runs.

@@ -1,5 +1,7 @@
 #include "workloads/registry.h"
 
+#include "workloads/measured_power.h"
+
 #include "workloads/phases/phases.h"
 #include "workloads/rl/rl.h"
 #include "workloads/serving/serving.h"
@@ -103,14 +105,17 @@ std::vector<const MeasuredFigure*> measured_figures() {
     if (model->run_table() == nullptr) continue;
     for (const MeasuredFigure& figure : model->run_table()->figures) all.push_back(&figure);
   }
+  for (const MeasuredFigure& figure : power_figures()) all.push_back(&figure);
   return all;
 }
 
 bool measures(const MeasuredRun& run, const MeasuredFigure& figure) {
   const RunTable* table = workload_measured_in(run).run_table();
-  return table != nullptr &&
-         std::any_of(table->figures.begin(), table->figures.end(),
-                     [&](const MeasuredFigure& own) { return &own == &figure; });
+  const auto is_among = [&](const std::vector<MeasuredFigure>& figures) {
+    return std::any_of(figures.begin(), figures.end(),
+                       [&](const MeasuredFigure& own) { return &own == &figure; });
+  };
+  return is_among(power_figures()) || (table != nullptr && is_among(table->figures));
 }
 
 std::optional<double> error_in(const MeasuredRun& run, const Prediction& prediction,

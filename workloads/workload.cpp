@@ -1,6 +1,8 @@
 // The defaults of WorkloadModel.
 #include "workloads/workload.h"
 
+#include "workloads/measured_power.h"
+
 #include <fmt/format.h>
 
 #include "workloads/sizing.h"
@@ -109,15 +111,19 @@ RunTally WorkloadModel::tally(const Scenario& scenario) const {
 }
 
 Prediction WorkloadModel::predict(const Scenario& scenario, MemoryKind memory_kind) const {
-  const Memory needed = memory(scenario.job, scenario.cluster);
-  const Seconds time = work_time(scenario.job, scenario.cluster, Engine::kFolded);
-  return {.time = time,
+  const JobProfile profile = simulate(scenario.job, scenario.cluster, {Engine::kFolded});
+  const Memory& needed = profile.memory;
+  const Step& step = step_in(profile);
+  const Seconds time = step.time;
+  Prediction prediction{.time = time,
           .low = time * scenario.band.low,
           .high = time * scenario.band.high,
           .memory = needed.peak(memory_kind),
           .fits = needed.fits(),
           .layout = scenario.job.parallel,
           .band = scenario.band};
+  predict_power(scenario, step, prediction);
+  return prediction;
 }
 
 bool WorkloadModel::observe(const MeasuredRun& run, const Scenario& scenario, RunWeight weight,

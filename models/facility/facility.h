@@ -40,6 +40,7 @@ struct Equipment {
   int ports_per_cage = 1;
   int switches_per_chassis = 1;
   bool listed = false;  // its price is from the user's price list
+  Watts heat_removed = {};  // by a CDU
 };
 
 // The parts of the bill of materials (BOM), each an entry of the catalog.
@@ -65,13 +66,15 @@ enum class BomPart {
   kTransceiver800G,
   kTransceiverDr8,
   kTransceiver1600G,
+  kRowCdu,
+  kRackCdu,
 };
 // clang-format off
-constexpr Names<21> names(BomPart /*unused*/) {
+constexpr Names<23> names(BomPart /*unused*/) {
   return {"", "", "sn4600c", "sn2201", "osfp-800g-twin", "mpo-fibre", "hdr-aoc", "copper-cable",
           "flash-appliance", "management-server", "ufm", "rack-48u", "rack-pdu", "edr-aoc",
           "mpo-smf", "mpo16-fibre", "optic-400g", "osfp-800g-twin-flat", "osfp-800g",
-          "osfp-800g-dr8", "osfp-1600g-twin"};
+          "osfp-800g-dr8", "osfp-1600g-twin", "row-cdu", "rack-cdu"};
 }
 // clang-format on
 
@@ -80,6 +83,26 @@ struct Existing {
   std::string node;
   int nodes = 1;
   Node spec;
+};
+
+// A part of the hall whose rack positions are alike.
+struct Zone {
+  std::string name;
+  int racks = 0;  // zero means no limit
+  Watts rack_power;
+  Cooling cooling = Cooling::kAir;  // one with liquid has air too
+  int rack_units = 48;
+  Kilograms rack_weight;
+};
+
+// The circuits that feed the racks. Quoted: those of NVIDIA's DGX H100 SuperPOD design guide.
+struct Electrical {
+  Volts voltage{415};  // between phases, if there are three
+  int phases = 3;
+  Amps breaker{32};
+  double derating = 1;
+  double power_factor = 0.95;
+  RampRate ramp_limit;  // the utility's; zero means none
 };
 
 struct Facility {
@@ -99,6 +122,11 @@ struct Facility {
 
   std::vector<Existing> existing;
   EnumArray<BomPart, Equipment> kit;
+
+  std::vector<Zone> zones = {};  // if there are none, the hall is one zone with the figures above
+  Watts it_power = {};
+  Watts air_cooling = {};  // of one rack, where the zone's own figure is for liquid
+  Electrical electrical = {};
 };
 
 }  // namespace rackcast

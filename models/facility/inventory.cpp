@@ -2,7 +2,10 @@
 
 #include <limits>
 #include <map>
+#include <span>
+#include <utility>
 
+#include "models/facility/floor_plan.h"
 #include "models/facility/optics.h"
 
 namespace rackcast {
@@ -38,6 +41,16 @@ Equipment equipment_of(const Node& node) {
   return equipment;
 }
 
+// So that what does not fit a rack is named as a node would be.
+Node as_node(const Item& item) {
+  Node node;
+  node.name = item.equipment.name;
+  node.gpus = node.scale_up_domain = 1;
+  node.rack_units = item.equipment.rack_units;
+  node.weight = item.equipment.weight;
+  return node;
+}
+
 // Models a storage or management network as the fat-tree of a cluster with one port a node.
 Cluster tree_of(int ends, Bandwidth speed, int switch_ports, double oversubscription) {
   Cluster tree;
@@ -52,73 +65,140 @@ Cluster tree_of(int ends, Bandwidth speed, int switch_ports, double oversubscrip
 
 class Builder {
  public:
-  Builder(const Cluster& cluster, const Facility& facility)
-      : cluster_(cluster), facility_(facility) {}
+  Builder(const Cluster& cluster, const Facility& facility, bool densest_first)
+      : cluster_(cluster), facility_(facility), floor_(facility, densest_first) {}
 
   Inventory build(Watts node_power) && {
     const Node& node = cluster_.node;
-    out_.compute = pack(node, cluster_.nodes, node_power, facility_.nodes_per_rack);
-    add_nodes(Subsystem::kNodes, equipment_of(node), cluster_.nodes, out_.compute.each);
-    std::vector<Attachment> fabric{{0, cluster_.ports_per_node()}};
-    for (const auto& [id, count, spec] : facility_.existing) {
-      const Packing packing = pack(spec, count, spec.max_power, 0);
-      Equipment old = equipment_of(spec);
-      old.typical_power = spec.max_power * kExistingLoad;
-      const std::size_t item = add_nodes(Subsystem::kExisting, old, count, packing.each);
-      if (fabric_shape(cluster_).other_ports > 0)
-        fabric.push_back({item, std::min(spec.nics, spec.gpus)});
-      out_.existing_racks += packing.racks;
-    }
+    const std::vector<Attachment> fabric = add_all_nodes(node_power);
     const bool several_hosts = cluster_.nodes * hosts_in(node) > 1;
-    if (cluster_.storage.shared ||
-        (several_hosts && cluster_.installed_gpus() > kMostGpusUnmanaged)) {
+    const bool managed = cluster_.storage.shared ||
+                         (several_hosts && cluster_.installed_gpus() > kMostGpusUnmanaged);
+    if (managed) {
       add_services(fabric);
-      add_racks();
     } else {
-      RackFiller switches(facility_);
-      add_network({Subsystem::kComputeFabric, cluster_, {}, 0, fabric}, BomPart::kComputeSwitch,
-                  switches);
-      out_.network_racks = switches.racks();
+      add_network({Subsystem::kComputeFabric, cluster_, {}, 0, fabric}, BomPart::kComputeSwitch);
     }
+    wire_service_racks();
+    if (managed) {
+      add_racks();
+      add_cdus();
+    }
+    out_.zones = floor_.zones();
+    out_.zone_racks = floor_.racks_taken();
     return std::move(out_);
   }
 
  private:
-  const Equipment& bom_part(BomPart which) const { return facility_.kit[which]; }
+  struct NodeKind {
+    const Node& node;
+    int count;
+    Watts power;
+    std::vector<ZoneShare> shares = {};
+  };
 
-  Packing pack(const Node& node, int nodes, Watts power, int fixed_count) {
-    Packing packing = pack_nodes(node, nodes, power, fixed_count, facility_);
-    if (!packing.misfit.empty()) out_.misfits.push_back(packing.misfit);
-    if (node.cooling == Cooling::kLiquid && facility_.cooling == Cooling::kAir) {
-      out_.misfits.push_back("the " + node.name +
-                             " is liquid-cooled, and the hall has only air; set facility.cooling = "
-                             "\"liquid\", or choose an air-cooled node");
-    }
-    return packing;
-  }
+  const Equipment& bom_part(BomPart which) const { return facility_.kit[which]; }
 
   std::size_t add(Subsystem subsystem, const Equipment& equipment, int count) {
     out_.items.push_back({subsystem, equipment, count});
     return out_.items.size() - 1;
   }
 
-  std::size_t add_nodes(Subsystem subsystem, const Equipment& equipment, int count, int each) {
-    const std::size_t item = add(subsystem, equipment, count);
-    for (int left = count; left > 0; left -= each)
-      out_.items[item].placed.emplace_back(next_rack_++, std::min(left, each));
-    return item;
+  // Returns the ends of the compute fabric.
+  std::vector<Attachment> add_all_nodes(Watts node_power) {
+    std::vector<NodeKind> kinds{{cluster_.node, cluster_.nodes, node_power}};
+    for (const Existing& old : facility_.existing)
+      kinds.push_back({old.spec, old.nodes, old.spec.max_power});
+    // What needs liquid has the fewest places to go, and what is there already keeps its own.
+    for (const Cooling cooling : {Cooling::kLiquid, Cooling::kAir}) {
+      for (std::size_t i = 1; i <= kinds.size(); ++i) {
+        NodeKind& kind = kinds[i % kinds.size()];
+        if (kind.node.cooling != cooling) continue;
+        kind.shares = floor_.place_nodes(kind.node, kind.count, kind.power,
+                                         i == kinds.size() ? facility_.nodes_per_rack : 0);
+      }
+    }
+    out_.compute = kinds.front().shares.front().packing;
+    out_.compute.racks = add_nodes(RackRole::kCompute, kinds.front());
+    std::vector<Attachment> fabric{{0, cluster_.ports_per_node()}};
+    for (const NodeKind& old : std::span(kinds).subspan(1)) {
+      out_.existing_racks += add_nodes(RackRole::kExisting, old);
+      out_.items.back().equipment.typical_power = old.power * kExistingLoad;
+      if (fabric_shape(cluster_).other_ports > 0)
+        fabric.push_back({out_.items.size() - 1, std::min(old.node.nics, old.node.gpus)});
+    }
+    return fabric;
   }
 
-  std::size_t add_racked(Subsystem subsystem, const Equipment& equipment, int count,
-                         RackFiller& filler) {
-    const std::size_t item = add(subsystem, equipment, count);
-    auto& placed = out_.items[item].placed;
-    for (int i = 0; i < count; ++i) {
-      const int rack =
-          next_rack_ + filler.add({equipment.max_power, equipment.rack_units, equipment.weight});
-      if (placed.empty() || placed.back().first != rack) placed.emplace_back(rack, 0);
-      ++placed.back().second;
+  // Returns how many racks they take.
+  int add_nodes(RackRole role, const NodeKind& kind) {
+    const Node& node = kind.node;
+    const std::size_t item = add(role == RackRole::kCompute ? Subsystem::kNodes : Subsystem::kExisting,
+                                 equipment_of(node), kind.count);
+    const int first = next_rack_;
+    for (const auto& [zone, nodes, packing] : kind.shares) {
+      if (!packing.misfit.empty()) out_.misfits.push_back(packing.misfit);
+      for (const auto& [racks, each] :
+           {std::pair{nodes / packing.each, packing.each}, {1, nodes % packing.each}}) {
+        if (racks == 0 || each == 0) continue;
+        out_.groups.push_back({role, zone, node.cooling, next_rack_, racks, {{item, each}},
+                               {kind.power * each, node.rack_units * each, node.weight * each},
+                               node.max_power * each,
+                               room_in(facility_, zone, node.cooling).most_load(),
+                               rack_circuits(facility_, kind.power * each, &node, each)});
+        for (int i = 0; i < racks; ++i) out_.items[item].placed.emplace_back(next_rack_++, each);
+      }
     }
+    return next_rack_ - first;
+  }
+
+  // Fills racks of this role one after another. What is too large for any gets one to itself.
+  void rack_up(std::size_t index, RackRole role) {
+    Item& item = out_.items[index];
+    const Footprint unit{item.nameplate(), item.equipment.rack_units, item.equipment.weight};
+    bool named = false;
+    for (int i = 0; i < item.count; ++i) {
+      if (out_.groups.back().role != role || !room_.holds(out_.groups.back().provisioned + unit)) {
+        close_rack();
+        const std::size_t zone = floor_.open_rack(unit);
+        room_ = room_in(facility_, zone, Cooling::kAir);
+        out_.groups.push_back({.role = role, .zone = zone, .first = next_rack_++, .limit = room_.most_load()});
+        ++(role == RackRole::kNetwork ? out_.network_racks : out_.storage_racks);
+        if (!room_.holds(unit) && !std::exchange(named, true)) {
+          out_.misfits.push_back(pack_in(room_, as_node(item), 1, unit.power, 0).misfit);
+        }
+      }
+      RackGroup& rack = out_.groups.back();
+      rack.nameplate = (rack.provisioned = rack.provisioned + unit).power;
+      if (rack.contents.empty() || rack.contents.back().first != index) {
+        rack.contents.emplace_back(index, 0);
+        item.placed.emplace_back(rack.first, 0);
+      }
+      ++rack.contents.back().second;
+      ++item.placed.back().second;
+    }
+  }
+
+  // Joins the last rack to the group before it, if it is like those.
+  void close_rack() {
+    std::vector<RackGroup>& groups = out_.groups;
+    if (groups.size() < 2) return;
+    RackGroup& before = groups[groups.size() - 2];
+    if (before.zone != groups.back().zone || before.contents != groups.back().contents) return;
+    before.count += groups.back().count;
+    groups.pop_back();
+  }
+
+  void wire_service_racks() {
+    close_rack();
+    for (RackGroup& group : out_.groups) {
+      if (group.role >= RackRole::kStorage) group.circuits = rack_circuits(facility_, group.nameplate);
+    }
+  }
+
+  std::size_t add_server(Subsystem subsystem, BomPart part, int count) {
+    const std::size_t item = add(subsystem, bom_part(part), count);
+    rack_up(item, RackRole::kStorage);
     return item;
   }
 
@@ -137,104 +217,168 @@ class Builder {
     const bool pod = cluster_.installed_gpus() >= kSmallestPod;
     const bool managed =
         pod && cluster_.fabric.kind == FabricKind::kInfiniband && cluster_.domains() > 1;
-    RackFiller servers(facility_);
-    const std::size_t storage = add_racked(
-        Subsystem::kStorage, bom_part(BomPart::kStorageAppliance), appliances_needed(), servers);
-    const std::size_t heads =
-        add_racked(Subsystem::kManagement, bom_part(BomPart::kManagementServer),
-                   pod ? kManagementServers : 1, servers);
+    const std::size_t storage =
+        add_server(Subsystem::kStorage, BomPart::kStorageAppliance, appliances_needed());
+    const std::size_t heads = add_server(Subsystem::kManagement, BomPart::kManagementServer,
+                                         pod ? kManagementServers : 1);
     const std::size_t managers =
-        add_racked(Subsystem::kManagement, bom_part(BomPart::kFabricManager),
-                   managed ? kFabricManagers : 0, servers);
-    next_rack_ += out_.storage_racks = servers.racks();
+        add_server(Subsystem::kManagement, BomPart::kFabricManager, managed ? kFabricManagers : 0);
 
-    RackFiller switches(facility_);
-    add_network({Subsystem::kComputeFabric, cluster_, {}, 0, fabric}, BomPart::kComputeSwitch,
-                switches);
+    add_network({Subsystem::kComputeFabric, cluster_, {}, 0, fabric}, BomPart::kComputeSwitch);
     if (cluster_.storage.shared) {
       const std::vector<Attachment> ends{{0, node.storage_nics},
                                          {storage, bom_part(BomPart::kStorageAppliance).ports}};
       add_tree(Subsystem::kStorageFabric, BomPart::kStorageSwitch, node.storage_nic_speed,
-               kStorageOversubscription, ends, switches);
+               kStorageOversubscription, ends);
     }
     add_tree(Subsystem::kInBand, BomPart::kInBandSwitch,
              bom_part(BomPart::kInBandSwitch).port_speed, kInBandOversubscription,
              {{0, kInBandPorts * hosts_in(node)},
               {storage, kInBandPorts},
               {heads, kInBandPorts},
-              {managers, kInBandPorts}},
-             switches);
+              {managers, kInBandPorts}});
     std::vector<Attachment> watched{{0, hosts_in(node)}, {storage, 1}, {heads, 1}, {managers, 1}};
     for (const NetworkPlan& network : out_.networks) watched.push_back({network.switches, 1});
     add_tree(Subsystem::kOutOfBand, BomPart::kOutOfBandSwitch,
-             bom_part(BomPart::kOutOfBandSwitch).port_speed, kOutOfBandOversubscription, watched,
-             switches);
-    out_.network_racks = switches.racks();
+             bom_part(BomPart::kOutOfBandSwitch).port_speed, kOutOfBandOversubscription, watched);
   }
 
   void add_tree(Subsystem subsystem, BomPart model, Bandwidth speed, double oversubscription,
-                const std::vector<Attachment>& ends, RackFiller& filler) {
+                const std::vector<Attachment>& ends) {
     int count = 0;
     for (const Attachment& end : ends) count += end.ports * out_.items[end.item].count;
     const int ports = ports_at(bom_part(model).ports, bom_part(model).port_speed, speed);
     add_network(
         {subsystem, tree_of(count, speed, std::max(ports, 4), oversubscription), {}, 0, ends},
-        model, filler);
+        model);
   }
 
-  void add_network(NetworkPlan plan, BomPart model, RackFiller& filler) {
+  void add_network(NetworkPlan plan, BomPart model) {
     plan.summary = summarize_fabric(plan.tree);
     FabricSummary& s = plan.summary;
     if (s.tiers == 0) return;
     const Equipment& chassis = bom_part(model);
     const int switches = s.leaf_switches + s.spine_switches + s.core_switches;
-    plan.switches = add_racked(plan.subsystem, chassis,
-                               ceil_div(switches, chassis.switches_per_chassis), filler);
+    plan.switches = add(plan.subsystem, chassis, ceil_div(switches, chassis.switches_per_chassis));
     const LinkMedium medium = link_medium(plan.tree, chassis);
     plan.cable = medium.cable;
     plan.cables_per_link = medium.cables_per_link;
     s.cables = as_count(1.0 * s.cables * medium.cables_per_link);
     add(plan.subsystem, bom_part(plan.cable), s.cables);
+    plug(plan.cable, s.cables, plan.switches);
     add_transceivers(plan, medium);
+    rack_up(plan.switches, RackRole::kNetwork);
     out_.networks.push_back(std::move(plan));
+  }
+
+  // Spreads this many optics over all the units of an item.
+  void plug(BomPart part, double count, std::size_t into) {
+    Item& item = out_.items[into];
+    if (item.count == 0) return;
+    item.optics_typical += bom_part(part).typical_power * (count / item.count);
+    if (item.subsystem < Subsystem::kNodes)
+      item.optics_nameplate += bom_part(part).max_power * (count / item.count);
   }
 
   void add_transceivers(const NetworkPlan& plan, const LinkMedium& medium) {
     if (!medium.in_switch || !medium.in_nic) return;
-    std::map<BomPart, double> counts{
-        {*medium.in_switch, transceivers_in_switches(plan.tree, medium)}};
+    std::map<BomPart, double> counts;
+    const auto count = [&](BomPart part, double more, std::size_t into) {
+      counts[part] += more;
+      plug(part, more, into);
+    };
+    count(*medium.in_switch, transceivers_in_switches(plan.tree, medium), plan.switches);
     for (const auto& [item, ports] : plan.attachments) {
       const double cables = 1.0 * ports * plan.tree.fabric.planes * medium.cables_per_link;
       const int hosts = out_.items[item].count;
       const bool paired = medium.splits_nic || (item == 0 && plan.tree.node.nics_per_cage == 2);
       if (paired && medium.twin_in_nic) {
-        counts[*medium.twin_in_nic] += hosts * std::ceil(cables / medium.cables_per_twin);
+        count(*medium.twin_in_nic, hosts * std::ceil(cables / medium.cables_per_twin), item);
       } else {
-        counts[*medium.in_nic] += hosts * cables;
+        count(*medium.in_nic, hosts * cables, item);
       }
     }
-    for (const auto& [part, count] : counts) add(plan.subsystem, bom_part(part), as_count(count));
+    for (const auto& [part, all] : counts) add(plan.subsystem, bom_part(part), as_count(all));
   }
 
-  // An NVL72, bought whole or as trays, brings its own cabinet and power shelves.
+  // An NVL72, bought whole or as trays, brings its own cabinet and power shelves. Any other rack has
+  // a PDU on each circuit.
   void add_racks() {
-    const int cabinets = out_.racks() - out_.existing_racks -
-                         (cluster_.node.comes_racked() ? out_.compute.racks : 0);
+    int cabinets = 0;
+    double pdus = 0;
+    for (const RackGroup& group : out_.groups) {
+      if (group.role == RackRole::kExisting ||
+          (group.role == RackRole::kCompute && cluster_.node.comes_racked()))
+        continue;
+      cabinets += group.count;
+      pdus += group.count * group.circuits.count();
+    }
     add(Subsystem::kRacks, bom_part(BomPart::kRack), cabinets);
-    add(Subsystem::kRacks, bom_part(BomPart::kPdu),
-        cabinets * rack_feeds(facility_.redundancy, {}).count);
+    add(Subsystem::kRacks, bom_part(BomPart::kPdu), as_count(pdus));
+  }
+
+  // Each zone has a loop of its own, and a spare unit unless there is no redundancy. One size serves
+  // them all: that which costs less.
+  void add_cdus() {
+    std::map<std::size_t, Watts> heat;
+    for (const RackGroup& group : out_.groups) {
+      if (group.role == RackRole::kCompute && group.cooling == Cooling::kLiquid)
+        heat[group.zone] += heat_to_liquid(group.provisioned.power) * group.count;
+    }
+    const auto needed = [&](BomPart size) {
+      double count = 0;
+      for (const auto& [zone, own] : heat) {
+        count += std::ceil(own / bom_part(size).heat_removed) +
+                 (facility_.redundancy == Redundancy::kNone ? 0 : 1);
+      }
+      return count;
+    };
+    if (heat.empty() || bom_part(BomPart::kRowCdu).heat_removed <= Watts{}) return;
+    const BomPart size = std::min(BomPart::kRowCdu, BomPart::kRackCdu, [&](BomPart a, BomPart b) {
+      return needed(a) * bom_part(a).price < needed(b) * bom_part(b).price;
+    });
+    out_.cdus = as_count(needed(size));
+    add(Subsystem::kRacks, bom_part(size), out_.cdus);
   }
 
   const Cluster& cluster_;
   const Facility& facility_;
+  FloorPlan floor_;
   Inventory out_;
+  RackRoom room_;  // of the service rack that is being filled
   int next_rack_ = 0;
 };
 
 }  // namespace
 
+Watts Inventory::provisioned() const {
+  Watts sum;
+  for (const RackGroup& group : groups) sum += group.provisioned.power * group.count;
+  return sum;
+}
+
+Watts Inventory::nameplate() const {
+  Watts sum;
+  for (const RackGroup& group : groups) sum += group.nameplate * group.count;
+  return sum;
+}
+
+double Inventory::zone_use() const {
+  double most = 0;
+  for (std::size_t zone = 0; zone < zones.size(); ++zone) {
+    if (zones[zone].racks > 0) most = std::max(most, 1.0 * zone_racks[zone] / zones[zone].racks);
+  }
+  return most;
+}
+
 Inventory take_inventory(const Cluster& cluster, const Facility& facility, Watts node_power) {
-  return Builder(cluster, facility).build(node_power);
+  Inventory sparing = Builder(cluster, facility, false).build(node_power);
+  const auto fits = [&](const Inventory& inventory) {
+    return inventory.zone_use() <= 1 && (facility.racks == 0 || inventory.racks() <= facility.racks);
+  };
+  if (facility.zones.size() < 2 || fits(sparing)) return sparing;
+  Inventory dense = Builder(cluster, facility, true).build(node_power);
+  return fits(dense) ? dense : sparing;
 }
 
 }  // namespace rackcast

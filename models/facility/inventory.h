@@ -1,6 +1,7 @@
 // Everything that a cluster is built from, and the racks that it stands in.
 #pragma once
 
+#include "models/facility/circuits.h"
 #include "models/facility/racks.h"
 #include "models/hardware/fabric_shape.h"
 
@@ -30,6 +31,29 @@ struct Item {
   int count = 0;
   // (rack, count) pairs. Empty for equipment that takes no rack units.
   std::vector<std::pair<int, int>> placed = {};
+  // What the optics that are plugged into one unit draw. They are items of their own too. A node's
+  // rating allows for its optics, so only a switch has a nameplate for them.
+  Watts optics_typical = {};
+  Watts optics_nameplate = {};
+
+  Watts nameplate() const { return equipment.max_power + optics_nameplate; }
+};
+
+enum class RackRole { kCompute, kExisting, kStorage, kNetwork };
+constexpr Names<4> names(RackRole /*unused*/) { return {"compute", "existing", "storage", "network"}; }
+
+// Racks that stand side by side and hold the same. Each figure is one rack's.
+struct RackGroup {
+  RackRole role = RackRole::kCompute;
+  std::size_t zone = 0;
+  Cooling cooling = Cooling::kAir;
+  int first = 0;
+  int count = 1;
+  std::vector<std::pair<std::size_t, int>> contents = {};  // (item, count) pairs
+  Footprint provisioned = {};
+  Watts nameplate = {};
+  Watts limit = {};  // of its power and its cooling
+  RackCircuits circuits = {};
 };
 
 // Endpoints of a network: `ports` on each unit of an inventory item.
@@ -51,12 +75,22 @@ struct NetworkPlan {
 struct Inventory {
   std::vector<Item> items;  // the cluster's nodes first
   std::vector<NetworkPlan> networks;
-  Packing compute;
+  Packing compute;  // `racks` counts those of all zones; the rest is of the first
   std::vector<std::string> misfits;  // what does not fit a rack or the hall's cooling
   int existing_racks = 0;
   int network_racks = 0;
   int storage_racks = 0;  // which hold the management servers too
 
+  std::vector<RackGroup> groups = {};  // in the order of their racks
+  std::vector<Zone> zones = {};
+  std::vector<int> zone_racks = {};  // taken in each, which may be more than it has
+
+  int cdus = 0;
+
+  Watts provisioned() const;
+  Watts nameplate() const;
+  // The largest ratio of a zone's racks that are taken to those that it has.
+  double zone_use() const;
   // Racks are numbered compute first, then existing, storage and network.
   int racks() const { return compute.racks + existing_racks + network_racks + storage_racks; }
 };

@@ -26,27 +26,51 @@ struct Limit {
 };
 
 // A limit that the facility does not set never binds.
-std::array<Limit, 4> limits_on(const Footprint& thing, const Facility& f, Kilograms cabinet) {
+std::array<Limit, 4> limits_on(const Footprint& thing, const RackRoom& room, Kilograms cabinet) {
   const double kilowatts = thing.power.value / 1e3;
-  return {{{RackLimit::kPower, f.rack_power.value / 1e3 * (1 - f.headroom), kilowatts, "kW",
-            "rack_power"},
-           {RackLimit::kSpace, 1.0 * f.rack_units, 1.0 * thing.units, "rack units", "rack_units"},
-           {RackLimit::kWeight, (f.rack_weight - cabinet).value,
-            f.rack_weight > Kilograms{} ? thing.weight.value : 0, "kg", "rack_weight"},
-           {RackLimit::kCooling, f.rack_cooling.value / 1e3,
-            f.rack_cooling > Watts{} ? kilowatts : 0, "kW of cooling", "rack_cooling"}}};
+  return {{{RackLimit::kPower, room.power.value / 1e3, kilowatts, "kW", "rack_power"},
+           {RackLimit::kSpace, 1.0 * room.units, 1.0 * thing.units, "rack units", "rack_units"},
+           {RackLimit::kWeight, (room.weight - cabinet).value,
+            room.weight > Kilograms{} ? thing.weight.value : 0, "kg", "rack_weight"},
+           {RackLimit::kCooling, room.cooling.value / 1e3, room.cooling > Watts{} ? kilowatts : 0,
+            "kW of cooling", room.by_air ? "air_cooling" : "rack_cooling"}}};
+}
+
+Zone zone_at(const Facility& facility, std::size_t index) {
+  if (!facility.zones.empty()) return facility.zones[index];
+  // facility.racks is weighed on its own, as it counts the racks of all zones.
+  return {"hall", 0, facility.rack_power, facility.cooling, facility.rack_units, facility.rack_weight};
 }
 
 }  // namespace
+
+bool RackRoom::holds(const Footprint& all) const {
+  const auto limits = limits_on(all, *this, cabinet);
+  return std::all_of(limits.begin(), limits.end(), [](const Limit& l) { return l.fits() >= 1; });
+}
+
+std::vector<Zone> zones_of(const Facility& facility) {
+  return facility.zones.empty() ? std::vector{zone_at(facility, 0)} : facility.zones;
+}
+
+RackRoom room_in(const Facility& facility, std::size_t zone, Cooling cooling) {
+  const Zone own = zone_at(facility, zone);
+  RackRoom room{own.rack_power * (1 - facility.headroom), facility.rack_cooling, own.rack_units,
+                own.rack_weight, facility.kit[BomPart::kRack].weight};
+  if (!facility.zones.empty()) room.table = fmt::format("zone.{}", zone);
+  room.by_air = cooling < own.cooling && facility.air_cooling > Watts{} &&
+                (room.cooling <= Watts{} || facility.air_cooling < room.cooling);
+  if (room.by_air) room.cooling = facility.air_cooling;
+  return room;
+}
 
 int nodes_together(const Node& node, int nodes) {
   return std::min(ceil_div(node.domain_gpus(), node.gpus), nodes);
 }
 
-Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
-                   const Facility& facility) {
-  const Kilograms cabinet = node.comes_racked() ? Kilograms{} : facility.kit[BomPart::kRack].weight;
-  const auto limits = limits_on({power, node.rack_units, node.weight}, facility, cabinet);
+Packing pack_in(const RackRoom& room, const Node& node, int nodes, Watts power, int fixed_count) {
+  const auto limits = limits_on({power, node.rack_units, node.weight}, room,
+                                node.comes_racked() ? Kilograms{} : room.cabinet);
   const Limit& tightest =
       *std::min_element(limits.begin(), limits.end(),
                         [](const Limit& a, const Limit& b) { return a.fits() < b.fits(); });
@@ -60,23 +84,15 @@ Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
   const bool binds = wanted > 0 ? packing.each > tightest.fits() : packing.each >= tightest.fits();
   packing.limited_by = binds ? tightest.kind : RackLimit::kDesign;
   if (packing.each > tightest.fits()) {
+    const double taken = packing.each * tightest.taken;
+    const double given = std::max(tightest.room, 0.0);
     packing.misfit = fmt::format(
-        "{0} x {1} takes {2:.4g} {3}, and a rack has {4:.4g} {3} to give; raise facility.{5}",
-        packing.each, node.name, packing.each * tightest.taken, tightest.unit,
-        std::max(tightest.room, 0.0), tightest.key);
+        "{0} x {1} takes {2:.4g} {3}, and a rack has {4:.4g} {3} to give, {5:.3g} {3} too little; "
+        "raise {6}.{7}",
+        packing.each, node.name, taken, tightest.unit, given, taken - given,
+        tightest.kind == RackLimit::kCooling ? "facility" : room.table, tightest.key);
   }
   return packing;
-}
-
-int RackFiller::add(const Footprint& thing) {
-  used_ = {used_.power + thing.power, used_.units + thing.units, used_.weight + thing.weight};
-  const auto limits = limits_on(used_, facility_, facility_.kit[BomPart::kRack].weight);
-  if (racks_ == 0 ||
-      std::any_of(limits.begin(), limits.end(), [](const Limit& l) { return l.fits() < 1; })) {
-    ++racks_;
-    used_ = thing;
-  }
-  return racks_ - 1;
 }
 
 // N+1 is three circuits of half the load each, as in NVIDIA's SuperPOD design guide.
@@ -84,6 +100,8 @@ Feeds rack_feeds(Redundancy redundancy, Watts rack) {
   if (redundancy == Redundancy::kNPlusOne) return {3, rack / 2};
   return {redundancy == Redundancy::kTwoN ? 2 : 1, rack};
 }
+
+Watts heat_to_liquid(Watts heat) { return heat * kLiquidShare; }
 
 CoolingFlow cooling_flow(Cooling cooling, Watts heat) {
   const double to_liquid = cooling == Cooling::kLiquid ? kLiquidShare : 0;

@@ -15,6 +15,10 @@ struct Footprint {
   Watts power;
   int units = 0;
   Kilograms weight;
+
+  Footprint operator+(const Footprint& more) const {
+    return {power + more.power, units + more.units, weight + more.weight};
+  }
 };
 
 struct Packing {
@@ -27,24 +31,27 @@ struct Packing {
 // The nodes that must share a rack: those of one NVLink domain.
 int nodes_together(const Node& node, int nodes);
 
-// `power` is budgeted for each node: its nameplate, or its peak.
-Packing pack_nodes(const Node& node, int nodes, Watts power, int fixed_count,
-                   const Facility& facility);
+// What one rack of a zone has to give.
+struct RackRoom {
+  Watts power;    // less the headroom
+  Watts cooling;  // zero means no limit, as with the weight
+  int units = 0;
+  Kilograms weight;
+  Kilograms cabinet;  // of that weight, unless the equipment brings its own
+  std::string table = "facility";  // whose keys set these
+  bool by_air = false;             // its cooling is only what air removes in a zone with liquid
 
-// Fills racks one after another with equipment of any kind.
-class RackFiller {
- public:
-  explicit RackFiller(const Facility& facility) : facility_(facility) {}
-
-  // Returns the index of its rack. Equipment too large for any rack gets one to itself.
-  int add(const Footprint& thing);
-  int racks() const { return racks_; }
-
- private:
-  const Facility& facility_;
-  Footprint used_;
-  int racks_ = 0;
+  Watts most_load() const { return cooling > Watts{} ? std::min(power, cooling) : power; }
+  bool holds(const Footprint& all) const;
 };
+
+// The user's zones, or else the whole hall as one.
+std::vector<Zone> zones_of(const Facility& facility);
+// For equipment that is cooled in this way, in one of those zones.
+RackRoom room_in(const Facility& facility, std::size_t zone, Cooling cooling);
+
+// `power` is budgeted for each node: its nameplate, or the most that it draws under its cap.
+Packing pack_in(const RackRoom& room, const Node& node, int nodes, Watts power, int fixed_count);
 
 // A rack's supply circuits, of which any one may fail unless there is no redundancy.
 struct Feeds {
@@ -59,5 +66,7 @@ struct CoolingFlow {
   double coolant_l_per_min = 0;
 };
 CoolingFlow cooling_flow(Cooling cooling, Watts heat);
+// Of a liquid-cooled node's.
+Watts heat_to_liquid(Watts heat);
 
 }  // namespace rackcast

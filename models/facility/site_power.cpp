@@ -1,6 +1,6 @@
 #include "models/facility/site_power.h"
 
-#include "models/hardware/power.h"
+#include "models/hardware/wall_power.h"
 
 namespace rackcast {
 namespace {
@@ -9,21 +9,23 @@ constexpr int kSamples = 60;
 
 // The cluster's first `count` nodes, and how many of the job's ranks are on them.
 struct Nodes {
-  Nodes(const Cluster& of_cluster, const JobDraw& job, int nodes)
-      : cluster(of_cluster), count(nodes) {
-    const int gpus = count * cluster.node.gpus;
-    const int domain = cluster.node.domain_gpus();
+  Nodes(const Cluster& cluster, const JobDraw& job, int nodes) : count(nodes), wall(cluster) {
+    const Node& node = cluster.node;
+    const int gpus = count * node.gpus;
+    const int domain = node.domain_gpus();
     ranks = std::min(gpus / domain * job.ranks_per_island + gpus % domain, job.ranks);
+    const int working = std::min(ceil_div(ranks, std::min(node.gpus, job.ranks_per_island)), count);
+    const Watts idle = cluster.gpu.idle_power;
+    beside_ranks = node.idle_power * (count - working) + wall.working(idle) * working -
+                   idle * ranks * wall.gain();
   }
 
-  Watts at_wall(Watts of_ranks) const {
-    const Watts idling = cluster.gpu.idle_power * (count * cluster.node.gpus - ranks);
-    return node_power(cluster.node, cluster.gpu, (of_ranks + idling) / count) * count;
-  }
+  Watts at_wall(Watts of_ranks) const { return beside_ranks + of_ranks * wall.gain(); }
 
-  const Cluster& cluster;
   int count;
   int ranks;
+  WallPower wall;
+  Watts beside_ranks;
 };
 
 }  // namespace
@@ -51,8 +53,8 @@ PowerSummary summarize_power(const Cluster& cluster, const Facility& facility,
   for (const Item& item : inventory.items) {
     power.it_parts[item.subsystem] += item.equipment.typical_power * item.count;
     steady += item.equipment.typical_power * item.count;
-    power.it_nameplate += item.equipment.max_power * item.count;
   }
+  power.it_nameplate = inventory.nameplate();
   power.it_parts[Subsystem::kNodes] = all.at_wall(job.gpu_mean * all.ranks);
   power.it_mean = steady + power.it_parts[Subsystem::kNodes];
   power.it_idle = steady + cluster.node.idle_power * cluster.nodes;

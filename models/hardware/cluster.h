@@ -1,6 +1,7 @@
 // The cluster: nodes of GPUs on a fabric, and its faults.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,9 +50,9 @@ struct Fabric {
   }
 };
 
-enum class FaultKind { kSlowGpu, kSlowNic, kLinkDown, kSwitchDown };
-constexpr Names<4> names(FaultKind /*unused*/) {
-  return {"slow-gpu", "slow-nic", "link-down", "switch-down"};
+enum class FaultKind { kSlowGpu, kSlowNic, kLinkDown, kSwitchDown, kFeedDown };
+constexpr Names<5> names(FaultKind /*unused*/) {
+  return {"slow-gpu", "slow-nic", "link-down", "switch-down", "feed-down"};
 }
 
 struct Fault {
@@ -63,6 +64,8 @@ struct Fault {
   std::optional<int> core;
   double factor = 0.5;  // the share of its speed that is left
 };
+
+inline bool is_feed_down(const Fault& fault) { return fault.kind == FaultKind::kFeedDown; }
 
 enum class Placement { kPacked, kScattered };
 constexpr Names<2> names(Placement /*unused*/) { return {"packed", "scattered"}; }
@@ -91,6 +94,11 @@ struct Cluster {
   std::optional<Gpu> whole_gpu;
   int instances = 1;
 
+  // The GPU as it is plugged in, however it is cut up.
+  const Gpu& board() const { return whole_gpu ? *whole_gpu : gpu; }
+  bool has_feed_down() const { return std::any_of(faults.begin(), faults.end(), is_feed_down); }
+  // A lost feed slows every GPU alike. Any other fault tells ranks apart.
+  bool has_local_faults() const { return !std::all_of(faults.begin(), faults.end(), is_feed_down); }
   int installed_gpus() const { return nodes * node.gpus; }
   int islands() const;  // release 0.1's name for domains(); defined in compat/
   int domains() const { return ceil_div(installed_gpus(), node.domain_gpus()); }

@@ -22,7 +22,7 @@ double speed_of(const std::map<int, double>& speeds, int index) {
 
 Network::Network(const Cluster& cluster, bool every_link)
     : cluster_(cluster), shape_(fabric_shape(cluster)) {
-  const bool irregular = cluster.fabric.routing == Routing::kEcmp || !cluster.faults.empty();
+  const bool irregular = cluster.fabric.routing == Routing::kEcmp || cluster.has_local_faults();
   if (irregular && shape_.tiers > 0) graph_ = std::make_unique<FabricGraph>(cluster);
   if (graph_ && cluster.fabric.planes > 1)
     sound_plane_ = std::make_unique<FabricGraph>(without_faults(cluster));
@@ -33,6 +33,7 @@ Network::Network(const Cluster& cluster, bool every_link)
 
   const int ports = cluster.ports_per_node();
   for (const Fault& fault : cluster.faults) {
+    if (is_feed_down(fault)) continue;
     const double factor = fault.kind == FaultKind::kLinkDown ? 0 : fault.factor;
     if (fault.kind == FaultKind::kSlowGpu) {
       if (fault.gpu) slow_down(slow_gpus_, *fault.gpu, 1, factor);

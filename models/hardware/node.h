@@ -60,6 +60,10 @@ struct Node {
   int links = 0;         // scale-up links in use on a GPU; zero if not known
   int nic_pcie_gen = 0;  // of the NICs' slots; zero if it is pcie_gen
   int nics_per_cage = 1;
+  // Of the rack that it is, or that it is a tray of.
+  int shelves = 0;
+  Watts shelf_power = {};
+  int switch_trays = 0;
 
   // It is a whole rack, with its own cabinet, as an NVL72 is.
   bool is_rack() const { return gpus > 16 && rack_units >= 40; }

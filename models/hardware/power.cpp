@@ -2,21 +2,19 @@
 
 #include <algorithm>
 
+#include "models/hardware/power_constants.h"
+
 namespace rackcast {
 namespace {
 
-// Estimated, as shares of the design power: the clock tree and schedulers of busy SMs; memory at
-// its full rate (about 4 pJ a bit); the links and the SMs that drive them.
-constexpr double kBusyShare = 0.25;
-constexpr double kMemoryShare = 0.2;
+// Estimated, as a share of the design power: the clock tree, the links and the SMs that drive them.
 constexpr double kLinkShare = 0.12;
 constexpr double kLowestClock = 0.1;
-
-// Estimated: what fans, CPUs and supply losses add for each watt that the GPUs draw above idle.
-// An air-cooled 8 x H100 node goes from 1.8 kW idle to 8.4 kW at its peak (arXiv:2412.08602), and
-// an immersed one, with no fans, from 2.1 kW to 7.4 kW (MLPerf Training v4.0, SMC).
-constexpr double kAirOverhead = 0.28;
-constexpr double kLiquidOverhead = 0.06;
+// Estimated: of a byte's energy, the memory's own 5 pJ a bit does not fall with the chip's voltage.
+// The rest is spent in the caches, the crossbar and the registers.
+constexpr double kOffChipShare = 0.4;
+// Estimated: no board is built so that streaming its memory takes more of its design power.
+constexpr double kMostMemoryShare = 0.75;
 
 // In degrees Celsius. Quoted: the limits of a DGX H100's air and of a GB300 NVL72's coolant.
 // Estimated: where a chip starts to lower its clock.
@@ -25,31 +23,39 @@ constexpr double kHottestCoolant = 45;
 constexpr double kThrottlingChip = 85;
 
 // The energy of a switching transistor goes as the square of the voltage, which falls with the
-// clock down to a floor. Estimated from an H100's clock under caps of 200 W to 700 W
-// (arXiv:2604.11391).
-double voltage_squared(double clock) { return 0.62 + 0.38 * std::pow(clock, 6); }
+// clock down to a floor.
+double voltage_squared(double clock, const Architecture& architecture) {
+  return std::lerp(architecture.named[kVoltageFloor], 1.0,
+                   std::pow(clock, architecture.named[kVoltageKnee]));
+}
 
 }  // namespace
 
 Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
                      const Architecture& architecture) {
+  const double busy = architecture.named[kBusyPower];
   Seconds logic;
   Seconds memory;
   for (const KernelCost& kernel : kernels) {
-    logic += kernel.time(clock) * clock * kBusyShare +
-             kernel.at_peak * (architecture.matmul_power - kBusyShare);
-    memory += kernel.memory * kMemoryShare;
+    logic += kernel.time(clock) * clock * busy + kernel.at_peak * (architecture.matmul_power - busy);
+    memory += kernel.memory;
   }
-  return gpu.design_power * (logic * voltage_squared(clock) + memory);
+  const Watts streaming =
+      std::min(Watts{architecture.named[kMemoryEnergy] * gpu.memory_bandwidth.value},
+               gpu.design_power * kMostMemoryShare);
+  const double voltage = voltage_squared(clock, architecture);
+  return gpu.design_power * logic * voltage +
+         streaming * memory * std::lerp(voltage, 1.0, kOffChipShare);
 }
 
 double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture) {
   const auto excess = [&](double clock) {
     Seconds time = burst.waiting;
     for (const KernelCost& kernel : burst.kernels) time += kernel.time(clock);
-    const Joules energy =
-        kernel_energy(burst.kernels, clock, gpu, architecture) + link_power(gpu) * burst.waiting;
-    return (gpu.idle_power + energy / std::max(time, burst.at_least) - gpu.limit()).value;
+    const Seconds whole = std::max(time, burst.at_least);
+    const Joules energy = kernel_energy(burst.kernels, clock, gpu, architecture) +
+                          link_power(gpu) * clock * (burst.waiting + whole - time);
+    return (gpu.idle_power + energy / whole - gpu.limit()).value;
   };
   if (burst.kernels.empty()) return 1;
   double high = 1;
@@ -77,7 +83,7 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
 
 Watts link_power(const Gpu& gpu) { return gpu.design_power * kLinkShare; }
 
-Watts lowest_power_limit(const Gpu& gpu) { return gpu.idle_power + link_power(gpu); }
+Watts lowest_power_limit(const Gpu& gpu) { return gpu.idle_power + link_power(gpu) / 2; }
 
 // Heat flows in proportion to the difference between the chip and the inlet, and the cooler is
 // built to shed the design power at the hottest inlet that the node is rated for.
@@ -87,11 +93,6 @@ Watts thermal_limit(const Gpu& gpu, Cooling cooling, double inlet_celsius) {
   return std::max(
       gpu.design_power * ((kThrottlingChip - inlet_celsius) / (kThrottlingChip - rated)),
       lowest_power_limit(gpu));
-}
-
-Watts node_power(const Node& node, const Gpu& gpu, Watts gpus) {
-  const double overhead = node.cooling == Cooling::kAir ? kAirOverhead : kLiquidOverhead;
-  return node.idle_power + (gpus - gpu.idle_power * node.gpus) * (1 + overhead);
 }
 
 }  // namespace rackcast

@@ -1,4 +1,4 @@
-// What a GPU and a node draw, and the clock that a power limit allows.
+// What a GPU draws, and the clock that a power limit allows.
 #pragma once
 
 #include <span>
@@ -22,7 +22,7 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
 Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
                      const Architecture& architecture);
 
-// The draw above idle of a GPU whose links are busy.
+// The draw above idle of a GPU that waits at its full clock, for its links or for the host.
 Watts link_power(const Gpu& gpu);
 
 // The lowest power limit under which the GPU can still work.
@@ -31,7 +31,8 @@ Watts lowest_power_limit(const Gpu& gpu);
 // The most heat that a GPU can shed with its air or coolant at this inlet temperature.
 Watts thermal_limit(const Gpu& gpu, Cooling cooling, double inlet_celsius);
 
-// A node's draw at the wall when its GPUs together draw `gpus`.
+// A node's draw at the wall when its GPUs together draw `gpus`, with no fitted constant. Results
+// come from WallPower.
 Watts node_power(const Node& node, const Gpu& gpu, Watts gpus);
 
 }  // namespace rackcast

@@ -206,7 +206,7 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
       timeline.length;
   for (const Seconds part : cost.time.values) cost.duration += part;
   cost.energy = kernel_energy(kernels, clock, cluster.gpu, cluster.architecture) +
-                link_power(cluster.gpu) * (blocked + spilt);
+                link_power(cluster.gpu) * clock * (blocked + spilt + cost.time[Activity::kHost]);
 
   if (slices != nullptr) {
     const double scale = cost.duration / timeline.length;

@@ -97,7 +97,7 @@ Step extend(const Step& first, Step second, double beyond) {
 
 Engine engine_for(const Cluster& cluster) {
   const bool wide = cluster.domains() > 1;
-  const bool uneven = !cluster.faults.empty() ||
+  const bool uneven = cluster.has_local_faults() ||
                       (wide && cluster.fabric.routing == Routing::kEcmp) ||
                       (wide && cluster.placement == Placement::kScattered);
   return uneven ? Engine::kFull : Engine::kFolded;

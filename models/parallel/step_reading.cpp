@@ -67,7 +67,7 @@ Breakdown StepReading::breakdown() const {
 PowerTimeline StepReading::power() const {
   const Gpu& gpu = step_.cluster.gpu;
   // A GPU that waits for a peer spins in NCCL's kernel.
-  const Watts waiting = gpu.idle_power + link_power(gpu);
+  const Watts waiting = std::min(gpu.idle_power + link_power(gpu), gpu.limit());
   PowerTimeline power{std::vector<PowerCurve>(step_.lanes.size()),
                       step_.ranks.stage / step_.ranks.lanes()};
   std::vector<Seconds> free_at(step_.lanes.size());

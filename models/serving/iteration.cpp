@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "models/hardware/power.h"
+#include "models/hardware/power_constants.h"
 #include "models/layers/indexer.h"
 #include "models/layers/vision_tower.h"
 #include "models/parallel/algorithms.h"
@@ -225,6 +227,7 @@ IterationCost IterationLatencies::layers(double tokens) {
   IterationCost cost;
   for (const auto& [layer, count] : kinds_) cost.add(simulate(layer_ops(tokens, m, layer)), count);
   cost.time += small_kernels_;
+  cost.energy += cluster_.gpu.design_power * cluster_.architecture.named[kBusyPower] * small_kernels_;
   const Message sent{Collective::kSendRecv, Bytes{2 * tokens * m.hidden * m.residual_streams}};
   for (int stage = 0; stage + 1 < pp; ++stage) {
     const Transfer transfer =
@@ -437,6 +440,7 @@ IterationCost IterationLatencies::of(const Batch& batch) {
   cost.add(output(verified + batch.first_tokens));
   cost.host = host_time(batch, cost.time);
   cost.time += cost.host;
+  cost.energy += link_power(cluster_.gpu) * cost.host;
   return cost;
 }
 

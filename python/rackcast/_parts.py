@@ -88,6 +88,28 @@ class Power(Record):
     swing_w: float
     it_breakdown_w: Record
     curve: Records[Record]
+    it_provisioned_w: float
+    cap_w: float
+    cap_speed: float
+    gpu_mean_low_w: float
+    gpu_mean_high_w: float
+    node_mean_low_w: float
+    node_mean_high_w: float
+    node_peak_low_w: float
+    node_peak_high_w: float
+    rack_mean_low_w: float
+    rack_mean_high_w: float
+    rack_peak_low_w: float
+    rack_peak_high_w: float
+    it_mean_low_w: float
+    it_mean_high_w: float
+    it_peak_low_w: float
+    it_peak_high_w: float
+    facility_mean_low_w: float
+    facility_mean_high_w: float
+    swing_2s_w: float
+    swings: Records[Record]
+    floor_added_w: float
 
 
 class Racks(Record):
@@ -105,6 +127,29 @@ class Racks(Record):
     feed_w: float
     airflow_m3_per_s: float
     coolant_l_per_min: float
+    cdus: int
+    list: Records[Record]
+    zones: Records[Record]
+
+
+class Electrical(Record):
+    """The circuits of a full compute rack at its provisioned load, and the site's feeds."""
+
+    circuit_w: float
+    circuits_per_rack: int
+    circuit_load_w: float
+    phase_a: float
+    phase_normal_a: float
+    rack_va: float
+    circuits: int
+    it_va: float
+    feed_w: float
+    feed_phase_a: float
+    feed_lost_cap_w: float
+    feed_lost_speed: float
+    supplies_known: bool
+    ramp_w_per_s: float
+    start_ramp_s: float
 
 
 class Checkpoint(Record):
@@ -237,6 +282,7 @@ class RunKeys:
     bottlenecks: Records[Bottleneck]
     power: Power
     racks: Racks
+    electrical: Electrical
     checkpoint: Checkpoint
     training: Training
     cost: Cost
@@ -260,6 +306,7 @@ PARTS: dict[str, type[Record]] = {
     "bottlenecks": Bottleneck,
     "power": Power,
     "racks": Racks,
+    "electrical": Electrical,
     "checkpoint": Checkpoint,
     "training": Training,
     "cost": Cost,

@@ -16,7 +16,7 @@ A scenario is a TOML file. Only the node, the size, the model, `seq_len` and `gl
 required; [serving, vision and phases](workloads.md) need less. Every default that was used shows under `scenario` in the output of `--json`.
 
 - `extends = "base.toml"` at the top inherits a scenario, or a list of them in order. A file's
-  `[[phase]]`, `[[fault]]` or `[[existing]]` tables replace those before it. `format = 1` is optional.
+  `[[phase]]`, `[[fault]]`, `[[zone]]` or `[[existing]]` tables replace those before it. `format = 1` is optional.
 - `--set KEY=VALUE` acts as if you had edited the file: `--set "gpu.power_limit=500 W"`,
   `--set fault.0.factor=0.8`.
 - A `preset` is a catalog id, or the path of a file in the catalog's form, which

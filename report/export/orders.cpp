@@ -6,7 +6,6 @@
 #include "report/records.h"
 
 namespace rackcast {
-namespace {}  // namespace
 
 std::string bill_of_materials_csv(const Scenario& scenario, const Inventory& inventory) {
   std::string out =

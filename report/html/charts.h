@@ -8,6 +8,7 @@
 namespace rackcast::html {
 
 inline constexpr int kColours = 7;
+inline constexpr int kGrey = -1;  // for a swatch of what is no series
 
 // A dashed line across a chart.
 struct Limit {

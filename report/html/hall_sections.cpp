@@ -1,9 +1,10 @@
-// The hall: what a rack and the site draw, and what stands in each rack.
+// The hall: what a rack and the site draw, and the circuits that feed them.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <span>
 
+#include "report/hall_words.h"
 #include "report/html/charts.h"
 #include "report/html/sections.h"
 #include "report/html/words.h"
@@ -11,8 +12,12 @@
 namespace rackcast::html {
 namespace {
 
-constexpr std::size_t kMostRacksDrawn = 10;
-constexpr double kRackHeight = 240;
+constexpr std::size_t kMostRacksListed = 16;
+
+// Of rows whose first is their headings.
+Html headed_table(const figure::Rows& rows, std::string align) {
+  return rows.empty() ? Html{} : draw(Table{rows.front(), std::move(align), {rows.begin() + 1, rows.end()}});
+}
 
 Html power_plot(const Field& run, std::string_view key, std::string_view quantity,
                 const std::vector<Limit>& levels, const std::optional<Limit>& limit) {
@@ -54,68 +59,6 @@ Html site_parts(const Field& run) {
   return draw(bars, "Mean draw", kPowerUnits);
 }
 
-// How many of each item a rack holds.
-using Contents = std::vector<std::pair<std::size_t, int>>;
-
-struct RackKind {
-  Contents contents;
-  int racks = 0;
-};
-
-std::vector<RackKind> kinds_of_rack(const Inventory& inventory) {
-  std::map<int, Contents> racks;
-  for (std::size_t item = 0; item < inventory.items.size(); ++item) {
-    for (const auto& [rack, count] : inventory.items[item].placed)
-      racks[rack].emplace_back(item, count);
-  }
-  std::vector<RackKind> kinds;
-  for (const auto& rack : racks) {
-    auto same = std::find_if(kinds.begin(), kinds.end(),
-                             [&](const RackKind& kind) { return kind.contents == rack.second; });
-    if (same == kinds.end()) same = kinds.insert(same, {rack.second});
-    ++same->racks;
-  }
-  return kinds;
-}
-
-constexpr Names<kColours> kRackSeries{
-    "nodes",   "compute fabric",     "storage fabric",    "management networks",
-    "storage", "management servers", "existing equipment"};
-
-int series_of(Subsystem subsystem) {
-  constexpr std::array<int, names(Subsystem{}).size()> kSeries{1, 2, 3, 3, 0, 4, 5, 5, 6};
-  return kSeries.at(static_cast<std::size_t>(subsystem));
-}
-
-Html elevation(const RackKind& kind, const Inventory& inventory, int rack_units) {
-  int units = 0;
-  Watts nameplate;
-  for (const auto& [item, count] : kind.contents) {
-    units += inventory.items[item].equipment.rack_units * count;
-    nameplate += inventory.items[item].equipment.max_power * count;
-  }
-  const double unit = kRackHeight / std::max(rack_units, units);
-  double floor = kRackHeight + 3;
-  Html shapes;
-  Html lines;
-  for (const auto& [index, count] : kind.contents) {
-    const Item& item = inventory.items[index];
-    const double height = item.equipment.rack_units * unit;
-    std::string path;
-    for (int i = 0; i < count; ++i) {
-      path += fmt::format("M5 {:.1f}h90v{:.1f}H5z", floor, std::min(1.0, height / 5) - height);
-      floor -= height;
-    }
-    shapes += markup(R"(<path class="c{}" d="{}"/>)", series_of(item.subsystem), path);
-    lines += markup("<small>{} x {}</small>", count, item.equipment.name);
-  }
-  return markup(
-      R"(<div><svg width="100" height="{0}"><path class="band" d="M1 1h98V{1}H1z"/>{2}</svg>)"
-      "<b>{3}</b>{4}<small>{5} of {6} U; {7} nameplate</small></div>\n",
-      kRackHeight + 12, kRackHeight + 6, shapes, figure::counted(kind.racks, "rack"), lines, units,
-      rack_units, figure::of(nameplate));
-}
-
 }  // namespace
 
 Html power_section(const Field& run, const Exhibits& exhibits) {
@@ -125,16 +68,15 @@ Html power_section(const Field& run, const Exhibits& exhibits) {
   std::optional<Limit> site_limit;
   if (exhibits.facility) {
     const Facility& facility = *exhibits.facility;
-    rack_limit = {"the rack's limit", facility.rack_power.value};
+    const std::vector<Field> racks = run["racks.list"].items();
+    rack_limit = {"the rack's limit", facility.zones.empty() || racks.empty() ? facility.rack_power.value : racks.front()["limit_w"].number()};
     if (facility.power > Watts{}) site_limit = {"the site's limit", facility.power.value};
   }
   Html out = paragraph(fmt::format(
       "A rack of {} draws {} on average and {} at its peak.{}",
       figure::counted(run["racks.nodes_per_rack"].number(), "node"),
-      said<Watts>(power["rack_mean_w"]), said<Watts>(power["rack_peak_w"]),
-      power["swing_w"].number() > 0
-          ? fmt::format(" The IT load swings by {} within a step.", said<Watts>(power["swing_w"]))
-          : ""));
+      words::banded_draw(run, "rack_mean"), said<Watts>(power["rack_peak_w"]),
+      phrase(" A cap of {}.", words::power_cap(run))));
   const Html rack = power_plot(run, "rack_w", "The first rack",
                                {{"nameplate", power["rack_nameplate_w"].number()}}, rack_limit);
   out += rack;
@@ -151,44 +93,34 @@ Html power_section(const Field& run, const Exhibits& exhibits) {
         shortened ? fmt::format(" The step is shortened to {} microbatches.", whole(simulated))
                   : ""));
   }
+  out += titled("The IT load's largest change, from one mean to the next", headed_table(words::swing_rows(run), "lrrr"));
+  if (!power["swings"] && power["swing_w"].number() > 0)
+    out += paragraph(fmt::format("The IT load swings by {} within a step, however briefly.", said<Watts>(power["swing_w"])));
+  if (const std::string smoothed = words::smoothing(run); !smoothed.empty()) out += paragraph(smoothed);
   return out + subheading("The site's mean draw") + site_parts(run);
 }
 
-Html racks_section(const Field& run, const Exhibits& exhibits) {
-  const std::optional<Inventory>& inventory = exhibits.inventory;
-  if (!inventory || !exhibits.facility) return {};
-  const std::vector<RackKind> kinds = kinds_of_rack(*inventory);
-  // The commonest, in the order in which they stand.
-  std::vector<const RackKind*> drawn;
-  drawn.reserve(kinds.size());
-  for (const RackKind& kind : kinds) drawn.push_back(&kind);
-  std::stable_sort(drawn.begin() + 1, drawn.end(),
-                   [](const RackKind* a, const RackKind* b) { return a->racks > b->racks; });
-  drawn.resize(std::min(drawn.size(), kMostRacksDrawn));
-  std::sort(drawn.begin(), drawn.end());
-
-  Html racks;
-  std::array<bool, kColours> used{};
-  int left_out = inventory->racks();
-  for (const RackKind* kind : drawn) {
-    racks += elevation(*kind, *inventory, exhibits.facility->rack_units);
-    left_out -= kind->racks;
-    for (const auto& held : kind->contents)
-      used.at(series_of(inventory->items[held.first].subsystem)) = true;
+Html supply_section(const Field& run) {
+  if (!run["electrical"]) return {};
+  Table racks{{"Racks", "Zone", "Cooling", "Each holds", "Provisioned", "Limit", "Circuits", "A phase"}, "rlllrrrr"};
+  const std::vector<Field> list = run["racks.list"].items();
+  for (const Field& rack : std::span(list).first(std::min(list.size(), kMostRacksListed))) {
+    std::vector<std::string> holds;
+    for (const Field& line : rack["holds"].items()) holds.push_back(line.text());
+    racks.rows.push_back({whole(rack["count"]), run["scenario.zone"] ? rack["zone"].text() : "",
+                          rack["cooling"].text(), listed(holds), said<Watts>(rack["provisioned_w"]),
+                          said<Watts>(rack["limit_w"]), whole(rack["circuits"]),
+                          words::plain(rack["phase_a"]) + " A"});
   }
-  Html keys;
-  for (int series = 0; series < kColours; ++series) {
-    if (used.at(series)) keys += swatch(series, kRackSeries.at(series));
-  }
-  const Field summary = run["racks"];
-  return paragraph(fmt::format("{} in all. A compute rack holds {}, limited by {}.",
-                               figure::counted(inventory->racks(), "rack"),
-                               figure::counted(inventory->compute.each, "node"),
-                               summary["limited_by"].text())) +
-         markup("<figure>\n{}<div class=\"racks\">\n{}</div>\n</figure>\n", legend(keys), racks) +
-         (left_out > 0 ? note(fmt::format("Not drawn: {} of other mixes.",
-                                          figure::counted(left_out, "rack")))
-                       : Html{});
+  const double cdus = run["racks.cdus"].number();
+  return paragraph(fmt::format("The compute racks have {}. With a feed lost, {}. The site has {}.{}",
+                               words::rack_circuits(run), words::feed_loss(run), words::site_feeds(run),
+                               cdus > 0 ? fmt::format(" The coolant takes {}, beside the racks.", figure::counted(cdus, "CDU")) : "")) +
+         headed_table(words::zone_rows(run), "llrrr") + draw(racks) +
+         note(fmt::format("Each figure is one rack's; the current is that of its busiest circuit{}.{} "
+                          "An export as circuits lists every circuit.",
+                          run["racks.feeds"].number() > 1 ? ", with a feed lost" : "",
+                          list.size() > kMostRacksListed ? fmt::format(" Not shown: {} more.", figure::counted(static_cast<double>(list.size() - kMostRacksListed), "row")) : ""));
 }
 
 }  // namespace rackcast::html

@@ -54,6 +54,7 @@ void add_run(Outline& outline, const Field& run, const std::string& whose = "") 
       [=](const Exhibits& exhibits) { return power_section(run, exhibits); });
   add(outline, "racks", "Rack elevations",
       [=](const Exhibits& exhibits) { return racks_section(run, exhibits); });
+  add(outline, "supply", "Zones and circuits", [=] { return supply_section(run); });
   add(outline, "fabric", "The fabric and its busy links", [=] { return fabric_and_links(run); });
   add(outline, "bill", "Bill of materials", [=] { return bill_of_materials(run); });
   add(outline, "cost", "Cost over the years", [=] { return cost_over_years(run); });

@@ -20,6 +20,9 @@ Html upgrades(const Field& run);
 
 // hall_sections.cpp
 Html power_section(const Field& run, const Exhibits& exhibits);
+Html supply_section(const Field& run);
+
+// rack_elevations.cpp
 Html racks_section(const Field& run, const Exhibits& exhibits);
 
 // fabric_section.cpp

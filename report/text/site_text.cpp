@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "report/hall_words.h"
 #include "report/records.h"
 #include "report/text/columns.h"
 #include "report/text/text.h"
@@ -51,6 +52,17 @@ std::string power_evidence(const Field& run) {
       {fmt::format("cooling and losses (PUE {:g})", pue),
        figure::of(Watts{power["facility_mean_w"].number() - power["it_mean_w"].number()})});
   return "\nThe site's mean draw\n" + figure::columns(rows, "lr") + sparkline(power, pue);
+}
+
+std::string hall_evidence(const Field& run) {
+  std::string out;
+  if (const figure::Rows swings = words::swing_rows(run); !swings.empty()) {
+    out += "\nThe IT load's largest change, from one mean to the next\n" + figure::columns(swings, "lrrr");
+  }
+  out += words::phrase("  {}\n", words::smoothing(run));
+  if (const figure::Rows zones = words::zone_rows(run); !zones.empty())
+    out += "\nThe hall\n" + figure::columns(zones, "llrrr");
+  return out;
 }
 
 std::string or_quoted(const std::string& basis) { return basis.empty() ? "quoted" : basis; }
@@ -105,12 +117,14 @@ figure::Rows site_verdict_rows(const Field& run) {
   const auto power = [&](const char* key) { return said<Watts>(run["power"][key]); };
   const Field racks = run["racks"];
   const Field cost = run["cost"];
+  const std::string band = run["power.rack_mean_low_w"] ? fmt::format(" ({} to {})", power("rack_mean_low_w"), power("rack_mean_high_w")) : "";
   figure::Rows rows{
-      {"Rack", fmt::format("{} mean, {} peak, {} nameplate ({}, limited by {})",
-                           power("rack_mean_w"), power("rack_peak_w"), power("rack_nameplate_w"),
+      {"Rack", fmt::format("{} mean{}, {} peak, {} nameplate ({}, limited by {})",
+                           power("rack_mean_w"), band, power("rack_peak_w"), power("rack_nameplate_w"),
                            counted(racks["nodes_per_rack"], "node"), racks["limited_by"].text())},
       {"Site", fmt::format("{} mean, {} to provision, in {}", power("facility_mean_w"),
                            power("facility_provisioned_w"), counted(racks["total"], "rack"))}};
+  if (const std::string cap = words::power_cap(run); !cap.empty()) rows.push_back({"Power cap", cap});
   if (const Field whole = run["training"]; whole["days"]) {
     rows.push_back(
         {"Whole run", fmt::format("{} {}s in {} ({}), {} goodput, {}", words::count(whole["work"]),
@@ -132,7 +146,7 @@ figure::Rows site_verdict_rows(const Field& run) {
 }
 
 std::string render_site_evidence(const Field& run) {
-  return power_evidence(run) + cost_evidence(run);
+  return power_evidence(run) + hall_evidence(run) + cost_evidence(run);
 }
 
 figure::Rows site_detail_rows(const Field& run) {
@@ -140,15 +154,15 @@ figure::Rows site_detail_rows(const Field& run) {
   const Field racks = run["racks"];
   const Field storage = run["storage"];
   figure::Rows rows{
-      {"Power", fmt::format("{} a GPU; {} a node, {} at its peak; the IT load swings by {}",
-                            power("gpu_mean_w"), power("node_mean_w"), power("node_peak_w"),
-                            power("swing_w"))},
+      {"Power", fmt::format("{} a GPU; {} a node, {} at its peak",
+                            words::banded_draw(run, "gpu_mean"), words::banded_draw(run, "node_mean"), power("node_peak_w"))},
       {"Racks",
-       fmt::format("{} compute, {} network, {} storage and management{}", racks["compute"].text(),
+       fmt::format("{} compute, {} network, {} storage and management{}{}", racks["compute"].text(),
                    racks["network"].text(), racks["storage"].text(),
                    racks["existing"].number() > 0
                        ? fmt::format(", {} existing", racks["existing"].text())
-                       : "")},
+                       : "",
+                   racks["cdus"] && racks["cdus"].number() > 0 ? "; " + counted(racks["cdus"], "CDU") : "")},
       {"Each needs",
        fmt::format(
            "{} of {}; {} m3/s of air{}", counted(racks["feeds"], "feed"),
@@ -161,6 +175,11 @@ figure::Rows site_detail_rows(const Field& run) {
                    terabytes(storage["capacity_bytes"]),
                    said<Bandwidth>(storage["read_bytes_per_s"]),
                    said<Bandwidth>(storage["write_bytes_per_s"]))}};
+  if (run["electrical"]) {
+    rows.insert(rows.end() - 1, {{"Circuits", words::rack_circuits(run)},
+                                 {"Feed lost", words::feed_loss(run)},
+                                 {"Supply", words::site_feeds(run)}});
+  }
   if (!run["training"]) return rows;
   const Field checkpoint = run["checkpoint"];
   rows.push_back(

@@ -38,6 +38,7 @@ struct Exhibits {
   std::vector<Memory> stage_memories;
   std::optional<Inventory> inventory;
   std::optional<Facility> facility;
+  std::optional<Node> node;
 
   std::vector<std::vector<Assumption>> assumptions;  // of each run whose sources it gives
   Reproduction reproduction;

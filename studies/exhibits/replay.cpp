@@ -96,7 +96,15 @@ std::vector<Memory> Replay::stage_memories() const {
 std::optional<Inventory> Replay::inventory() const {
   if (!scenario_ || !run_["racks"]) return std::nullopt;
   const Watts each{run_["racks.heat_w"].number() / run_["racks.nodes_per_rack"].number()};
-  Inventory again = take_inventory(scenario_->cluster, scenario_->facility, each);
+  Facility facility = scenario_->facility;
+  if (!run_["racks.list"] || run_["racks.list"].items().empty()) {
+    // Release 0.1 packed switches without their optics, and up to a liquid-cooled rack's power.
+    facility.air_cooling = {};
+    for (Equipment& part : facility.kit.values) {
+      if (part.rack_units == 0) part.max_power = {};
+    }
+  }
+  Inventory again = take_inventory(scenario_->cluster, facility, each);
   if (!agrees(again.racks(), run_["racks.total"])) return std::nullopt;
   return again;
 }

@@ -264,7 +264,7 @@ std::string accuracy_page(const Refit& refit, const LeftOut& left_out,
       "\nThe errors of two runs of one model under one stack have a correlation of {:.2f} on one "
       "GPU\narchitecture, and {:.2f} on two. `compare` judges a difference by these.\n",
       shared.same_architecture, shared.other_architecture);
-  out += other_workloads(refit);
+  out += other_workloads(refit) + power_accuracy(refit, measurements);
   out += "\n## By source\n\n" + by_group("Source", fitted, blind, &MeasuredRun::source);
   out += "\n## By GPU\n\n" + by_group("GPU", fitted, blind, [](const MeasuredRun& run) {
            return run.scenario ? run.scenario->cluster.gpu.preset : "";

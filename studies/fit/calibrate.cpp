@@ -12,6 +12,7 @@
 #include "studies/fit/teams.h"
 #include "studies/run/run.h"
 #include "text/setting.h"
+#include "workloads/measured_power.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -94,6 +95,7 @@ Calibration fit_runs(Calibration calibration, const std::vector<MeasuredRun>& ru
         weight * (with_failures.contains(run.family) ? 1 : kOneSidedVerdictWeight);
     Observations own;
     const bool timed = workload_for(scenario->job).observe(run, *scenario, {weight, verdict}, own);
+    observe_power(run, *scenario, weight, own);
     for (Observation& step : own[Evidence::kStepTimes]) step.weight = step_weights.at(run.source());
     for (const Evidence evidence : all_of_enum<Evidence>()) {
       for (Observation& observation : own[evidence])

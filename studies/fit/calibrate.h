@@ -25,6 +25,17 @@ struct MeasuredCollective {
   Seconds predicted(const Scenario& with) const;
 };
 
+// A job's speed under a power cap, relative to that under a higher one.
+struct MeasuredCap {
+  std::string table;  // its GPU and its workload
+  std::string team;
+  Scenario scenario;  // under the higher cap
+  Watts cap;
+  double relative = 1;
+
+  double predicted(const Scenario& with) const;
+};
+
 struct Measurements {
   std::vector<MeasuredKernel> streams;
   std::vector<MeasuredKernel> matmuls;
@@ -34,6 +45,8 @@ struct Measurements {
   std::vector<MeasuredRun> vision = {};
   std::vector<MeasuredRun> serving = {};
   std::vector<MeasuredRun> rl = {};
+  std::vector<MeasuredRun> power = {};
+  std::vector<MeasuredCap> caps = {};
 };
 
 // Fits the kernels and the links. `estimates` has no fitted values.

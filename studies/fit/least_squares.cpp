@@ -21,6 +21,8 @@ constexpr double kFaultyLoss = 4;
 constexpr double kProbe = 0.01;
 // Likewise where requests are played, since any change reorders their events.
 constexpr double kRequestProbe = 0.12;
+// And for draws, some of which come from requests.
+constexpr double kPowerProbe = 0.04;
 // Derivatives smaller than this are recomputed only every third iteration.
 constexpr double kSmallSlope = 0.02;
 // Scales a family's drift. A family lies nearer to the root than its members lie to it, so that one
@@ -89,7 +91,8 @@ class Fit {
       // A correct OOM verdict has zero slopes now but may turn wrong later, so they are kept.
       if (evidence == Evidence::kMemory && residuals_[i] == 0) return;
       // So may a collective turn to another algorithm.
-      if (evidence == Evidence::kCollectives) return;
+      // And a GPU at its limit may fall below it.
+      if (evidence == Evidence::kCollectives || evidence == Evidence::kPower) return;
       std::erase_if(slopes_[i], [](const Slope& slope) { return slope.value == 0; });
     });
     for (std::size_t i = 0; i < observations_.size(); ++i) {
@@ -105,8 +108,8 @@ class Fit {
 
   void solve() {
     if (unknowns_.empty()) return;
-    const Eigen::VectorXd best = descend(
-        Eigen::Map<Eigen::VectorXd>(start_.data(), std::ssize(start_)), options_.iterations, true);
+    const Eigen::VectorXd start = Eigen::Map<Eigen::VectorXd>(start_.data(), std::ssize(start_));
+    const Eigen::VectorXd best = descend(start, options_.iterations, true);
     store(best, calibration_);
     if (options_.without == nullptr) return;
     // Each of these starts from the optimum, and keeps the derivatives that were taken there.
@@ -118,6 +121,13 @@ class Fit {
       const auto is_own = [&name = team](const Observation& o) { return o.team == name; };
       residuals_ = at_best;
       left_out_ = team;
+      if (evidence_ == Evidence::kPower) {
+        // Its few rows are cheap enough to fit afresh.
+        evaluate(start);
+        each_observation([&](std::size_t i) { differentiate(i, 0); });
+        store(descend(start, options_.iterations, true), calibration);
+        continue;
+      }
       store(
           std::none_of(observations_.begin(), observations_.end(), is_own)
               ? best
@@ -249,7 +259,9 @@ class Fit {
     Observation& observation = observations_[i];
     const auto& measure = observation.rough ? observation.rough : observation.residual;
     const double here = observation.rough ? measure(observation.scenario) : residuals_[i];
-    const double probe = evidence_ >= Evidence::kServing ? kRequestProbe : kProbe;
+    const double probe = evidence_ == Evidence::kPower      ? kPowerProbe
+                         : evidence_ >= Evidence::kServing ? kRequestProbe
+                                                           : kProbe;
     for (Slope& slope : slopes_[i]) {
       if (std::abs(slope.value) < least) continue;
       double& value = slope.constant->in(observation.scenario);

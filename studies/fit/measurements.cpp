@@ -4,6 +4,7 @@
 
 #include "models/parallel/algorithms.h"
 #include "scenario/reader.h"
+#include "studies/fit/power_fit.h"
 #include "studies/validate/run_table.h"
 #include "text/codecs.h"
 #include "text/csv.h"
@@ -234,6 +235,15 @@ Measurements read_measurements(const std::filesystem::path& folder) {
     if (run.source() == "sglcookbook") run.served[Latency::kTtft] = run.median_ttft = std::nullopt;
     serving.push_back(std::move(run));
   }
+  std::vector<MeasuredRun> power = if_there("power-serving.csv");
+  for (MeasuredRun& run : if_there("power-training.csv")) power.push_back(std::move(run));
+  for (MeasuredRun& run : power) {
+    // These tables have no column for it.
+    if (!run.scenario || run.notes.find("water-cooled") == std::string::npos) continue;
+    Cluster& cluster = run.scenario->cluster;
+    cluster.node.cooling = Cooling::kLiquid;
+    cluster.node.idle_power = usual_idle_power(cluster.node, cluster.gpu);
+  }
   return {read_streams(folder / "memory_bandwidth.csv"),
           read_matmuls(folder / "gemm.csv"),
           read_attention(folder / "attention.csv"),
@@ -241,7 +251,9 @@ Measurements read_measurements(const std::filesystem::path& folder) {
           std::move(runs),
           if_there("vision.csv"),
           std::move(serving),
-          if_there("rl.csv")};
+          if_there("rl.csv"),
+          std::move(power),
+          read_caps(folder)};
 }
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 #include "studies/fit/bands.h"
 #include "studies/fit/left_out_links.h"
 #include "studies/fit/other_fits.h"
+#include "studies/fit/power_fit.h"
 #include "studies/fit/scorecard.h"
 #include "studies/fit/teams.h"
 
@@ -85,7 +86,9 @@ Refit refit(Calibration estimates, const Measurements& measurements, const Refit
   estimates.fitted.clear();
   estimates.runs.clear();
   estimates.most_gpus = estimates.longest_sequence = 0;
-  const Calibration hardware = fit_hardware(estimates, measurements, options.jobs);
+  Calibration hardware = fit_hardware(estimates, measurements, options.jobs);
+  // The clock follows from the draw, so every time depends on these.
+  const Blind blind_power = fit_power(measurements, options, hardware);
 
   Refit result;
   Calibration& all = result.calibration;
@@ -118,6 +121,7 @@ Refit refit(Calibration estimates, const Measurements& measurements, const Refit
       if (score.within_band > 0) all.left_out[name + ".within_band"] = score.within_band;
     }
   }
+  result.power = judge_power(measurements, blind_power, options, all);
   result.fitted = validate_with(result.calibration, measurements.runs, options.jobs);
   return result;
 }

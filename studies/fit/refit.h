@@ -26,6 +26,13 @@ struct OtherFit {
   Validation left_out;
 };
 
+struct PowerFit {
+  OtherFit draws;
+  // Predicted less measured speed, for each of the measured caps.
+  std::vector<double> fitted_cap_errors;
+  std::vector<double> left_out_cap_errors;
+};
+
 struct Refit {
   Calibration calibration;
   Validation fitted;
@@ -33,6 +40,7 @@ struct Refit {
   OtherFit vision = {};
   OtherFit serving = {};
   OtherFit rl = {};
+  PowerFit power = {};
 };
 
 struct RefitOptions {

@@ -35,4 +35,7 @@ Scorecard scorecard_of(const Validation& validation);
 std::vector<std::pair<std::string, GroupScore>> other_scores(const Validation& serving,
                                                              const Validation& rl);
 
+// Of a GPU's mean draw, and of a node's at the wall.
+std::vector<std::pair<std::string, GroupScore>> power_scores(const Validation& validation);
+
 }  // namespace rackcast

@@ -49,8 +49,9 @@ Described with_candidate(const Document& base, const Entry& candidate) {
       own.entries.erase("name");
       // The plan's [facility] overrides the offer's.
       std::erase_if(own.entries, [&](const auto& entry) {
-        return entry.first.starts_with("facility.") && base.has(entry.first);
+        return among(entry.first, {"facility.", "electrical."}) && base.has(entry.first);
       });
+      if (base.has_table("zone")) own.erase_table("zone");
       overlay(described.document, own);
       return described;
     }
@@ -170,11 +171,13 @@ Plan plan_for(const ScenarioSpec& spec, const Work& work) {
   Document own = without_node(document);
   own.entries.erase("plan.candidates");
   std::erase_if(own.entries, [](const auto& entry) {
-    return !among(entry.first, {"plan.", "facility.", "cost."});
+    return !among(entry.first, {"plan.", "facility.", "zone.", "cost."});
   });
   set_key(own, "node.preset", {std::string(kUsualNodes.front())});
   const Scenario site = sized(ScenarioSpec(own), 1).resolve({.needs_job = false});
+  const std::vector<Zone> zones = wanted.facility.zones;
   wanted.facility = site.facility;
+  if (wanted.facility.zones.empty()) wanted.facility.zones = zones;
   wanted.facility.rack_power = rack_power;
   wanted.costs = site.costs;
 

@@ -6,6 +6,7 @@
 #include <bit>
 #include <limits>
 
+#include "models/facility/power_caps.h"
 #include "models/hardware/power.h"
 #include "models/parallel/ranks.h"
 #include "workloads/registry.h"
@@ -18,11 +19,40 @@ constexpr int kCountsInDoubling = 8;
 constexpr int kFewDomains = 8;
 constexpr std::array kOversubscriptions{0, 2, 3};
 constexpr std::array kCaps{0.85, 0.7, 0.55};  // of the GPU's limit
+constexpr double kDeepestCap = 0.4;
 
 int packed_nodes(const Scenario& scenario) {
   const Node& node = scenario.cluster.node;
   return ceil_div(scenario.job.training.gpus, node.domain_gpus()) *
          ceil_div(node.domain_gpus(), node.gpus);
+}
+
+bool counts_zone_racks(const Facility& facility) {
+  return std::any_of(facility.zones.begin(), facility.zones.end(),
+                     [](const Zone& zone) { return zone.racks > 0; });
+}
+
+// The highest caps under which the cluster just fits the site's supply, and under which a rack holds
+// more nodes, where racks are scarce.
+std::vector<int> fitting_caps(const Scenario& scenario) {
+  const Facility& facility = scenario.facility;
+  const Cluster& cluster = scenario.cluster;
+  const bool scarce = facility.racks > 0 || counts_zone_racks(facility);
+  if (facility.provision != Provision::kPeak ||
+      (!scarce && facility.power <= Watts{} && facility.it_power <= Watts{}))
+    return {};
+  const Inventory inventory = take_inventory(cluster, facility, node_budget(cluster, facility));
+  std::vector<std::optional<Watts>> caps{cap_for_supply(cluster, facility, inventory)};
+  if (scarce && inventory.compute.limited_by != RackLimit::kDesign) {
+    for (const int more : {1, 2})
+      caps.push_back(cap_for(cluster, inventory.groups.front().limit / (inventory.compute.each + more)));
+  }
+  std::vector<int> watts;
+  for (const std::optional<Watts>& cap : caps) {
+    if (cap && *cap < cluster.gpu.power_limit && *cap >= cluster.gpu.rated_power * kDeepestCap)
+      watts.push_back(static_cast<int>(cap->value));
+  }
+  return watts;
 }
 
 std::vector<int> ladder(int most, const Training& training) {
@@ -52,7 +82,9 @@ ConstraintValues limits_of(const Scenario& scenario) {
   if (scenario.goal.budget) limits[Constraint::kCapital] = *scenario.goal.budget;
   if (facility.power > Watts{}) limits[Constraint::kSitePower] = facility.power.value;
   if (facility.racks > 0) limits[Constraint::kRacks] = facility.racks;
-  limits[Constraint::kRackPower] = facility.rack_power.value;
+  if (facility.it_power > Watts{}) limits[Constraint::kItPower] = facility.it_power.value;
+  if (facility.zones.empty()) limits[Constraint::kRackPower] = facility.rack_power.value;
+  if (counts_zone_racks(facility)) limits[Constraint::kZones] = 1;
   return limits;
 }
 
@@ -64,17 +96,22 @@ double overrun(const ConstraintValues& figures, const ConstraintValues& limits) 
   return most;
 }
 
-std::vector<Design> variants_of(const Design& base, const PlanCandidate& candidate,
-                                const Scenario& scenario) {
-  const Gpu& gpu = scenario.cluster.gpu;
-  if (workload_for(scenario.job).is_service()) return {base};
-  std::vector<int> caps{0};
+std::vector<int> usual_caps(const Gpu& gpu) {
+  std::vector<int> caps;
   for (const double share : kCaps) {
     const int watts = 5 * static_cast<int>(std::lround(gpu.power_limit.value * share / 5));
-    if (candidate.chooses_cap && Watts{1.0 * watts} >= lowest_power_limit(gpu) &&
-        watts != caps.back())
+    if (Watts{1.0 * watts} >= std::max(lowest_power_limit(gpu), gpu.power_floor) &&
+        (caps.empty() || watts != caps.back()))
       caps.push_back(watts);
   }
+  return caps;
+}
+
+std::vector<Design> variants_of(const Design& base, const PlanCandidate& candidate,
+                                const Scenario& scenario) {
+  if (workload_for(scenario.job).is_service()) return {base};
+  std::vector<int> caps = candidate.chooses_cap ? usual_caps(scenario.cluster.gpu) : std::vector<int>{};
+  caps.insert(caps.begin(), 0);
   const bool oversubscribes = candidate.chooses_taper && fabric_shape(scenario.cluster).tiers > 1;
   const bool packs = base.gpus > 0 && scenario.job.training.copies == 1 &&
                      scenario.cluster.node.domain_gpus() > kLargestFilledDomain &&
@@ -85,6 +122,16 @@ std::vector<Design> variants_of(const Design& base, const PlanCandidate& candida
       if (ratio > 0 && !oversubscribes) break;
       designs.push_back({base.offering, base.nodes, base.gpus, ratio, cap});
       if (packs) designs.push_back({base.offering, base.nodes, base.gpus, ratio, cap, true});
+    }
+  }
+  for (std::size_t i = 0, count = designs.size(); candidate.chooses_cap && i < count; ++i) {
+    if (designs[i].cap_watts > 0) break;
+    for (const int cap : fitting_caps(varied(scenario, designs[i]))) {
+      Design fitted = designs[i];
+      fitted.cap_watts = cap;
+      if (Watts{1.0 * cap} >= scenario.cluster.gpu.power_floor &&
+          std::find(designs.begin(), designs.end(), fitted) == designs.end())
+        designs.push_back(fitted);
     }
   }
   return designs;
@@ -102,20 +149,22 @@ Scenario varied(Scenario scenario, const Design& design) {
 
 Trial appraise(const Design& design, const Scenario& scenario, const Step& step, double usd_rate) {
   Trial trial{design, scenario, step, {}, {}, true};
-  Scenario unlimited = scenario;
-  unlimited.facility.power = {};
-  unlimited.facility.racks = 0;
-  Site site = plan_site(unlimited, step);
+  Site site = plan_site(scenario, step);
   const Cluster& cluster = scenario.cluster;
   const int together = std::max(nodes_together(cluster.node, cluster.nodes),
                                 std::min(scenario.facility.nodes_per_rack, cluster.nodes));
   const Watts least_rack = site.rack_provisioned / site.inventory.compute.each * together /
                            (1 - scenario.facility.headroom);
-  if (least_rack > scenario.facility.rack_power) {
+  if (scenario.facility.zones.empty() && least_rack > scenario.facility.rack_power) {
+    Scenario unlimited = scenario;
     unlimited.facility.rack_power = least_rack;
     site = plan_site(unlimited, step);
   }
-  if (!site.obstacles.empty()) trial.obstacle = site.obstacles.front();
+  // These are limits that the figures are held against.
+  std::erase_if(site.issues, [](const Issue& issue) {
+    return issue.severity != Severity::kObstacle || among(issue.code, {"too_few_racks", "site_power", "it_power"});
+  });
+  if (!site.issues.empty()) trial.obstacle = site.issues.front().message;
   const double exchange = usd_rate / scenario.costs.usd_rate;
   ConstraintValues& figures = trial.figures;
   if (site.run) {
@@ -127,6 +176,8 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
       scenario.costs.gpu_hour ? figures[Constraint::kCost] : site.bill.capex * exchange;
   figures[Constraint::kSitePower] =
       site.facility_provisioned.value / (1 - scenario.facility.headroom);
+  figures[Constraint::kItPower] = figures[Constraint::kSitePower] / scenario.facility.pue;
+  figures[Constraint::kZones] = site.inventory.zone_use();
   figures[Constraint::kRacks] = site.inventory.racks();
   figures[Constraint::kRackPower] = least_rack.value;
   return trial;

@@ -37,12 +37,12 @@ struct Design {
   auto operator<=>(const Design&) const = default;
 };
 
-enum class Constraint { kElapsed, kCost, kEnergy, kCapital, kSitePower, kRacks, kRackPower };
-constexpr Names<7> names(Constraint /*unused*/) {
-  return {"time", "cost", "energy", "capital", "site_power", "racks", "rack_power"};
+enum class Constraint { kElapsed, kCost, kEnergy, kCapital, kSitePower, kRacks, kRackPower, kItPower, kZones };
+constexpr Names<9> names(Constraint /*unused*/) {
+  return {"time", "cost", "energy", "capital", "site_power", "racks", "rack_power", "it_power", "zones"};
 }
-// In seconds, the plan's currency, joules, watts and racks; the last is the least power that a rack
-// must supply. As a limit, infinity means none. For a served model the time is TPOT, and the cost
+// In seconds, the plan's currency, joules, watts and racks. kRackPower is the least power that a rack
+// must supply, and kZones the share of its racks that the fullest zone has taken. As a limit, infinity means none. For a served model the time is TPOT, and the cost
 // and the energy are for a million tokens.
 using ConstraintValues = EnumArray<Constraint, double>;
 
@@ -69,6 +69,8 @@ struct Trial {
 // base design, as Design::plain() gives, has none of those.
 std::vector<Design> variants_of(const Design& base, const PlanCandidate& candidate,
                                 const Scenario& scenario);
+// The caps that a plan tries on any cluster, deepest last, in watts.
+std::vector<int> usual_caps(const Gpu& gpu);
 Scenario varied(Scenario scenario, const Design& design);
 
 // Simulates a design at its best layout. `usd_rate` is that of the plan's currency.

@@ -106,6 +106,7 @@ void declare_plan(const Metrics<Plan>& plan) {
   limit("deadline_days", Constraint::kElapsed, kDay.value);
   limit("budget", Constraint::kCapital, 1);
   limit("facility_w", Constraint::kSitePower, 1);
+  limit("it_w", Constraint::kItPower, 1);
   limit("racks", Constraint::kRacks, 1);
   limit("rack_w", Constraint::kRackPower, 1);
   plan("tried", &Plan::tried, "Designs");

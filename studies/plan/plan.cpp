@@ -45,6 +45,10 @@ std::string racks_text(double figure, const Costs& /*costs*/) {
   return figure::counted(figure, "rack");
 }
 
+std::string zones_text(double figure, const Costs& /*costs*/) {
+  return figure::percent(figure) + " of the fullest zone";
+}
+
 constexpr EnumArray<Constraint, ConstraintWords> kConstraints{{{
     {"plan.deadline", "past the deadline", quantity_text<Seconds>},
     {"", "", money_text},
@@ -53,6 +57,8 @@ constexpr EnumArray<Constraint, ConstraintWords> kConstraints{{{
     {"facility.power", "over the site's power", quantity_text<Watts>},
     {"facility.racks", "more than the hall has", racks_text},
     {"facility.rack_power", "more than a rack gives", quantity_text<Watts>},
+    {"facility.it_power", "over the hall's IT power", quantity_text<Watts>},
+    {"zone.racks", "more than it has", zones_text},
 }}};
 
 // The Pareto frontier of cost and time, cheapest first, thinned to a few designs. `keep` is not
@@ -143,6 +149,7 @@ std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
     if (design) designs.push_back(*design);
   }
   const Design base = own.plain();
+  if (!planner.trials().contains(base)) return designs;  // a capped service has a size of its own
   bool other_cap = false;
   for (const Design& design :
        variants_of(base, candidate, planner.trials().at(base).scenario.value())) {

@@ -30,12 +30,15 @@ ConstraintValues best_case(const Trial& base) {
   figures[Constraint::kCapital] *= 0.85;
   figures[Constraint::kEnergy] *= 0.6;
   figures[Constraint::kSitePower] *= by_peak ? 0.5 : 0.9;
+  figures[Constraint::kItPower] *= by_peak ? 0.5 : 0.9;
   figures[Constraint::kRacks] *= by_peak ? 0.3 : 0.6;
+  figures[Constraint::kZones] *= by_peak ? 0.3 : 0.6;
   figures[Constraint::kRackPower] *= by_peak ? 0.5 : 1;
 
   const double used = 1.0 * scenario.job.training.gpus / scenario.cluster.installed_gpus();
   for (const Constraint constraint :
-       {Constraint::kCost, Constraint::kCapital, Constraint::kSitePower, Constraint::kRacks})
+       {Constraint::kCost, Constraint::kCapital, Constraint::kSitePower, Constraint::kRacks,
+        Constraint::kItPower, Constraint::kZones})
     figures[constraint] *= used;
   return figures;
 }
@@ -128,13 +131,18 @@ void Planner::guess_variants(std::vector<Design> base) {
       [&](std::size_t i, const Work& /*own*/) {
         const Trial& trial = trials_.at(base[i]);
         const Scenario& base_scenario = trial.scenario.value();
-        Step step = trial.step.value();
+        std::map<int, Step> steps{{0, trial.step.value()}};  // by cap
         for (const Design& design :
              variants_of(base[i], candidates_[base[i].offering], base_scenario)) {
           if (design == base[i]) continue;
           const Scenario scenario = varied(base_scenario, design);
-          if (design.taper == 0 && !design.packed)
-            step = step_in(workload_for(scenario.job).simulate(scenario.job, scenario.cluster, {}));
+          const auto [known, fresh] = steps.try_emplace(design.cap_watts);
+          Step& step = known->second;
+          if (fresh) {
+            Design capped = base[i];
+            capped.cap_watts = design.cap_watts;
+            step = step_in(workload_for(scenario.job).simulate(scenario.job, varied(base_scenario, capped).cluster, {}));
+          }
           step.ranks_per_island = design.packed ? scenario.cluster.node.domain_gpus()
                                                 : trial.step.value().ranks_per_island;
           const Trial guess = appraise(design, scenario, step, usd_rate_);

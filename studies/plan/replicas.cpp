@@ -1,6 +1,7 @@
 
 #include <fmt/format.h>
 
+#include <limits>
 #include <utility>
 
 #include "sim/parallel_for.h"
@@ -32,8 +33,8 @@ Trial trial_of_pools(Design design, Scenario pools, const PlanCandidate& candida
       throw Infeasible(fmt::format("the load takes {} nodes, and the quote is for {}", design.nodes,
                                    candidate.only_nodes));
     }
-    Scenario scenario =
-        candidate.on(design.nodes = std::max(design.nodes, candidate.only_nodes), 0);
+    design.nodes = std::max(design.nodes, candidate.only_nodes);
+    Scenario scenario = varied(candidate.on(design.nodes, 0), design);
     service.copy_pools(pools.job, scenario);
     design.gpus = busy_gpus(scenario);
     const Result result = run(scenario, {.bottlenecks = false, .advice = false});
@@ -78,6 +79,24 @@ std::vector<Trial> sizes_for(const Design& design, const Scenario& layout,
   return trials;
 }
 
+// Where the hall is too small and provisions by the peak, caps are tried until one fits.
+std::vector<Trial> sizes_and_caps(Design design, const Scenario& layout,
+                                  const PlanCandidate& candidate, double usd_rate) {
+  std::vector<Trial> trials = sizes_for(design, layout, candidate, usd_rate);
+  if (!candidate.chooses_cap || layout.facility.provision != Provision::kPeak) return trials;
+  ConstraintValues hall = limits_of(layout);
+  hall[Constraint::kCapital] = std::numeric_limits<double>::infinity();
+  std::size_t last = 0;
+  for (const int cap : usual_caps(layout.cluster.gpu)) {
+    if (!trials[last].works() || trials[last].meets(hall)) break;
+    last = trials.size();
+    design.cap_watts = cap;
+    for (Trial& trial : sizes_for(design, varied(layout, design), candidate, usd_rate))
+      trials.push_back(std::move(trial));
+  }
+  return trials;
+}
+
 }  // namespace
 
 std::vector<Trial> replica_trials(const PlanCandidate& candidate, std::size_t index,
@@ -102,7 +121,7 @@ std::vector<Trial> replica_trials(const PlanCandidate& candidate, std::size_t in
   });
   std::vector<std::vector<Trial>> each(layouts.size());
   share_out(layouts.size(), work, "sizing each layout", [&](std::size_t i, const Work& /*own*/) {
-    each[i] = sizes_for({.offering = index, .layout = static_cast<int>(i)}, layouts[i], candidate,
+    each[i] = sizes_and_caps({.offering = index, .layout = static_cast<int>(i)}, layouts[i], candidate,
                         usd_rate);
   });
   std::vector<Trial> trials;

@@ -38,6 +38,11 @@ std::string found_verdict(const Plan& plan) {
       text_of(best, Constraint::kElapsed, plan), text_of(best, Constraint::kCost, plan),
       rented ? "" : fmt::format(", {} to buy", text_of(best, Constraint::kCapital, plan)),
       text_of(best, Constraint::kRacks, plan), text_of(best, Constraint::kSitePower, plan));
+  if (result.scenario.facility.provision == Provision::kPeak) {
+    out += fmt::format(" That holds for any job while each GPU is held to {:.0f} W{}.",
+                       result.scenario.cluster.board().power_limit.value,
+                       result.supply.cap_speed < 1 ? fmt::format(", which costs this one {} of its speed", figure::percent(1 - result.supply.cap_speed)) : "");
+  }
   const Trial* bargain = &best;
   for (const Trial& other : plan.chosen) {
     if (other.figures[plan.least] < best.figures[plan.least] * kAsGood &&

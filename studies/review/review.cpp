@@ -11,7 +11,9 @@ std::vector<Finding> review(const Result& result) {
   const JobProfile profile = profile_of(result);
   const JobFacts facts{result.scenario, profile};
   std::vector<Finding> findings = workload.review_layout(facts);
-  for (Finding& finding : review_site(result, *result.step)) findings.push_back(std::move(finding));
+  for (const auto part : {review_supply, review_site}) {
+    for (Finding& finding : part(result, *result.step)) findings.push_back(std::move(finding));
+  }
   for (Finding& finding : workload.review_hardware(facts)) findings.push_back(std::move(finding));
   for (Finding& finding : findings) choose_remedy(finding, result);
   return findings;

@@ -7,7 +7,9 @@ namespace rackcast {
 
 std::vector<Finding> review(const Result& result);
 
-// The part that is the same for every workload. A new check is one function and one line in a list.
+// The parts that are the same for every workload.
+// A new check is one function and one line in a list.
 std::vector<Finding> review_site(const Result& result, const Step& step);
+std::vector<Finding> review_supply(const Result& result, const Step& step);
 
 }  // namespace rackcast

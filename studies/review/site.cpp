@@ -2,6 +2,7 @@
 // against the same design fixed.
 #include <fmt/format.h>
 
+#include "models/hardware/wall_power.h"
 #include "models/rules.h"
 #include "studies/review/remedies.h"
 #include "studies/review/review.h"
@@ -22,6 +23,7 @@ using Found = std::optional<Finding>;
 // kNoSlowing counts as none.
 constexpr double kNotableGoodput = 0.02;
 constexpr double kNotableStranding = 0.2;
+constexpr double kNotableSpare = 0.1;
 constexpr double kNotableIdling = 0.05;
 constexpr double kNotableExtras = 0.35;
 constexpr double kNotableSlowing = 0.05;
@@ -98,26 +100,34 @@ Found slow_checkpoints(const Result& result, const Step& step) {
 Found stranded_power(const Result& result, const Step& step) {
   const Facility& facility = result.scenario.facility;
   const Packing& packing = result.site.inventory.compute;
-  const Watts supply = facility.rack_power * (1 - facility.headroom);
+  const RackGroup& rack = result.site.inventory.groups.front();
+  const Watts supply = rack.limit;
   const Watts stranded = supply - result.site.power.rack_peak;
   if (packing.racks < 2 || stranded < supply * kNotableStranding || result.scenario.costs.gpu_hour)
     return {};
 
+  const Watts worst = WallPower(result.scenario.cluster).worst(result.scenario.cluster.board().power_limit) * packing.each;
   Finding finding{
       "stranded_power",
       fmt::format("a rack peaks at {} of its {}", of(result.site.power.rack_peak), of(supply)),
       fmt::format("{} of supply unused, over {}", of(stranded * packing.racks),
                   counted(packing.racks, "rack")),
-      fmt::format("no denser packing saves a rack, so lease less: from this peak up to the nodes' "
-                  "nameplate, {}",
+      fmt::format("no denser packing saves a rack, so lease less: from {}, the most that any job draws, "
+                  "up to the nodes' nameplate, {}",
+                  of(worst),
                   of(result.site.power.rack_nameplate))};
+  // Another job may need what this one leaves.
+  const bool is_spare = supply - worst > supply * kNotableSpare;
   if (packing.limited_by != RackLimit::kPower || result.scenario.cluster.node.is_rack())
-    return finding;
+    return is_spare ? Found(finding) : std::nullopt;
   const Watts one_more =
       result.site.rack_provisioned / packing.each * (packing.each + 1) / (1 - facility.headroom);
   const std::array<Edit, 2> denser{
       [](Scenario& s) { s.facility.provision = Provision::kPeak; },
-      [&](Scenario& s) { s.facility.rack_power = Watts{100 * std::ceil(one_more.value / 100)}; }};
+      [&](Scenario& s) { 
+        (s.facility.zones.empty() ? s.facility.rack_power : s.facility.zones[rack.zone].rack_power) =
+            Watts{100 * std::ceil(one_more.value / 100)};
+      }};
   for (const Edit& edit : denser) {
     Scenario fixed = result.scenario;
     edit(fixed);
@@ -127,11 +137,14 @@ Found stranded_power(const Result& result, const Step& step) {
       continue;
     prescribe(finding, result, fixed, 1);  // the step does not depend on the racks
     finding.remedy =
-        fmt::format("{} packs {} to a rack and saves {}", keys_text(finding.set),
-                    counted(now.each, "node"), counted(packing.racks - now.racks, "rack"));
-    break;
+        fmt::format("{} packs {} to a rack and saves {}{}", keys_text(finding.set),
+                    counted(now.each, "node"), counted(packing.racks - now.racks, "rack"),
+                    fixed.facility.provision == Provision::kPeak
+                        ? fmt::format(", if each GPU is held to {:.0f} W", fixed.cluster.board().power_limit.value)
+                        : "");
+    return finding;
   }
-  return finding;
+  return is_spare ? Found(finding) : std::nullopt;
 }
 
 Found fabric_mismatch(const Result& result, const Step& step) {

@@ -10,6 +10,8 @@ const Schema<Result>& run_schema();
 
 // Its parts about the hall, the whole run and the bill.
 void declare_site_metrics(const Metrics<Result>& run);
+// Of those, the power, the racks and the circuits.
+void declare_hall_metrics(const Metrics<Result>& run);
 
 // The warnings, and then the obstacles.
 Issues ordered_issues(Issues issues);

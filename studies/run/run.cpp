@@ -140,6 +140,8 @@ Result run(const Scenario& scenario, const RunOptions& options) {
   time_both_tunings(result, profile.step->time);
   result.site = plan_site(placed, *profile.step);
   for (const Issue& issue : result.site.issues) add_issue(result, issue);
+  result.supply = supply_of(placed, *profile.step, result.site);
+  for (const Issue& issue : check_ramp(placed, result.supply)) add_issue(result, issue);
   check_step(result, *profile.step, options);
   if (options.bottlenecks.value_or(profile.engine == Engine::kFolded))
     result.bottlenecks = bottlenecks_of({placed, profile}, options.work.jobs);

@@ -5,6 +5,7 @@
 #include "models/serving/service.h"
 #include "studies/run/bottlenecks.h"
 #include "studies/run/site.h"
+#include "studies/run/supply.h"
 #include "workloads/layouts.h"
 #include "workloads/profile.h"
 
@@ -41,6 +42,7 @@ struct Result {
   std::any own = {};   // as in JobProfile
   // The step of a tuned benchmark and of a production run, where they differ. One is `step`'s.
   EnumArray<Tuning, std::optional<Seconds>> tuned_time = {};
+  Supply supply = {};
 };
 
 // Convert between a result and the part of it that its workload simulated.

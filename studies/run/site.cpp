@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "models/facility/power_caps.h"
+#include "models/hardware/wall_power.h"
 #include "models/parallel/memory.h"
+#include "studies/run/hall_checks.h"
+#include "studies/run/site_draw.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -14,28 +18,9 @@ constexpr Watts kMostAirCooling{50e3};
 
 double kw(Watts power) { return power.value / 1e3; }
 
-void check_hall(const Scenario& scenario, Site& site) {
+void check_draw(const Scenario& scenario, Site& site) {
   const Facility& facility = scenario.facility;
   const Node& node = scenario.cluster.node;
-  const Inventory& inventory = site.inventory;
-  for (const std::string& problem : inventory.misfits)
-    site.issues.push_back(obstacle("rack_limit", "facility", problem));
-  if (facility.racks > 0 && inventory.racks() > facility.racks) {
-    site.issues.push_back(obstacle(
-        "too_few_racks", "facility.racks",
-        fmt::format("it takes {} racks ({} compute, {} network, {} storage and management, {} "
-                    "existing), and the hall has {}",
-                    inventory.racks(), inventory.compute.racks, inventory.network_racks,
-                    inventory.storage_racks, inventory.existing_racks, facility.racks)));
-  }
-  const Watts supply = facility.power * (1 - facility.headroom);
-  if (facility.power > Watts{} && site.facility_provisioned > supply) {
-    site.issues.push_back(obstacle(
-        "site_power", "facility.power",
-        fmt::format("it takes {:.0f} kW by {}, PUE included, and the site has {:.0f} kW to give",
-                    kw(site.facility_provisioned), name_of(facility.provision), kw(supply))));
-  }
-
   if (scenario.cluster.fabric.sites > 1) {
     site.issues.push_back(warning(
         "sites_as_one_hall", "fabric.sites",
@@ -156,7 +141,12 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
                              (interval + checkpoint.write).value / 60)));
     return;
   }
+  // A floor holds through checkpoints and restarts, but not through repairs.
+  const Cluster& cluster = scenario.cluster;
+  const Watts burnt = std::max(power_floor(cluster) - cluster.board().idle_power, Watts{}) *
+                      busy_gpus(scenario) * WallPower(cluster).gain() * scenario.facility.pue;
   const Joules energy =
+      burnt * (outcome->length - outcome->computing - outcome->awaiting_repair) +
       at_meter(scenario, site.power, site.power.it_mean) * outcome->computing +
       at_meter(scenario, site.power, site.power.it_idle) * (outcome->length - outcome->computing);
   site.run = {interval, shape.work / outcome->length, shape.work, *outcome,
@@ -170,19 +160,6 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
   }
 }
 
-// Copies are not synchronised, so at worst they peak together. Under MIG a GPU draws the sum of its
-// instances.
-PowerTimeline with_copies(const Scenario& scenario, const Step& step, Watts& gpu_mean) {
-  const int gpus = busy_gpus(scenario);
-  const Training& training = scenario.job.training;
-  const double in_use = 1.0 * training.gpus * training.copies / gpus;
-  const Watts idling = scenario.cluster.gpu.idle_power * (scenario.cluster.instances - in_use);
-  PowerCurve curve = step.power.sum(0, training.gpus);
-  for (PowerLevel& level : curve) level.draw = level.draw / training.gpus * in_use + idling;
-  gpu_mean = step.gpu_mean * in_use + idling;
-  return {{curve}, gpus};
-}
-
 }  // namespace
 
 Site plan_site(const Scenario& scenario, const Step& step) {
@@ -190,28 +167,22 @@ Site plan_site(const Scenario& scenario, const Step& step) {
   if (cluster.whole_gpu) cluster.gpu = *cluster.whole_gpu;
   const Facility& facility = scenario.facility;
   const int copies = scenario.job.training.copies;
-  const bool shared = copies > 1 || cluster.whole_gpu;
-  Watts gpu_mean = step.gpu_mean;
-  const PowerTimeline together = shared ? with_copies(scenario, step, gpu_mean) : PowerTimeline{};
-  const JobDraw draw{shared ? together : step.power, step.period_played, gpu_mean,
-                     busy_gpus(scenario),
-                     shared ? cluster.node.domain_gpus() : step.ranks_per_island};
-  const bool by_peak = facility.provision == Provision::kPeak;
-  const Watts each = by_peak ? node_peak(cluster, draw) : cluster.node.max_power;
+  const SiteDraw draw(scenario, step, power_floor(cluster));
+  const Watts each = node_budget(cluster, facility);
 
   Site site;
   site.inventory = take_inventory(cluster, facility, each);
-  site.power = summarize_power(cluster, facility, site.inventory, draw);
+  site.power = summarize_power(cluster, facility, site.inventory, draw.job());
   site.rack_provisioned = each * site.inventory.compute.each;
-  const Watts provisioned =
-      site.power.it_nameplate + (each - cluster.node.max_power) * cluster.nodes;
+  const Watts provisioned = site.inventory.provisioned();
   site.facility_provisioned = provisioned * facility.pue;
   const WorkloadModel& workload = workload_for(scenario.job);
   const bool has_end = !workload.is_service();
   if (has_end)
     site.checkpoint = simulate_checkpoint(scenario.job, cluster, workload.saved_state(scenario.job),
                                           scenario.checkpointing.asynchronous);
-  check_hall(scenario, site);
+  site.issues = check_hall(scenario, site.inventory);
+  check_draw(scenario, site);
   check_hosts(scenario, site);
   check_storage(scenario, site);
   if (has_end) add_run(scenario, step, site);

@@ -1,8 +1,7 @@
-// The metrics of the hall, the whole run and the bill.
+// The metrics of the networks, the storage, the whole run and the bill.
 
 #include "studies/run/efficiency.h"
 #include "studies/run/metrics.h"
-#include "text/words.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -24,55 +23,6 @@ Band length_band(R r) {
 }
 
 // clang-format off
-void declare_power(const Metrics<Result>& run) {
-  using P = const PowerSummary&;
-  const auto whole = run.group("power", "The draw of a GPU, a node, a rack and the site", has_site).in_python("Power");
-  const auto power = whole.object("", [](R r) -> auto& { return r.site.power; });
-  power("gpu_mean_w", &PowerSummary::gpu_mean, "One of the job's GPUs");
-  power("node_mean_w", &PowerSummary::node_mean, "One node, at the wall");
-  power("node_peak_w", &PowerSummary::node_peak, "Its most within a step");
-  power("rack_mean_w", &PowerSummary::rack_mean, "A full compute rack").csv();
-  power("rack_peak_w", &PowerSummary::rack_peak, "Its most within a step").heading("Rack peak").csv();
-  power("rack_nameplate_w", &PowerSummary::rack_nameplate, "Its nodes' ratings");
-  power("it_mean_w", &PowerSummary::it_mean, "All the equipment, without PUE");
-  power("it_peak_w", &PowerSummary::it_peak, "Its most within a step");
-  power("it_idle_w", &PowerSummary::it_idle, "With no job");
-  power("it_nameplate_w", &PowerSummary::it_nameplate, "Its ratings");
-  power("facility_mean_w", &PowerSummary::facility_mean, "With PUE").heading("Site").csv();
-  whole("facility_provisioned_w", [](R r) { return r.site.facility_provisioned; }, "The supply that the site needs");
-  const auto rest = whole.object("", [](R r) -> auto& { return r.site.power; });
-  rest("swing_w", &PowerSummary::swing, "From the IT load's highest in a step to its lowest");
-  const auto parts = rest.group("it_breakdown_w", "Means, which sum to `it_mean_w`");
-  for (const Subsystem part : all_of_enum<Subsystem>())
-    parts(std::string(name_of(part)), [part](P p) { return p.it_parts[part]; }, words::capitalised(words::label_of(name_of(part))));
-  const auto sample = rest.list("curve", &PowerSummary::curve, "Means over equal slices of a step");
-  sample("from_s", &PowerSample::from, "The slice's start");
-  sample("gpu_w", &PowerSample::gpu, "The job's first GPU");
-  sample("node_w", &PowerSample::node, "Its node");
-  sample("rack_w", &PowerSample::rack, "Its rack");
-  sample("facility_w", &PowerSample::facility, "The site");
-}
-
-void declare_racks(const Metrics<Result>& run) {
-  using I = const Inventory&;
-  const auto racks = run.group("racks", "How many racks the cluster takes, and what a compute rack needs", has_site).in_python("Racks");
-  const auto counts = racks.object("", [](R r) -> auto& { return r.site.inventory; });
-  counts("compute", [](I i) { return i.compute.racks; }, "Of the nodes");
-  counts("network", &Inventory::network_racks, "Of switches");
-  counts("storage", &Inventory::storage_racks, "Of storage and management servers");
-  counts("existing", &Inventory::existing_racks, "Of the nodes that are already there");
-  counts("total", &Inventory::racks, "All of those").heading("Racks").csv("racks");
-  counts("nodes_per_rack", [](I i) { return i.compute.each; }, "In a full rack");
-  counts("limited_by", [](I i) { return i.compute.limited_by; }, one_of<RackLimit>());
-  racks("heat_w", [](R r) { return r.site.rack_provisioned; }, "What one is provisioned for");
-  const auto feeds = racks.object("", [](R r) { return rack_feeds(r.scenario.facility.redundancy, r.site.rack_provisioned); });
-  feeds("feeds", &Feeds::count, "Its supply circuits");
-  feeds("feed_w", &Feeds::each, "The rating of each");
-  const auto flow = racks.object("", [](R r) { return cooling_flow(r.scenario.cluster.node.cooling, r.site.rack_provisioned); });
-  flow("airflow_m3_per_s", &CoolingFlow::air_m3_per_s, "To carry its heat away");
-  flow("coolant_l_per_min", &CoolingFlow::coolant_l_per_min, "Likewise; 0 if it is air-cooled");
-}
-
 struct SwitchedNetwork {
   const Item& switches;
   const FabricSummary& summary;
@@ -164,7 +114,7 @@ void declare_cost(const Metrics<Result>& run) {
 }  // namespace
 
 void declare_site_metrics(const Metrics<Result>& run) {
-  for (auto* declare : {declare_power, declare_racks, declare_storage, declare_whole_run,
+  for (auto* declare : {declare_hall_metrics, declare_storage, declare_whole_run,
                         declare_cost, declare_networks})
     declare(run);
 }

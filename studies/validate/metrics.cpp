@@ -113,9 +113,9 @@ void declare_row(const Metrics<PredictedRun>& row) {
     if (figure->key.empty()) continue;
     const auto own = row.object("", [figure](P p) { return measures(p.run, *figure) ? &p : nullptr; });
     own(fmt::format("predicted_{}", figure->key), [figure](P p) { return p.predicted(figure->predicted(p.prediction)); }, std::string(figure->heading)).heading(std::string(figure->heading), figure->format).csv();
-    if (figure->is_banded_rate) {
-      own(fmt::format("low_{}", figure->key), [figure](P p) { return p.predicted(figure->predicted(p.prediction) / p.prediction.band.high); }, "The low end of its 80% band").csv();
-      own(fmt::format("high_{}", figure->key), [figure](P p) { return p.predicted(figure->predicted(p.prediction) / p.prediction.band.low); }, "The high end").csv();
+    if (figure->band) {
+      own(fmt::format("low_{}", figure->key), [figure](P p) { return p.predicted(figure->band(p.prediction).first); }, "The low end of its 80% band").csv();
+      own(fmt::format("high_{}", figure->key), [figure](P p) { return p.predicted(figure->band(p.prediction).second); }, "The high end").csv();
     }
     own(fmt::format("measured_{}", figure->key), [figure](P p) { return figure->measured(p.run); }, "The row's").csv();
     own(fmt::format("{}_error", figure->name), [figure](P p) { return error_in(p.run, p.prediction, *figure); }, "Predicted / measured - 1").not_in_json();

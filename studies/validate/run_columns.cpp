@@ -7,6 +7,7 @@
 
 #include "scenario/settings.h"
 #include "text/lines.h"
+#include "workloads/measured_power.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -47,6 +48,9 @@ const CsvTable::Synonyms& run_synonyms() {
       {"step_time_s", "iteration_time_s iter_time_s time_per_step_s time_per_iteration_s elapsed_time_per_iteration_s train_step_timing_in_s"},
       {"peak_memory_gib", "peak_mem_gib max_memory_gib"},
       {"oom", "out_of_memory"},
+      {"power_limit_w", "power_cap_w cap_w"},
+      {"gpu_power_w", "avg_power_w avg_power_watts power_draw_w"},
+      {"node_power_w", "wall_power_w system_power_w"},
       {"images_per_s", "images_per_sec images_per_second"},
       {"prompt_len", "prompt_length input_len input_length isl"},
       {"output_len", "output_length osl"},
@@ -69,6 +73,7 @@ std::vector<std::string> columns_read(const CsvTable& table, const RunTable& kin
   names.insert(names.end(), kind.measured_columns.begin(), kind.measured_columns.end());
   names.insert(names.end(), kind.other_columns.begin(), kind.other_columns.end());
   names.insert(names.end(), {"step_time_s", "peak_memory_gib", "oom", "memory_kind"});
+  for (const Meter meter : all_of_enum<Meter>()) names.emplace_back(name_of(meter));
   names.insert(names.end(), kLabels.begin(), kLabels.end());
   return names;
 }
@@ -147,6 +152,11 @@ CsvTable open_run_table(const std::shared_ptr<const Source>& source) {
     }
     for (const std::string& column : kind->measured_columns) expect(column);
   }
+  for (const RunColumn& column : power_columns()) {
+    expect(column.column);
+    synonyms.emplace_back(column.column, column.key);
+  }
+  for (const Meter meter : all_of_enum<Meter>()) expect(std::string(name_of(meter)));
   expect("nodes");
   synonyms.emplace_back("nodes", "cluster.nodes");
   return {source, expected, synonyms};
@@ -155,6 +165,7 @@ CsvTable open_run_table(const std::shared_ptr<const Source>& source) {
 std::vector<RunColumn> input_columns(const CsvTable& table, const RunTable& kind) {
   std::vector<RunColumn> columns = kind.columns;
   columns.push_back({"nodes", "cluster.nodes"});
+  columns.insert(columns.end(), power_columns().begin(), power_columns().end());
   for (const std::string& heading : table.headings()) {
     const auto has_key = [&](const RunColumn& column) { return column.key == heading; };
     if (importers::contains(heading, ".") &&

@@ -9,6 +9,8 @@
 #include "studies/validate/run_columns.h"
 #include "text/codecs.h"
 #include "text/csv.h"
+#include "text/numerals.h"
+#include "workloads/measured_power.h"
 #include "workloads/measured_run.h"
 #include "workloads/registry.h"
 
@@ -84,7 +86,9 @@ Document RowReader::document_of(const Row& row, MeasuredRun& run) const {
   for (const auto& [column, key] : columns) {
     if (table.text(row, column).empty()) continue;
     const Value value = table.key_value(row, column);
-    set(key, column == "nic_gbps" ? Value{value.text() + " Gb/s"} : value);
+    const char* unit = column == "nic_gbps" ? " Gb/s" : column == "power_limit_w" ? " W" : nullptr;
+    const bool bare = unit != nullptr && read_numeral(value.text()).rest.empty();
+    set(key, bare ? Value{value.text() + unit} : value);
   }
   // The model's name is used only to look up a shape that the row lacks.
   if (cells.has("model.layers") && cells.has("model.hidden") && cells.has("model.heads") &&
@@ -108,6 +112,7 @@ Document RowReader::document_of(const Row& row, MeasuredRun& run) const {
 void read_measurements(const CsvTable& table, const Row& row, MeasuredRun& run) {
   if (const auto time = measured_in(table, row, "step_time_s")) run.step_time = Seconds{*time};
   if (const auto peak = measured_in(table, row, "peak_memory_gib")) run.peak_memory = kGiB * *peak;
+  read_power(table, row, run);
   std::string_view column = "oom";
   try {
     if (!table.text(row, column).empty())

@@ -26,7 +26,7 @@ Texts all_values() {
   Texts values{"-1", "0", "1e-300", "0.000001", "0.001", "0.01", "0.5", "0.9", "1", "2", "3", "7"};
   for (int bits = 3; bits <= 32; ++bits) values.push_back(std::to_string(1LL << bits));
   values.insert(values.end(), {"1e15", "1e18", "1e300", "nan", "inf", "[]", "[64, 64]", "true"});
-  for (const char* unit : {"s", "B", "B/s", "GFLOP/s", "W", "kg", "C"}) {
+  for (const char* unit : {"s", "B", "B/s", "GFLOP/s", "W", "kg", "C", "V", "A", "J", "W/s"}) {
     values.push_back(fmt::format("0 {}", unit));
     for (int power = -9; power <= 20; ++power)
       values.push_back(fmt::format("1e{} {}", power, unit));

@@ -21,8 +21,8 @@ void resolve_rl(UnresolvedConfig& config) {
   if (rl.max_output_len == 0) rl.max_output_len = std::min(kUsualCutOff * rl.output_len, 1 << 20);
   if (rl.train_batch == 0) rl.train_batch = rl.samples();
   if (rl.shares_gpus()) rl.rollout_gpus = 0;
-  if (config.user.has_table("fault"))
-    warn(scenario, "no_effect", "fault", "faults have no effect on RL");
+  if (scenario.cluster.has_local_faults())
+    warn(scenario, "no_effect", "fault", "faults have no effect on RL, but for feed-down");
   job.training.seq_len = rl.prompt_len + rl.output_len;
   job.training.global_batch = rl.samples();
   job.training.tokens = rl.steps * job.training.tokens_per_step();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "models/serving/pools.h"
+#include "workloads/measured_power.h"
 #include "workloads/serving/benchmark.h"
 #include "workloads/serving/serving.h"
 
@@ -73,6 +74,7 @@ Prediction predict_serving_run(const Scenario& scenario, MemoryKind memory_kind)
   prediction.memory =
       serving_memory(scenario.job, scenario.cluster.gpu, sequences).peak(memory_kind);
   prediction.fits = workers_fit(scenario.job, scenario.cluster.gpu);
+  predict_power(scenario, step_of(service, scenario.job, scenario.cluster), prediction);
   return prediction;
 }
 

@@ -177,8 +177,8 @@ void resolve_serving(UnresolvedConfig& config) {
   check_lengths(config);
   check_load(config);
   resolve_precisions(config);
-  if (config.user.has_table("fault"))
-    warn(scenario, "no_effect", "fault", "faults have no effect on serving");
+  if (scenario.cluster.has_local_faults())
+    warn(scenario, "no_effect", "fault", "faults have no effect on serving, but for feed-down");
   for (const LayoutKey key : all_of_enum<LayoutKey>()) {
     scenario.free[key] =
         scenario.free[key] && applies(fmt::format("parallel.{}", name_of(key)), job);

@@ -121,6 +121,11 @@ void read_statistic(const CsvTable& table, const CsvTable::Row& row, Scenario& s
   own_settings<BenchmarkReport>(scenario).medians = statistic == "median";
 }
 
+std::pair<double, double> tokens_band(const Prediction& prediction) {
+  const double rate = prediction.served[Latency::kTokens];
+  return {rate / prediction.band.high, rate / prediction.band.low};
+}
+
 MeasuredFigure measured_figure(Latency which, std::string_view name, std::string_view heading) {
   return {name,
           heading,
@@ -134,7 +139,7 @@ MeasuredFigure measured_figure(Latency which, std::string_view name, std::string
           [which](const Prediction& prediction) { return prediction.served[which]; },
           [which](const MeasuredRun& run) { return run.served[which]; },
           true,
-          which == Latency::kTokens};
+          which == Latency::kTokens ? tokens_band : nullptr};
 }
 
 MeasuredFigure input_figure() {

@@ -1,0 +1,45 @@
+#include "studies/run/site_draw.h"
+
+namespace rackcast {
+
+SiteDraw::SiteDraw(const Scenario& scenario, const Step& step, Watts floor)
+    : step_(step),
+      gpu_mean_(step.gpu_mean),
+      gpus_(busy_gpus(scenario)),
+      gpus_per_domain_(step.ranks_per_island) {
+  if (scenario.job.training.copies > 1 || scenario.cluster.whole_gpu) join_copies(scenario);
+  if (floor > Watts{}) raise_to(floor);
+}
+
+// Copies are not synchronised, so at worst they peak together. Under MIG a GPU draws the sum of its
+// instances.
+void SiteDraw::join_copies(const Scenario& scenario) {
+  const Training& training = scenario.job.training;
+  const double in_use = 1.0 * training.gpus * training.copies / gpus_;
+  const Watts idling = scenario.cluster.gpu.idle_power * (scenario.cluster.instances - in_use);
+  PowerCurve curve = step_.power.sum(0, training.gpus);
+  for (PowerLevel& level : curve) level.draw = level.draw / training.gpus * in_use + idling;
+  gpu_mean_ = gpu_mean_ * in_use + idling;
+  own_ = {{curve}, gpus_};
+  gpus_per_domain_ = scenario.cluster.node.domain_gpus();
+}
+
+// What a shortened step leaves out is taken to be steady.
+void SiteDraw::raise_to(Watts floor) {
+  PowerTimeline& timeline = own_ ? *own_ : own_.emplace(step_.power);
+  const Seconds played = step_.period_played;
+  const auto energy = [&] {
+    Watts sum;
+    for (const PowerCurve& curve : timeline.curves) sum += slice_means(curve, played, 1).front();
+    return sum / static_cast<double>(timeline.curves.size()) * played;
+  };
+  const Joules before = energy();
+  for (PowerCurve& curve : timeline.curves) {
+    for (PowerLevel& level : curve) level.draw = std::max(level.draw, floor);
+  }
+  Joules rest = gpu_mean_ * step_.time - before;
+  if (step_.time > played) rest = std::max(rest, floor * (step_.time - played));
+  gpu_mean_ = std::max((energy() + rest) / step_.time, floor);
+}
+
+}  // namespace rackcast
