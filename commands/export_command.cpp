@@ -62,8 +62,8 @@ Response export_order(const Document& document,
     if (!result.step) throw Infeasible(result.obstacles.back());
     site = result.site;
   } else {
-    site.inventory =
-        take_inventory(scenario.cluster, scenario.facility, node_budget(scenario.cluster, scenario.facility));
+    site.inventory = take_inventory(scenario.cluster, scenario.facility,
+                                    node_budget(scenario.cluster, scenario.facility));
     const Issues issues = check_hall(scenario, site.inventory);
     site.warnings = messages_of(issues, Severity::kWarning);
     site.obstacles = messages_of(issues, Severity::kObstacle);
@@ -82,7 +82,8 @@ struct ExportFormat {
 constexpr std::array kExportFormats{
     ExportFormat{"bom", [](const Document& d) { return export_order(d, bill_of_materials_csv); }},
     ExportFormat{"cables", [](const Document& d) { return export_order(d, cable_list_csv); }},
-    ExportFormat{"circuits", [](const Document& d) { return export_order(d, circuit_schedule_csv); }},
+    ExportFormat{"circuits",
+                 [](const Document& d) { return export_order(d, circuit_schedule_csv); }},
     ExportFormat{"dot", export_topology<fabric_dot>},
     ExportFormat{"slurm", export_topology<slurm_topology>},
     ExportFormat{"simgrid", export_topology<simgrid_platform>},

@@ -15,7 +15,9 @@ namespace {
 
 Exhibits hall_exhibits(const Replay& replay) {
   if (!replay.scenario()) return {};
-  return {.inventory = replay.inventory(), .facility = replay.scenario()->facility, .node = replay.scenario()->cluster.node};
+  return {.inventory = replay.inventory(),
+          .facility = replay.scenario()->facility,
+          .node = replay.scenario()->cluster.node};
 }
 
 Wording traded(bool serving) {

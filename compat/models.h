@@ -48,6 +48,8 @@ template <>
 inline constexpr std::size_t kReleasedNames<Evidence> = 8;
 template <>
 inline constexpr std::size_t kReleasedNames<BandKind> = 6;
+template <>
+inline constexpr std::size_t kReleasedNames<FaultKind> = 4;
 
 template <class Enum>
 requires(kReleasedNames<Enum> > 0) constexpr Names<kReleasedNames<Enum>> names(Enum any) {

@@ -24,7 +24,7 @@ enum class Evidence {
 };
 constexpr Names<10> names(Evidence /*unused*/) {
   return {"memory bandwidth", "GEMMs",  "attention kernels", "collectives", "memory",
-          "step times",       "vision", "serving",           "RL steps", "power"};
+          "step times",       "vision", "serving",           "RL steps",    "power"};
 }
 
 struct Constant {

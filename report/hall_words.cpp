@@ -24,8 +24,8 @@ std::string power_cap(const Field& run) {
   const Field power = run["power"];
   if (!power["cap_w"]) return "";
   const double speed = power["cap_speed"].number();
-  return fmt::format("{:.0f} W a GPU keeps any job within about {} a rack, and costs {}", power["cap_w"].number(),
-                     said<Watts>(run["racks.heat_w"]),
+  return fmt::format("{:.0f} W a GPU keeps any job within about {} a rack, and costs {}",
+                     power["cap_w"].number(), said<Watts>(run["racks.heat_w"]),
                      speed < 1 ? figure::percent(1 - speed) + " of this one's speed" : "no speed");
 }
 
@@ -33,18 +33,21 @@ std::string rack_circuits(const Field& run) {
   const Field tree = run["electrical"];
   if (!tree) return "";
   const Field given = run["scenario.electrical"];
-  return fmt::format("{} a rack, on {}: {}, {}, {}, so {} each; {} A a phase{}",
-                     counted(tree["circuits_per_rack"], "circuit"), counted(run["racks.feeds"], "feed"),
-                     given["voltage"].text(), counted(given["phases"], "phase"), given["breaker"].text(),
-                     said<Watts>(tree["circuit_w"]), plain(tree["phase_normal_a"]),
-                     has_spare_feed(run) ? fmt::format(", and {} A with a feed lost", plain(tree["phase_a"])) : "");
+  return fmt::format(
+      "{} a rack, on {}: {}, {}, {}, so {} each; {} A a phase{}",
+      counted(tree["circuits_per_rack"], "circuit"), counted(run["racks.feeds"], "feed"),
+      given["voltage"].text(), counted(given["phases"], "phase"), given["breaker"].text(),
+      said<Watts>(tree["circuit_w"]), plain(tree["phase_normal_a"]),
+      has_spare_feed(run) ? fmt::format(", and {} A with a feed lost", plain(tree["phase_a"]))
+                          : "");
 }
 
 std::string feed_loss(const Field& run) {
   const Field tree = run["electrical"];
   if (!tree) return "";
   if (tree["feed_lost_speed"].number() <= 0) return "the job stops";
-  if (!tree["supplies_known"].flag()) return "the job is taken to keep its speed; the node's supplies are not known";
+  if (!tree["supplies_known"].flag())
+    return "the job is taken to keep its speed; the node's supplies are not known";
   if (!tree["feed_lost_cap_w"]) return "the job keeps its speed";
   return fmt::format("each GPU is held to {:.0f} W, and the job keeps {} of its speed",
                      tree["feed_lost_cap_w"].number(), percent(tree["feed_lost_speed"]));
@@ -53,10 +56,11 @@ std::string feed_loss(const Field& run) {
 std::string site_feeds(const Field& run) {
   const Field tree = run["electrical"];
   if (!tree) return "";
-  return fmt::format("{} of IT load, or {}, on {}; a feed carries up to {}, or {} A a phase",
-                     said<Watts>(run["power.it_provisioned_w"]), kva(tree["it_va"]),
-                     counted(tree["circuits"], "circuit"), said<Watts>(tree["feed_w"]),
-                     plain(tree["feed_phase_a"]));
+  return fmt::format(
+      "{} of IT load provisioned, or {}, on {}; a feed carries up to {}, or {} A a phase",
+      said<Watts>(run["power.it_provisioned_w"]), kva(tree["it_va"]),
+      counted(tree["circuits"], "circuit"), said<Watts>(tree["feed_w"]),
+      plain(tree["feed_phase_a"]));
 }
 
 figure::Rows swing_rows(const Field& run) {
@@ -64,7 +68,8 @@ figure::Rows swing_rows(const Field& run) {
   for (const Field& swing : run["power.swings"].items()) {
     const std::string event = swing["event"].text();
     if (rows.back().front() != event) rows.push_back({event});
-    if (rows.size() == 2) rows.front().push_back(fmt::format("in {:g} s", swing["window_s"].number()));
+    if (rows.size() == 2)
+      rows.front().push_back(fmt::format("in {:g} s", swing["window_s"].number()));
     const std::string change = said<Watts>(swing["change_w"]);
     const std::string before = said<Watts>(swing["unsmoothed_w"]);
     rows.back().push_back(change == before ? change : fmt::format("{} (from {})", change, before));
@@ -83,10 +88,10 @@ std::string smoothing(const Field& run) {
   if (const Field stored = run["scenario.gpu.stored_energy"])
     sentences.push_back(fmt::format("The supplies store {} for each GPU.", stored.text()));
   if (const Field start = run["electrical.start_ramp_s"]) {
-    sentences.push_back(fmt::format(
-        "The steepest minute is {}, against a limit of {}; a start needs {}.",
-        figure::of(Watts{60 * run["electrical.ramp_w_per_s"].number()}),
-        run["scenario.electrical.ramp_limit"].text(), said<Seconds>(start)));
+    sentences.push_back(
+        fmt::format("The steepest minute is {}, against a limit of {}; a start needs {}.",
+                    figure::of(Watts{60 * run["electrical.ramp_w_per_s"].number()}),
+                    run["scenario.electrical.ramp_limit"].text(), said<Seconds>(start)));
   }
   return listed(sentences, " ");
 }

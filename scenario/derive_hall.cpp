@@ -47,10 +47,11 @@ void derive_circuits(UnresolvedConfig& config) {
   const Node& node = config.scenario.cluster.node;
   Facility& facility = config.scenario.facility;
   Electrical& electrical = facility.electrical;
-  if (!config.all.has("facility.redundancy") && node.shelves > 0)
+  if (!config.all.has("facility.redundancy") && has_shelves(node))
     facility.redundancy = Redundancy::kTwoN;
   if (!config.all.has("electrical.breaker") && node.comes_racked()) electrical.breaker = kShelfWhip;
-  if (!config.all.has("electrical.voltage") && electrical.phases == 1) electrical.voltage = kOnePhase;
+  if (!config.all.has("electrical.voltage") && electrical.phases == 1)
+    electrical.voltage = kOnePhase;
   if (electrical.phases == 2) {
     config.fail("electrical.phases", "a circuit has one phase or three",
                 "for a load between two lines, write phases = 1 and the voltage between them");
@@ -69,8 +70,8 @@ void check_floor(UnresolvedConfig& config) {
   const Gpu& gpu = config.scenario.cluster.gpu;
   if (gpu.power_floor <= gpu.power_limit || config.is_unknown("gpu.")) return;
   config.fail("gpu.power_floor",
-              fmt::format("a floor of {} is above the GPU's limit of {}", figure::of(gpu.power_floor),
-                          figure::of(gpu.power_limit)),
+              fmt::format("a floor of {} is above the GPU's limit of {}",
+                          figure::of(gpu.power_floor), figure::of(gpu.power_limit)),
               "lower it; a GB200 allows at most 90% of its limit");
 }
 
@@ -79,12 +80,14 @@ void check_floor(UnresolvedConfig& config) {
 void derive_hall(UnresolvedConfig& config) {
   Cluster& cluster = config.scenario.cluster;
   Facility& facility = config.scenario.facility;
-  const Watts together = cluster.node.max_power *
-                         std::max(nodes_together(cluster.node, cluster.nodes), facility.nodes_per_rack);
+  const Watts together =
+      cluster.node.max_power *
+      std::max(nodes_together(cluster.node, cluster.nodes), facility.nodes_per_rack);
   if (!config.all.has("facility.rack_power"))
     facility.rack_power = std::max(kUsualRack, together / (1 - facility.headroom));
   if (!config.all.has("facility.air_cooling"))
-    facility.air_cooling = std::max(kUsualRack, cluster.node.cooling == Cooling::kAir ? together : Watts{});
+    facility.air_cooling =
+        std::max(kUsualRack, cluster.node.cooling == Cooling::kAir ? together : Watts{});
   derive_zones(config);
   if (!config.all.has("facility.cooling")) {
     facility.cooling = cluster.node.cooling;
@@ -112,9 +115,10 @@ void derive_power_caps(UnresolvedConfig& config) {
     if (cap < limit && cap >= std::max(limit * kDeepestDerivedCap, cluster.board().power_floor)) {
       set_limit(cluster, &Gpu::power_limit, cap);
       warn(config.scenario, "power_capped", "gpu.power_limit",
-           fmt::format("some jobs would draw more than a rack gives, so each GPU is capped at {:.0f} W, "
-                       "from {:.0f} W. The results are under that cap, which the site must enforce",
-                       cap.value, limit.value));
+           fmt::format(
+               "some jobs would draw more than a rack gives, so each GPU is capped at {:.0f} W, "
+               "from {:.0f} W. The results are under that cap, which the site must enforce",
+               cap.value, limit.value));
     }
   }
   if (!cluster.has_feed_down()) return;

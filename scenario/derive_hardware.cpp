@@ -71,8 +71,14 @@ const MigProfile* profile_of(const Gpu& gpu) {
 
 void derive_gpu(UnresolvedConfig& config) {
   Gpu& gpu = config.scenario.cluster.gpu;
-  gpu.rated_power = rated_power(preset_of(config, CatalogKind::kGpu), gpu.power_limit);
+  const CatalogEntry* preset = preset_of(config, CatalogKind::kGpu);
+  gpu.rated_power = rated_power(preset, gpu.power_limit);
   if (!config.all.has("gpu.design_power")) gpu.design_power = gpu.rated_power;
+  // A node may be built to give its own GPUs less, which is no cap of the user's.
+  const CatalogEntry* node = preset_of(config, CatalogKind::kNode);
+  if (node != nullptr && preset != nullptr && node->figures.has("gpu.power_limit") &&
+      node->figures.text("gpu.preset") == preset->id)
+    gpu.rated_power = rated_power(node, gpu.rated_power);
   if (!config.all.has("gpu.idle_power")) gpu.idle_power = gpu.design_power * kGpuIdleShare;
   if (!config.all.has("gpu.fp16_flops")) gpu.fp16_flops = gpu.bf16_flops;
   if (!config.all.has("gpu.fp64_matrix_flops") ||
@@ -174,7 +180,7 @@ void derive_node_power(UnresolvedConfig& config) {
   const Gpu& gpu = config.scenario.cluster.gpu;
   Node& node = config.scenario.cluster.node;
   const CatalogEntry* preset = preset_of(config, CatalogKind::kNode);
-  const Watts each = gpu.rated_power;
+  const Watts each = rated_power(preset_of(config, CatalogKind::kGpu), gpu.power_limit);
   const auto parts = [](Watts gpus, int nics) {
     return gpus * kRatingPerGpuWatt + kRatingPerNic * nics;
   };

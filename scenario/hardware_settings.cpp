@@ -77,7 +77,7 @@ void gpu(Settings& all) {
   key("mig", &Gpu::mig, Text{}, "A MIG profile, such as `1g.10gb`: every GPU is cut into these, and a job takes one", "none");
   key("mig_profiles", &Gpu::mig_profiles, MigProfiles{}, "Those that it has. A fourth item, such as `\"9.75 GiB\"`, gives an instance's memory", kPreset);
   key("power_limit", &Gpu::power_limit, kWatts, "Board power cap; the clock drops to stay under it", kNeeded);
-  key("power_floor", &Gpu::power_floor, kWatts, "It burns at least this while a job holds it, to smooth the load", "none");
+  key("power_floor", &Gpu::power_floor, Amount<Watts>{&kWattage, 0, 1e10}, "It burns at least this while a job holds it, to smooth the load", "none");
   key("stored_energy", &Gpu::stored_energy, Amount<Joules>{&kJoules, 0.001, 1e7}, "Its share of the capacitors or batteries that smooth the load", "the preset's; else none");
   key("design_power", &Gpu::design_power, kWatts, "The rating of this chip at these rates with no cut to its power; sets its draw", "the preset's limit; else `power_limit`");
   key("idle_power", &Gpu::idle_power, kWatts, "Draw when idle", "12% of the design power");

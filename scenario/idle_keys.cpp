@@ -36,8 +36,10 @@ void node_keys(const UnresolvedConfig& config, IdleKeys& idle) {
   idle.when(node.supply_power <= Watts{}, "without node.supply_power", {"node.supplies"});
   idle.when(node.shelves == 0, "without node.shelves", {"node.shelf_power"});
   idle.when(node.shelf_power <= Watts{}, "without node.shelf_power", {"node.shelves"});
-  idle.when(!node.comes_racked(), "on a node that is not part of a rack-scale system", {"node.switch_trays"});
-  idle.when(cluster.board().power_floor <= cluster.board().idle_power, "below gpu.idle_power", {"gpu.power_floor"});
+  idle.when(!node.comes_racked(), "on a node that is not part of a rack-scale system",
+            {"node.switch_trays"});
+  idle.when(cluster.board().power_floor <= cluster.board().idle_power, "below gpu.idle_power",
+            {"gpu.power_floor"});
   const Parallel& layout = scenario.job.parallel;
   idle.when(!layout.offloads() && !layout.offloads_state() && !scenario.checkpointing.asynchronous,
             "without parallel.offload or checkpoint.asynchronous", {"node.host_memory"});
@@ -86,8 +88,10 @@ bool stays_in_one_domain(const Scenario& scenario) {
 void hall_keys(const UnresolvedConfig& config, IdleKeys& idle) {
   const Facility& facility = config.scenario.facility;
   const std::vector<Zone> zones = zones_of(facility);
-  idle.when(std::none_of(zones.begin(), zones.end(), [](const Zone& zone) { return zone.cooling == Cooling::kLiquid; }),
-            "in a hall with no liquid, where a rack's power is its limit", {"facility.air_cooling"});
+  idle.when(std::none_of(zones.begin(), zones.end(),
+                         [](const Zone& zone) { return zone.cooling == Cooling::kLiquid; }),
+            "in a hall with no liquid, where a rack's power is its limit",
+            {"facility.air_cooling"});
   for (const std::string name : {"rack_power", "rack_units", "rack_weight"}) {
     bool replaced = !facility.zones.empty();
     for (std::size_t zone = 0; zone < facility.zones.size(); ++zone)

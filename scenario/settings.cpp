@@ -23,8 +23,8 @@ const std::vector<Setting<Scenario>>& scenario_settings() {
                         declare::storage, declare::model})
       table(all);
     for (const WorkloadModel* workload : workloads()) workload->declare_keys(all);
-    for (auto* table : {declare::parallel, declare::software, declare::facility, declare::electrical, declare::whole_run,
-                        declare::cost, declare::studies})
+    for (auto* table : {declare::parallel, declare::software, declare::facility,
+                        declare::electrical, declare::whole_run, declare::cost, declare::studies})
       table(all);
   });
   return settings;

@@ -1,5 +1,7 @@
 #include "workloads/measured_power.h"
 
+#include <fmt/format.h>
+
 #include "models/hardware/power.h"
 #include "workloads/registry.h"
 
@@ -16,7 +18,7 @@ MeasuredFigure power_figure(Meter meter, std::string_view name, std::string_view
             return predicted(prediction) / *measured - 1;
           },
           name_of(meter),
-          Metric::Format::kCount,
+          Metric::Format::kWatts,
           predicted,
           [meter](const MeasuredRun& run) { return run.watts[meter]; },
           meter != Meter::kNodePeak,
@@ -41,15 +43,32 @@ const std::vector<RunColumn>& power_columns() {
 
 const std::vector<MeasuredFigure>& power_figures() {
   static const std::vector<MeasuredFigure> kFigures{
-      power_figure(Meter::kGpu, "gpu_power", "GPU power (W)"),
-      power_figure(Meter::kNode, "node_power", "Wall power (W)"),
-      power_figure(Meter::kNodePeak, "node_peak", "Wall peak (W)")};
+      power_figure(Meter::kGpu, "gpu_power", "GPU power"),
+      power_figure(Meter::kNode, "node_power", "Wall power"),
+      power_figure(Meter::kNodePeak, "node_peak", "Wall peak")};
   return kFigures;
 }
 
 void read_power(const CsvTable& table, const CsvTable::Row& row, MeasuredRun& run) {
   for (const Meter meter : all_of_enum<Meter>())
     run.watts[meter] = measured_in(table, row, name_of(meter));
+}
+
+std::string doubt_of_power(const MeasuredRun& run, const Cluster& cluster) {
+  // Estimated: a draw this far outside the idle power and the rating is a slip.
+  constexpr double kSlip = 2;
+  const Gpu& gpu = cluster.board();
+  for (const Meter meter : all_of_enum<Meter>()) {
+    const auto [low, high] = meter == Meter::kGpu
+                                 ? std::pair(gpu.idle_power, gpu.rated_power)
+                                 : std::pair(cluster.node.idle_power, cluster.node.max_power);
+    const std::optional<double> watts = run.watts[meter];
+    if (!watts || (*watts > low.value / kSlip && *watts < high.value * kSlip)) continue;
+    return fmt::format("{} is {:g}, but it is in watts, and one {} draws {:.0f} to {:.0f}",
+                       name_of(meter), *watts, meter == Meter::kGpu ? "GPU" : "node", low.value,
+                       high.value);
+  }
+  return "";
 }
 
 void predict_power(const Scenario& scenario, const Step& step, Prediction& prediction) {

@@ -18,7 +18,9 @@ constexpr Names<3> names(Latency /*unused*/) { return {"ttft_s", "tpot_s", "toke
 // busy; and that node's peak.
 enum class Meter { kGpu, kNode, kNodePeak };
 
-constexpr Names<3> names(Meter /*unused*/) { return {"gpu_power_w", "node_power_w", "node_peak_w"}; }
+constexpr Names<3> names(Meter /*unused*/) {
+  return {"gpu_power_w", "node_power_w", "node_peak_w"};
+}
 
 struct MeasuredRun {
   std::string id;

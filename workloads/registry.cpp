@@ -1,7 +1,6 @@
 #include "workloads/registry.h"
 
 #include "workloads/measured_power.h"
-
 #include "workloads/phases/phases.h"
 #include "workloads/rl/rl.h"
 #include "workloads/serving/serving.h"

@@ -1,10 +1,9 @@
 // The defaults of WorkloadModel.
 #include "workloads/workload.h"
 
-#include "workloads/measured_power.h"
-
 #include <fmt/format.h>
 
+#include "workloads/measured_power.h"
 #include "workloads/sizing.h"
 #include "workloads/step_view.h"
 
@@ -116,12 +115,12 @@ Prediction WorkloadModel::predict(const Scenario& scenario, MemoryKind memory_ki
   const Step& step = step_in(profile);
   const Seconds time = step.time;
   Prediction prediction{.time = time,
-          .low = time * scenario.band.low,
-          .high = time * scenario.band.high,
-          .memory = needed.peak(memory_kind),
-          .fits = needed.fits(),
-          .layout = scenario.job.parallel,
-          .band = scenario.band};
+                        .low = time * scenario.band.low,
+                        .high = time * scenario.band.high,
+                        .memory = needed.peak(memory_kind),
+                        .fits = needed.fits(),
+                        .layout = scenario.job.parallel,
+                        .band = scenario.band};
   predict_power(scenario, step, prediction);
   return prediction;
 }

@@ -62,7 +62,6 @@ void split_to_fit(Circuit& circuit, Watts capacity) {
   circuit.feed_lost *= 1 / circuit.count;
 }
 
-bool has_shelves(const Node& node) { return node.shelves > 0 && node.shelf_power > Watts{}; }
 bool has_supplies(const Node& node) { return node.supplies > 0 && node.supply_power > Watts{}; }
 
 }  // namespace
@@ -98,14 +97,16 @@ RackCircuits rack_circuits(const Facility& facility, Watts load, const Node* nod
   RackCircuits rack;
   if (node == nullptr || (!has_shelves(*node) && !has_supplies(*node))) {
     for (int feed = 0; feed < feeds.count; ++feed) {
-      rack.circuits.push_back({feed, 1, 0, load / feeds.count, feeds.count > 1 ? feeds.each : Watts{}});
+      rack.circuits.push_back(
+          {feed, 1, 0, load / feeds.count, feeds.count > 1 ? feeds.each : Watts{}});
       split_to_fit(rack.circuits.back(), capacity);
     }
     return rack;
   }
-  const bool shelved = has_shelves(*node);
-  const Cords cords = shelved ? Cords{1, node->shelves, load, node->shelf_power, feeds.count}
-                              : Cords{nodes, node->supplies, load / nodes, node->supply_power, feeds.count};
+  const bool shelved = rack.of_shelves = has_shelves(*node);
+  const Cords cords =
+      shelved ? Cords{1, node->shelves, load, node->shelf_power, feeds.count}
+              : Cords{nodes, node->supplies, load / nodes, node->supply_power, feeds.count};
   for (int feed = 0; feed < feeds.count && cords.on_feed(feed) > 0; ++feed) {
     // Each shelf has a whip of its own.
     const int most = cords.on_feed(feed);
@@ -126,10 +127,13 @@ RackCircuits rack_circuits(const Facility& facility, Watts load, const Node* nod
 std::optional<SuppliesLeft> supplies_left(const Node& node, Redundancy redundancy) {
   const int feeds = rack_feeds(redundancy, {}).count;
   const bool shelved = has_shelves(node);
-  if (!shelved && !has_supplies(node)) return feeds > 1 ? std::nullopt : std::optional(SuppliesLeft{});
+  if (!shelved && !has_supplies(node))
+    return feeds > 1 ? std::nullopt : std::optional(SuppliesLeft{});
   const int all = shelved ? node.shelves : node.supplies;
   const int left = all - ceil_div(all, feeds);
-  return SuppliesLeft{left, all, (shelved ? node.shelf_power / nodes_together(node, kMostGpus) : node.supply_power) * left};
+  return SuppliesLeft{
+      left, all,
+      (shelved ? node.shelf_power / nodes_together(node, kMostGpus) : node.supply_power) * left};
 }
 
 }  // namespace rackcast

@@ -5,6 +5,8 @@
 
 namespace rackcast {
 
+inline bool has_shelves(const Node& node) { return node.shelves > 0 && node.shelf_power > Watts{}; }
+
 // What a circuit may carry without a break.
 Watts circuit_capacity(const Electrical& electrical);
 // In each phase, if they are balanced.
@@ -26,6 +28,7 @@ struct RackCircuits {
   // What one supply or shelf draws, if that is more than a circuit gives. It is then counted as
   // several.
   Watts oversized_cord;
+  bool of_shelves = false;
 
   double count() const;
   Circuit busiest() const;

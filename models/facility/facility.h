@@ -39,7 +39,7 @@ struct Equipment {
   // Of a switch. `ports` are those of one switch, and the other figures those of the chassis.
   int ports_per_cage = 1;
   int switches_per_chassis = 1;
-  bool listed = false;  // its price is from the user's price list
+  bool listed = false;      // its price is from the user's price list
   Watts heat_removed = {};  // by a CDU
 };
 

@@ -21,11 +21,15 @@ std::vector<ZoneShare> FloorPlan::place_nodes(const Node& node, int nodes, Watts
                                               int fixed_count) {
   std::vector<ZoneShare> shares;
   for (std::size_t zone = 0; zone < zones_.size(); ++zone) {
-    Packing packing = pack_in(room_in(facility_, zone, node.cooling), node, nodes, power, fixed_count);
+    Packing packing =
+        pack_in(room_in(facility_, zone, node.cooling), node, nodes, power, fixed_count);
     if (zones_[zone].cooling < node.cooling) {
       packing.misfit = fmt::format(
-          "the {} is liquid-cooled, and the hall has only air; set {}, or choose an air-cooled node{}",
-          node.name, facility_.zones.empty() ? R"(facility.cooling = "liquid")" : R"(cooling = "liquid" in a zone)",
+          "the {} is liquid-cooled, and the hall has only air; set {}, or choose an air-cooled "
+          "node{}",
+          node.name,
+          facility_.zones.empty() ? R"(facility.cooling = "liquid")"
+                                  : R"(cooling = "liquid" in a zone)",
           packing.misfit.empty() ? "" : "; also, " + packing.misfit);
     }
     shares.push_back({zone, 0, std::move(packing)});
@@ -60,8 +64,8 @@ std::size_t FloorPlan::open_rack(const Footprint& first) {
   const auto rank = [&](std::size_t zone) {
     const RackRoom room = room_in(facility_, zone, Cooling::kAir);
     return std::tuple(!room.holds(first), free_in(zone) == 0,
-                      densest_first_ ? Cooling::kAir : zones_[zone].cooling, -room.most_load().value,
-                      zones_[zone].cooling);
+                      densest_first_ ? Cooling::kAir : zones_[zone].cooling,
+                      -room.most_load().value, zones_[zone].cooling);
   };
   std::size_t best = 0;
   for (std::size_t zone = 1; zone < zones_.size(); ++zone) {

@@ -133,15 +133,21 @@ class Builder {
   // Returns how many racks they take.
   int add_nodes(RackRole role, const NodeKind& kind) {
     const Node& node = kind.node;
-    const std::size_t item = add(role == RackRole::kCompute ? Subsystem::kNodes : Subsystem::kExisting,
-                                 equipment_of(node), kind.count);
+    const std::size_t item =
+        add(role == RackRole::kCompute ? Subsystem::kNodes : Subsystem::kExisting,
+            equipment_of(node), kind.count);
     const int first = next_rack_;
     for (const auto& [zone, nodes, packing] : kind.shares) {
       if (!packing.misfit.empty()) out_.misfits.push_back(packing.misfit);
       for (const auto& [racks, each] :
            {std::pair{nodes / packing.each, packing.each}, {1, nodes % packing.each}}) {
         if (racks == 0 || each == 0) continue;
-        out_.groups.push_back({role, zone, node.cooling, next_rack_, racks, {{item, each}},
+        out_.groups.push_back({role,
+                               zone,
+                               node.cooling,
+                               next_rack_,
+                               racks,
+                               {{item, each}},
                                {kind.power * each, node.rack_units * each, node.weight * each},
                                node.max_power * each,
                                room_in(facility_, zone, node.cooling).most_load(),
@@ -162,7 +168,8 @@ class Builder {
         close_rack();
         const std::size_t zone = floor_.open_rack(unit);
         room_ = room_in(facility_, zone, Cooling::kAir);
-        out_.groups.push_back({.role = role, .zone = zone, .first = next_rack_++, .limit = room_.most_load()});
+        out_.groups.push_back(
+            {.role = role, .zone = zone, .first = next_rack_++, .limit = room_.most_load()});
         ++(role == RackRole::kNetwork ? out_.network_racks : out_.storage_racks);
         if (!room_.holds(unit) && !std::exchange(named, true)) {
           out_.misfits.push_back(pack_in(room_, as_node(item), 1, unit.power, 0).misfit);
@@ -192,7 +199,8 @@ class Builder {
   void wire_service_racks() {
     close_rack();
     for (RackGroup& group : out_.groups) {
-      if (group.role >= RackRole::kStorage) group.circuits = rack_circuits(facility_, group.nameplate);
+      if (group.role >= RackRole::kStorage)
+        group.circuits = rack_circuits(facility_, group.nameplate);
     }
   }
 
@@ -301,8 +309,8 @@ class Builder {
     for (const auto& [part, all] : counts) add(plan.subsystem, bom_part(part), as_count(all));
   }
 
-  // An NVL72, bought whole or as trays, brings its own cabinet and power shelves. Any other rack has
-  // a PDU on each circuit.
+  // An NVL72, bought whole or as trays, brings its own cabinet and power shelves. Any other rack
+  // has a PDU on each circuit.
   void add_racks() {
     int cabinets = 0;
     double pdus = 0;
@@ -317,8 +325,8 @@ class Builder {
     add(Subsystem::kRacks, bom_part(BomPart::kPdu), as_count(pdus));
   }
 
-  // Each zone has a loop of its own, and a spare unit unless there is no redundancy. One size serves
-  // them all: that which costs less.
+  // Each zone has a loop of its own, and a spare unit unless there is no redundancy. One size
+  // serves them all: that which costs less.
   void add_cdus() {
     std::map<std::size_t, Watts> heat;
     for (const RackGroup& group : out_.groups) {
@@ -374,7 +382,8 @@ double Inventory::zone_use() const {
 Inventory take_inventory(const Cluster& cluster, const Facility& facility, Watts node_power) {
   Inventory sparing = Builder(cluster, facility, false).build(node_power);
   const auto fits = [&](const Inventory& inventory) {
-    return inventory.zone_use() <= 1 && (facility.racks == 0 || inventory.racks() <= facility.racks);
+    return inventory.zone_use() <= 1 &&
+           (facility.racks == 0 || inventory.racks() <= facility.racks);
   };
   if (facility.zones.size() < 2 || fits(sparing)) return sparing;
   Inventory dense = Builder(cluster, facility, true).build(node_power);

@@ -40,7 +40,9 @@ struct Item {
 };
 
 enum class RackRole { kCompute, kExisting, kStorage, kNetwork };
-constexpr Names<4> names(RackRole /*unused*/) { return {"compute", "existing", "storage", "network"}; }
+constexpr Names<4> names(RackRole /*unused*/) {
+  return {"compute", "existing", "storage", "network"};
+}
 
 // Racks that stand side by side and hold the same. Each figure is one rack's.
 struct RackGroup {
@@ -75,7 +77,7 @@ struct NetworkPlan {
 struct Inventory {
   std::vector<Item> items;  // the cluster's nodes first
   std::vector<NetworkPlan> networks;
-  Packing compute;  // `racks` counts those of all zones; the rest is of the first
+  Packing compute;                   // `racks` counts those of all zones; the rest is of the first
   std::vector<std::string> misfits;  // what does not fit a rack or the hall's cooling
   int existing_racks = 0;
   int network_racks = 0;

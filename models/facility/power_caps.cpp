@@ -1,6 +1,7 @@
 #include "models/facility/power_caps.h"
 
 #include <limits>
+#include <map>
 
 #include "models/facility/circuits.h"
 #include "models/facility/racks.h"
@@ -24,16 +25,24 @@ std::optional<Watts> cap_for(const Cluster& cluster, Watts node) {
 
 std::optional<Watts> cap_for_rack(const Cluster& cluster, const Facility& facility) {
   const Node& node = cluster.node;
+  const bool whole = node.is_rack() || node.domain_gpus() > node.gpus;
+  const int together = whole ? nodes_together(node, cluster.nodes)
+                             : std::clamp(facility.nodes_per_rack, 1, cluster.nodes);
   const std::vector<Zone> zones = zones_of(facility);
-  Watts most;
+  std::multimap<Watts, int, std::greater<>> positions;
   for (std::size_t zone = 0; zone < zones.size(); ++zone) {
     if (zones[zone].cooling >= node.cooling)
-      most = std::max(most, room_in(facility, zone, node.cooling).most_load());
+      positions.emplace(room_in(facility, zone, node.cooling).most_load(),
+                        zones[zone].racks > 0 ? zones[zone].racks : kMostGpus);
   }
-  const int together = node.is_rack() || node.domain_gpus() > node.gpus
-                           ? nodes_together(node, cluster.nodes)
-                           : std::clamp(facility.nodes_per_rack, 1, cluster.nodes);
-  return cap_for(cluster, most / together);
+  if (positions.empty()) return {};
+  int needed = whole || facility.nodes_per_rack > 0 ? ceil_div(cluster.nodes, together) : 1;
+  for (const auto& [load, racks] : positions) {
+    if ((needed -= racks) > 0) continue;
+    if (const std::optional<Watts> cap = cap_for(cluster, load / together)) return cap;
+    break;
+  }
+  return cap_for(cluster, positions.begin()->first / together);
 }
 
 std::optional<Watts> cap_for_supply(const Cluster& cluster, const Facility& facility,
@@ -55,10 +64,11 @@ Watts feed_lost_cap(const Cluster& cluster, Redundancy redundancy) {
     return Watts{std::numeric_limits<double>::infinity()};
   const WallPower wall(cluster);
   Watts cap = wall.cap_within(supplies->power);
-  // A rack's power manager meters its shelves. A server only counts its live supplies, and so lowers
-  // its GPUs' limit by all that its rating lacks.
-  if (node.shelves == 0)
-    cap = std::min(cap, gpu.rated_power - (node.max_power - supplies->power) / (wall.gain() * node.gpus));
+  // A rack's power manager meters its shelves. A server only counts its live supplies, and so
+  // lowers its GPUs' limit by all that its rating lacks.
+  if (!has_shelves(node))
+    cap = std::min(
+        cap, gpu.rated_power - (node.max_power - supplies->power) / (wall.gain() * node.gpus));
   return cap >= lowest_power_limit(gpu) ? Watts{std::floor(cap.value)} : Watts{};
 }
 

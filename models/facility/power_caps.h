@@ -5,15 +5,15 @@
 
 namespace rackcast {
 
-// What is budgeted for one node: its nameplate; or, when provisioning by the peak, the most that any
-// job can make it draw under its GPUs' cap.
+// What is budgeted for one node: its nameplate; or, when provisioning by the peak, the most that
+// any job can make it draw under its GPUs' cap.
 Watts node_budget(const Cluster& cluster, const Facility& facility);
 
 // The highest cap, in whole steps of 5 W, under which no job makes a node draw more than this.
 // Empty if its GPUs cannot work under so low a cap.
 std::optional<Watts> cap_for(const Cluster& cluster, Watts node);
 
-// The same, for the nodes that must share a rack, in the zone that gives them most.
+// The same, for the nodes that must share a rack, in the weakest of the zones that they need.
 std::optional<Watts> cap_for_rack(const Cluster& cluster, const Facility& facility);
 
 // The same, for this inventory within the site's supply and the hall's limit on IT power. Empty too

@@ -39,7 +39,8 @@ std::array<Limit, 4> limits_on(const Footprint& thing, const RackRoom& room, Kil
 Zone zone_at(const Facility& facility, std::size_t index) {
   if (!facility.zones.empty()) return facility.zones[index];
   // facility.racks is weighed on its own, as it counts the racks of all zones.
-  return {"hall", 0, facility.rack_power, facility.cooling, facility.rack_units, facility.rack_weight};
+  return {
+      "hall", 0, facility.rack_power, facility.cooling, facility.rack_units, facility.rack_weight};
 }
 
 }  // namespace

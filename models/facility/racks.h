@@ -37,7 +37,7 @@ struct RackRoom {
   Watts cooling;  // zero means no limit, as with the weight
   int units = 0;
   Kilograms weight;
-  Kilograms cabinet;  // of that weight, unless the equipment brings its own
+  Kilograms cabinet;               // of that weight, unless the equipment brings its own
   std::string table = "facility";  // whose keys set these
   bool by_air = false;             // its cooling is only what air removes in a zone with liquid
 

@@ -14,7 +14,8 @@ struct Nodes {
     const int gpus = count * node.gpus;
     const int domain = node.domain_gpus();
     ranks = std::min(gpus / domain * job.ranks_per_island + gpus % domain, job.ranks);
-    const int working = std::min(ceil_div(ranks, std::min(node.gpus, job.ranks_per_island)), count);
+    const int working =
+        std::min(ceil_div(ceil_div(ranks, job.ranks_per_island) * domain, node.gpus), count);
     const Watts idle = cluster.gpu.idle_power;
     beside_ranks = node.idle_power * (count - working) + wall.working(idle) * working -
                    idle * ranks * wall.gain();

@@ -32,13 +32,15 @@ template <class Figure>
 Watts MeteredCurve::most(Figure figure) const {
   const auto slices = static_cast<int>(energy_.size() - 1);
   Watts most;
-  for (int slice = 0; slice < slices; ++slice) most = std::max(most, figure(period_ * slice / slices));
+  for (int slice = 0; slice < slices; ++slice)
+    most = std::max(most, figure(period_ * slice / slices));
   return most;
 }
 
 Watts MeteredCurve::largest_change(Seconds window) const {
   const Watts change = most([&](Seconds time) {
-    const Joules more = energy_until(time + window) + energy_until(time - window) - 2 * energy_until(time);
+    const Joules more =
+        energy_until(time + window) + energy_until(time - window) - 2 * energy_until(time);
     return Joules{std::abs(more.value)} / window;
   });
   // Over very many periods, what is left is rounding.
@@ -46,7 +48,8 @@ Watts MeteredCurve::largest_change(Seconds window) const {
 }
 
 Watts MeteredCurve::highest(Seconds window) const {
-  return most([&](Seconds time) { return (energy_until(time + window) - energy_until(time)) / window; });
+  return most(
+      [&](Seconds time) { return (energy_until(time + window) - energy_until(time)) / window; });
 }
 
 PowerCurve whole_step(const JobDraw& job, Seconds step) {
@@ -55,8 +58,9 @@ PowerCurve whole_step(const JobDraw& job, Seconds step) {
   if (added <= step * 1e-6) return curve;
   const Watts played = slice_means(curve, job.period, 1).front();
   const Seconds middle = job.period / 2;
-  const auto next = std::upper_bound(curve.begin(), curve.end(), middle,
-                                     [](Seconds time, PowerLevel level) { return time < level.from; });
+  const auto next =
+      std::upper_bound(curve.begin(), curve.end(), middle,
+                       [](Seconds time, PowerLevel level) { return time < level.from; });
   const Watts resumed = next == curve.begin() ? played : std::prev(next)->draw;
   for (auto level = next; level != curve.end(); ++level) level->from += added;
   const Watts steady = (job.gpu_mean * job.ranks * step - played * job.period) / added;

@@ -6,7 +6,9 @@
 namespace rackcast {
 
 enum class SwingEvent { kStep, kCheckpoint, kStart, kFailure };
-constexpr Names<4> names(SwingEvent /*unused*/) { return {"step", "checkpoint", "start", "failure"}; }
+constexpr Names<4> names(SwingEvent /*unused*/) {
+  return {"step", "checkpoint", "start", "failure"};
+}
 
 // What a UPS sees; what a data centre's meters log; and what a utility limits.
 inline constexpr Seconds kBriefWindow{0.1};

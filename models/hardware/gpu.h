@@ -53,10 +53,10 @@ struct Gpu {
   std::string rental_date;
   // What its cooling can carry away. Derived from the hall's temperature.
   Watts thermal_limit{std::numeric_limits<double>::infinity()};
-  int links = 0;             // that share link_bandwidth; zero if not known
-  Watts power_floor = {};    // it burns this much at least while a job holds it
+  int links = 0;              // that share link_bandwidth; zero if not known
+  Watts power_floor = {};     // it burns this much at least while a job holds it
   Joules stored_energy = {};  // its share of what the supplies' capacitors can give or take
-  Watts rated_power = {};    // the limit that its node's rating allows for
+  Watts rated_power = {};     // the limit that its node's rating allows for
   // What its node's supplies leave it. Derived, where a feed is down.
   Watts supply_limit{std::numeric_limits<double>::infinity()};
 

@@ -107,8 +107,7 @@ KernelCost cost_of(const Elementwise& p, const Gpu& gpu, const Architecture& a) 
 Seconds KernelCost::time(double clock) const {
   const double a = (arithmetic.value / clock) * (arithmetic.value / clock);
   const double m = memory.value * memory.value;
-  return latency + std::max(Seconds{std::sqrt(std::sqrt(a * a + m * m))},
-                            memory * (kElementwiseIssueShare / clock));
+  return latency + Seconds{std::sqrt(std::sqrt(a * a + m * m))};
 }
 
 KernelCost kernel_cost(const Kernel& kernel, const Gpu& gpu, const Architecture& architecture) {

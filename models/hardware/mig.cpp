@@ -31,8 +31,8 @@ Gpu mig_instance(const Gpu& whole, const MigProfile& profile) {
   if (profile.memory > Bytes{}) part.memory = std::min(profile.memory, whole.memory);
   part.memory_bandwidth *= memory;
   part.design_power *= compute;
-  for (Watts* power : {&part.idle_power, &part.power_limit, &part.thermal_limit,
-                       &part.supply_limit, &part.rated_power})
+  for (Watts* power : {&part.idle_power, &part.power_limit, &part.thermal_limit, &part.supply_limit,
+                       &part.rated_power})
     *power *= 1.0 / profile.instances;
   return part;
 }

@@ -15,6 +15,8 @@ constexpr double kLowestClock = 0.1;
 constexpr double kOffChipShare = 0.4;
 // Estimated: no board is built so that streaming its memory takes more of its design power.
 constexpr double kMostMemoryShare = 0.75;
+// Estimated: capped to less than this share of its clock, a GPU cannot keep its memory busy.
+constexpr double kStreamingClock = 0.5;
 
 // In degrees Celsius. Quoted: the limits of a DGX H100's air and of a GB300 NVL72's coolant.
 // Estimated: where a chip starts to lower its clock.
@@ -22,40 +24,75 @@ constexpr double kHottestAir = 30;
 constexpr double kHottestCoolant = 45;
 constexpr double kThrottlingChip = 85;
 
-// The energy of a switching transistor goes as the square of the voltage, which falls with the
-// clock down to a floor.
-double voltage_squared(double clock, const Architecture& architecture) {
-  return std::lerp(architecture.named[kVoltageFloor], 1.0,
-                   std::pow(clock, architecture.named[kVoltageKnee]));
+// What the parts of a GPU draw above idle at its full clock, and how that falls with the clock.
+struct Demand {
+  double busy;    // as a share of the design power, while any kernel runs
+  double matmul;  // likewise, for GEMMs at the data sheet's rate
+  Watts streaming;
+  double off_chip;  // the share of that which does not fall with the voltage
+  double voltage_floor;
+  double voltage_knee;
+  bool metered;  // it counts the clock that runs on in waits, and the slower streaming of deep caps
+};
+
+// The terms that explain step times at the rated limit. Only `matmul_power` is fitted. The rest are
+// estimates: memory at about 4 pJ a bit, and an H100's clock under caps (arXiv:2604.11391).
+Demand timed_demand(const Gpu& gpu, const Architecture& architecture) {
+  return {0.25, architecture.matmul_power, gpu.design_power * 0.2, 1, 0.62, 6, false};
 }
 
-}  // namespace
+// Those that explain metered draws, and speeds under a cap.
+Demand metered_demand(const Gpu& gpu, const Architecture& architecture) {
+  return {architecture.named[kBusyPower],
+          architecture.matmul_power * architecture.named[kArithmeticPower],
+          std::min(Watts{architecture.named[kMemoryEnergy] * gpu.memory_bandwidth.value},
+                   gpu.design_power * kMostMemoryShare),
+          kOffChipShare,
+          architecture.named[kVoltageFloor],
+          architecture.named[kVoltageKnee],
+          true};
+}
 
-Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
-                     const Architecture& architecture) {
-  const double busy = architecture.named[kBusyPower];
+Seconds time_under_cap(const KernelCost& kernel, double clock, double capped) {
+  const Seconds time = kernel.time(clock);
+  if (capped >= kStreamingClock) return time;
+  return std::max(time, kernel.latency + kernel.memory * (kStreamingClock / capped));
+}
+
+Joules energy_of(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
+                 const Demand& demand) {
   Seconds logic;
   Seconds memory;
   for (const KernelCost& kernel : kernels) {
-    logic += kernel.time(clock) * clock * busy + kernel.at_peak * (architecture.matmul_power - busy);
+    logic += time_under_cap(kernel, clock, demand.metered ? clock : 1) * clock * demand.busy +
+             kernel.at_peak * (demand.matmul - demand.busy);
     memory += kernel.memory;
   }
-  const Watts streaming =
-      std::min(Watts{architecture.named[kMemoryEnergy] * gpu.memory_bandwidth.value},
-               gpu.design_power * kMostMemoryShare);
-  const double voltage = voltage_squared(clock, architecture);
+  // The energy of a switching transistor goes as the square of the voltage, which falls with the
+  // clock down to a floor.
+  const double voltage = std::lerp(demand.voltage_floor, 1.0, std::pow(clock, demand.voltage_knee));
   return gpu.design_power * logic * voltage +
-         streaming * memory * std::lerp(voltage, 1.0, kOffChipShare);
+         demand.streaming * memory * std::lerp(voltage, 1.0, demand.off_chip);
 }
 
-double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture) {
+Seconds busy_time(const Burst& burst, double clock, double capped) {
+  Seconds time = burst.waiting;
+  for (const KernelCost& kernel : burst.kernels) time += time_under_cap(kernel, clock, capped);
+  return time;
+}
+
+// The mean draw over the burst, with idle.
+Watts draw_of(const Burst& burst, double clock, const Gpu& gpu, const Demand& demand) {
+  const Seconds time = busy_time(burst, clock, demand.metered ? clock : 1);
+  const Seconds whole = std::max(time, burst.at_least);
+  const Seconds waits = demand.metered ? (burst.waiting + whole - time) * clock : burst.waiting;
+  return gpu.idle_power +
+         (energy_of(burst.kernels, clock, gpu, demand) + link_power(gpu) * waits) / whole;
+}
+
+double clock_within(Watts limit, const Burst& burst, const Gpu& gpu, const Demand& demand) {
   const auto excess = [&](double clock) {
-    Seconds time = burst.waiting;
-    for (const KernelCost& kernel : burst.kernels) time += kernel.time(clock);
-    const Seconds whole = std::max(time, burst.at_least);
-    const Joules energy = kernel_energy(burst.kernels, clock, gpu, architecture) +
-                          link_power(gpu) * clock * (burst.waiting + whole - time);
-    return (gpu.idle_power + energy / whole - gpu.limit()).value;
+    return (draw_of(burst, clock, gpu, demand) - limit).value;
   };
   if (burst.kernels.empty()) return 1;
   double high = 1;
@@ -68,7 +105,7 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
   for (int i = 0; i < 30; ++i) {
     const double clock = (low * over - high * under) / (over - under);
     const double here = excess(clock);
-    if (std::abs(here) < 1e-6 * gpu.limit().value) return clock;
+    if (std::abs(here) < 1e-6 * limit.value) return clock;
     if ((here > 0) == (over > 0)) {
       under /= 2;
     } else {
@@ -79,6 +116,38 @@ double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& a
     over = here;
   }
   return high;
+}
+
+}  // namespace
+
+Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
+                     const Architecture& architecture) {
+  return energy_of(kernels, clock, gpu, timed_demand(gpu, architecture));
+}
+
+double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture) {
+  return clock_within(gpu.limit(), burst, gpu, timed_demand(gpu, architecture));
+}
+
+OperatingPoint operating_point(const Burst& burst, const Gpu& gpu,
+                               const Architecture& architecture) {
+  OperatingPoint point;
+  if (burst.kernels.empty()) return point;
+  const Watts limit = gpu.limit();
+  const Watts uncapped = std::max(limit, gpu.rated_power);
+  const Demand metered = metered_demand(gpu, architecture);
+  if (limit < uncapped) {
+    point.capped =
+        clock_within(limit, burst, gpu, metered) / clock_within(uncapped, burst, gpu, metered);
+  }
+  point.clock = point.capped * clock_within(uncapped, burst, gpu, timed_demand(gpu, architecture));
+  point.draw = std::min(draw_of(burst, 1, gpu, metered), limit) - gpu.idle_power;
+  point.time = std::max(busy_time(burst, point.clock, point.capped), burst.at_least);
+  return point;
+}
+
+Seconds OperatingPoint::time_of(const KernelCost& kernel) const {
+  return time_under_cap(kernel, clock, capped);
 }
 
 Watts link_power(const Gpu& gpu) { return gpu.design_power * kLinkShare; }

@@ -15,10 +15,23 @@ struct Burst {
   Seconds at_least;  // the host takes this long to launch them
 };
 
-// The share of its full clock at which the GPU stays within its power limit over the burst.
-double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture);
+struct OperatingPoint {
+  double clock = 1;   // as a share of the full one
+  double capped = 1;  // as a share of that at its rated limit
+  Watts draw;         // above idle
+  Seconds time;       // that the burst then takes
 
-// The energy above idle that the kernels take at a clock.
+  Seconds time_of(const KernelCost& kernel) const;
+};
+
+// How the GPU runs the burst. The clock at its rated limit is fitted on step times; the draw, and
+// what a lower limit takes from that clock, on meters and on speeds under a cap.
+OperatingPoint operating_point(const Burst& burst, const Gpu& gpu,
+                               const Architecture& architecture);
+
+// The share of its full clock at which the GPU stays within its power limit over the burst, and
+// the energy above idle that the kernels take at a clock. Both go by `matmul_power` alone.
+double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture);
 Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
                      const Architecture& architecture);
 

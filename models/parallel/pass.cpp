@@ -149,8 +149,8 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
     }
   }
   const HostTime host = host_time(input.ops, job);
-  const double clock = sustained_clock({kernels, blocked, host.ahead + host.stalled}, cluster.gpu,
-                                       cluster.architecture);
+  const OperatingPoint point = operating_point({kernels, blocked, host.ahead + host.stalled},
+                                               cluster.gpu, cluster.architecture);
   const double stretch = slowest_gpu(job, cluster.architecture) / input.gpu_speed;
 
   PassGraph pass(job.stack.overlap_tax);
@@ -179,7 +179,7 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
       all_overlapped += whole * (1 - share);
       ++time;
     } else {
-      const Seconds took = (kernel++)->time(clock) * stretch;
+      const Seconds took = point.time_of(*kernel++) * stretch;
       pass.kernel(took, index);
       cost.time[op.recomputed ? Activity::kRecompute : Activity::kCompute] += took;
       if (op.after_sync) stalled_kernels += took;
@@ -205,8 +205,10 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
       slower_of(timeline.length + starved, host.ahead + host.stalled, job.stack.host_jitter) -
       timeline.length;
   for (const Seconds part : cost.time.values) cost.duration += part;
-  cost.energy = kernel_energy(kernels, clock, cluster.gpu, cluster.architecture) +
-                link_power(cluster.gpu) * clock * (blocked + spilt + cost.time[Activity::kHost]);
+  const Seconds working = std::min(point.time, cost.duration);
+  const Watts waiting =
+      std::min(link_power(cluster.gpu) * point.clock, cluster.gpu.limit() - cluster.gpu.idle_power);
+  cost.energy = point.draw * working + waiting * (cost.duration - working);
 
   if (slices != nullptr) {
     const double scale = cost.duration / timeline.length;

@@ -227,7 +227,8 @@ IterationCost IterationLatencies::layers(double tokens) {
   IterationCost cost;
   for (const auto& [layer, count] : kinds_) cost.add(simulate(layer_ops(tokens, m, layer)), count);
   cost.time += small_kernels_;
-  cost.energy += cluster_.gpu.design_power * cluster_.architecture.named[kBusyPower] * small_kernels_;
+  cost.energy +=
+      cluster_.gpu.design_power * cluster_.architecture.named[kBusyPower] * small_kernels_;
   const Message sent{Collective::kSendRecv, Bytes{2 * tokens * m.hidden * m.residual_streams}};
   for (int stage = 0; stage + 1 < pp; ++stage) {
     const Transfer transfer =

@@ -67,7 +67,9 @@ std::vector<double> coordinates(const Plot& plot, double Point::*which) {
 }  // namespace
 
 Html swatch(int series, std::string_view name) {
-  return key(markup(R"(<path class="c{}" d="M-8-6H8V6H-8z"/>)", series == kGrey ? kColours : series % kColours), name);
+  return key(markup(R"(<path class="c{}" d="M-8-6H8V6H-8z"/>)",
+                    series == kGrey ? kColours : series % kColours),
+             name);
 }
 
 Html legend(const Html& keys) {

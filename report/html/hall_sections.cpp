@@ -16,7 +16,8 @@ constexpr std::size_t kMostRacksListed = 16;
 
 // Of rows whose first is their headings.
 Html headed_table(const figure::Rows& rows, std::string align) {
-  return rows.empty() ? Html{} : draw(Table{rows.front(), std::move(align), {rows.begin() + 1, rows.end()}});
+  return rows.empty() ? Html{}
+                      : draw(Table{rows.front(), std::move(align), {rows.begin() + 1, rows.end()}});
 }
 
 Html power_plot(const Field& run, std::string_view key, std::string_view quantity,
@@ -69,14 +70,16 @@ Html power_section(const Field& run, const Exhibits& exhibits) {
   if (exhibits.facility) {
     const Facility& facility = *exhibits.facility;
     const std::vector<Field> racks = run["racks.list"].items();
-    rack_limit = {"the rack's limit", facility.zones.empty() || racks.empty() ? facility.rack_power.value : racks.front()["limit_w"].number()};
+    rack_limit = {"the rack's limit", facility.zones.empty() || racks.empty()
+                                          ? facility.rack_power.value
+                                          : racks.front()["limit_w"].number()};
     if (facility.power > Watts{}) site_limit = {"the site's limit", facility.power.value};
   }
-  Html out = paragraph(fmt::format(
-      "A rack of {} draws {} on average and {} at its peak.{}",
-      figure::counted(run["racks.nodes_per_rack"].number(), "node"),
-      words::banded_draw(run, "rack_mean"), said<Watts>(power["rack_peak_w"]),
-      phrase(" A cap of {}.", words::power_cap(run))));
+  Html out =
+      paragraph(fmt::format("A rack of {} draws {} on average and {} at its peak.{}",
+                            figure::counted(run["racks.nodes_per_rack"].number(), "node"),
+                            words::banded_draw(run, "rack_mean"), said<Watts>(power["rack_peak_w"]),
+                            phrase(" A cap of {}.", words::power_cap(run))));
   const Html rack = power_plot(run, "rack_w", "The first rack",
                                {{"nameplate", power["rack_nameplate_w"].number()}}, rack_limit);
   out += rack;
@@ -93,16 +96,21 @@ Html power_section(const Field& run, const Exhibits& exhibits) {
         shortened ? fmt::format(" The step is shortened to {} microbatches.", whole(simulated))
                   : ""));
   }
-  out += titled("The IT load's largest change, from one mean to the next", headed_table(words::swing_rows(run), "lrrr"));
+  out += titled("The IT load's largest change, from one mean to the next",
+                headed_table(words::swing_rows(run), "lrrr"));
   if (!power["swings"] && power["swing_w"].number() > 0)
-    out += paragraph(fmt::format("The IT load swings by {} within a step, however briefly.", said<Watts>(power["swing_w"])));
-  if (const std::string smoothed = words::smoothing(run); !smoothed.empty()) out += paragraph(smoothed);
+    out += paragraph(fmt::format("The IT load swings by {} within a step, however briefly.",
+                                 said<Watts>(power["swing_w"])));
+  if (const std::string smoothed = words::smoothing(run); !smoothed.empty())
+    out += paragraph(smoothed);
   return out + subheading("The site's mean draw") + site_parts(run);
 }
 
 Html supply_section(const Field& run) {
   if (!run["electrical"]) return {};
-  Table racks{{"Racks", "Zone", "Cooling", "Each holds", "Provisioned", "Limit", "Circuits", "A phase"}, "rlllrrrr"};
+  Table racks{
+      {"Racks", "Zone", "Cooling", "Each holds", "Provisioned", "Limit", "Circuits", "Amps"},
+      "rlllrrrr"};
   const std::vector<Field> list = run["racks.list"].items();
   for (const Field& rack : std::span(list).first(std::min(list.size(), kMostRacksListed))) {
     std::vector<std::string> holds;
@@ -113,14 +121,23 @@ Html supply_section(const Field& run) {
                           words::plain(rack["phase_a"]) + " A"});
   }
   const double cdus = run["racks.cdus"].number();
-  return paragraph(fmt::format("The compute racks have {}. With a feed lost, {}. The site has {}.{}",
-                               words::rack_circuits(run), words::feed_loss(run), words::site_feeds(run),
-                               cdus > 0 ? fmt::format(" The coolant takes {}, beside the racks.", figure::counted(cdus, "CDU")) : "")) +
+  return paragraph(
+             fmt::format("The compute racks have {}. With a feed lost, {}. The site has {}.{}",
+                         words::rack_circuits(run), words::feed_loss(run), words::site_feeds(run),
+                         cdus > 0 ? fmt::format(" The coolant takes {}, beside the racks.",
+                                                figure::counted(cdus, "CDU"))
+                                  : "")) +
          headed_table(words::zone_rows(run), "llrrr") + draw(racks) +
-         note(fmt::format("Each figure is one rack's; the current is that of its busiest circuit{}.{} "
-                          "An export as circuits lists every circuit.",
-                          run["racks.feeds"].number() > 1 ? ", with a feed lost" : "",
-                          list.size() > kMostRacksListed ? fmt::format(" Not shown: {} more.", figure::counted(static_cast<double>(list.size() - kMostRacksListed), "row")) : ""));
+         note(fmt::format(
+             "Each figure is one rack's; the amps are those in each phase of its busiest "
+             "circuit{}.{} "
+             "An export as circuits lists every circuit.",
+             run["racks.feeds"].number() > 1 ? ", with a feed lost" : "",
+             list.size() > kMostRacksListed
+                 ? fmt::format(
+                       " Not shown: {} more.",
+                       figure::counted(static_cast<double>(list.size() - kMostRacksListed), "row"))
+                 : ""));
 }
 
 }  // namespace rackcast::html

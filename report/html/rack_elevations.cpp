@@ -49,12 +49,15 @@ Elevation rack_scale_system(const Node& node, int nodes) {
                    {kShelves, node.shelves - node.shelves / 2, 1}},
                   {fmt::format("{} x {}", nodes, node.name)}};
   if (node.is_rack()) drawn.lines.push_back(figure::counted(trays, "compute tray"));
-  if (node.switch_trays > 0) drawn.lines.push_back(figure::counted(node.switch_trays, "NVLink switch tray"));
-  if (node.shelves > 0) drawn.lines.push_back(figure::counted(node.shelves, "power shelf", "power shelves"));
+  if (node.switch_trays > 0)
+    drawn.lines.push_back(figure::counted(node.switch_trays, "NVLink switch tray"));
+  if (node.shelves > 0)
+    drawn.lines.push_back(figure::counted(node.shelves, "power shelf", "power shelves"));
   return drawn;
 }
 
-Elevation elevation_of(const RackGroup& group, const Exhibits& exhibits, const Inventory& inventory) {
+Elevation elevation_of(const RackGroup& group, const Exhibits& exhibits,
+                       const Inventory& inventory) {
   if (group.role == RackRole::kCompute && exhibits.node && exhibits.node->comes_racked())
     return rack_scale_system(*exhibits.node, group.contents.front().second);
   Elevation drawn;
@@ -117,14 +120,17 @@ Html racks_section(const Field& run, const Exhibits& exhibits) {
   }
   Html keys;
   for (int series = 0; series <= kColours; ++series) {
-    if (used.at(series)) keys += series == kShelves ? swatch(kGrey, "power shelves") : swatch(series, kRackSeries.at(series));
+    if (used.at(series))
+      keys += series == kShelves ? swatch(kGrey, "power shelves")
+                                 : swatch(series, kRackSeries.at(series));
   }
   return paragraph(fmt::format("{} in all. A compute rack holds {}, limited by {}.",
                                figure::counted(inventory->racks(), "rack"),
                                figure::counted(inventory->compute.each, "node"),
                                run["racks.limited_by"].text())) +
          markup("<figure>\n{}<div class=\"racks\">\n{}</div>\n</figure>\n", legend(keys), racks) +
-         (left_out > 0 ? note(fmt::format("Not drawn: {} of other mixes.", figure::counted(left_out, "rack")))
+         (left_out > 0 ? note(fmt::format("Not drawn: {} of other mixes.",
+                                          figure::counted(left_out, "rack")))
                        : Html{});
 }
 

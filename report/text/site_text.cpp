@@ -57,7 +57,8 @@ std::string power_evidence(const Field& run) {
 std::string hall_evidence(const Field& run) {
   std::string out;
   if (const figure::Rows swings = words::swing_rows(run); !swings.empty()) {
-    out += "\nThe IT load's largest change, from one mean to the next\n" + figure::columns(swings, "lrrr");
+    out += "\nThe IT load's largest change, from one mean to the next\n" +
+           figure::columns(swings, "lrrr");
   }
   out += words::phrase("  {}\n", words::smoothing(run));
   if (const figure::Rows zones = words::zone_rows(run); !zones.empty())
@@ -117,14 +118,19 @@ figure::Rows site_verdict_rows(const Field& run) {
   const auto power = [&](const char* key) { return said<Watts>(run["power"][key]); };
   const Field racks = run["racks"];
   const Field cost = run["cost"];
-  const std::string band = run["power.rack_mean_low_w"] ? fmt::format(" ({} to {})", power("rack_mean_low_w"), power("rack_mean_high_w")) : "";
+  const std::string band =
+      run["power.rack_mean_low_w"]
+          ? fmt::format(" ({} to {})", power("rack_mean_low_w"), power("rack_mean_high_w"))
+          : "";
   figure::Rows rows{
-      {"Rack", fmt::format("{} mean{}, {} peak, {} nameplate ({}, limited by {})",
-                           power("rack_mean_w"), band, power("rack_peak_w"), power("rack_nameplate_w"),
-                           counted(racks["nodes_per_rack"], "node"), racks["limited_by"].text())},
+      {"Rack",
+       fmt::format("{} mean{}, {} peak, {} nameplate ({}, limited by {})", power("rack_mean_w"),
+                   band, power("rack_peak_w"), power("rack_nameplate_w"),
+                   counted(racks["nodes_per_rack"], "node"), racks["limited_by"].text())},
       {"Site", fmt::format("{} mean, {} to provision, in {}", power("facility_mean_w"),
                            power("facility_provisioned_w"), counted(racks["total"], "rack"))}};
-  if (const std::string cap = words::power_cap(run); !cap.empty()) rows.push_back({"Power cap", cap});
+  if (const std::string cap = words::power_cap(run); !cap.empty())
+    rows.push_back({"Power cap", cap});
   if (const Field whole = run["training"]; whole["days"]) {
     rows.push_back(
         {"Whole run", fmt::format("{} {}s in {} ({}), {} goodput, {}", words::count(whole["work"]),
@@ -154,15 +160,17 @@ figure::Rows site_detail_rows(const Field& run) {
   const Field racks = run["racks"];
   const Field storage = run["storage"];
   figure::Rows rows{
-      {"Power", fmt::format("{} a GPU; {} a node, {} at its peak",
-                            words::banded_draw(run, "gpu_mean"), words::banded_draw(run, "node_mean"), power("node_peak_w"))},
+      {"Power",
+       fmt::format("{} a GPU; {} a node, {} at its peak", words::banded_draw(run, "gpu_mean"),
+                   words::banded_draw(run, "node_mean"), power("node_peak_w"))},
       {"Racks",
-       fmt::format("{} compute, {} network, {} storage and management{}{}", racks["compute"].text(),
-                   racks["network"].text(), racks["storage"].text(),
-                   racks["existing"].number() > 0
-                       ? fmt::format(", {} existing", racks["existing"].text())
-                       : "",
-                   racks["cdus"] && racks["cdus"].number() > 0 ? "; " + counted(racks["cdus"], "CDU") : "")},
+       fmt::format(
+           "{} compute, {} network, {} storage and management{}{}", racks["compute"].text(),
+           racks["network"].text(), racks["storage"].text(),
+           racks["existing"].number() > 0 ? fmt::format(", {} existing", racks["existing"].text())
+                                          : "",
+           racks["cdus"] && racks["cdus"].number() > 0 ? "; " + counted(racks["cdus"], "CDU")
+                                                       : "")},
       {"Each needs",
        fmt::format(
            "{} of {}; {} m3/s of air{}", counted(racks["feeds"], "feed"),

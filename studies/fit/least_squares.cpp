@@ -259,7 +259,7 @@ class Fit {
     Observation& observation = observations_[i];
     const auto& measure = observation.rough ? observation.rough : observation.residual;
     const double here = observation.rough ? measure(observation.scenario) : residuals_[i];
-    const double probe = evidence_ == Evidence::kPower      ? kPowerProbe
+    const double probe = evidence_ == Evidence::kPower     ? kPowerProbe
                          : evidence_ >= Evidence::kServing ? kRequestProbe
                                                            : kProbe;
     for (Slope& slope : slopes_[i]) {

@@ -196,13 +196,15 @@ OwnCalibration calibrate_on(const Document& scenario, const std::vector<std::str
     }
   }
   if (checks.empty() && std::none_of(runs.begin(), runs.end(), [](const MeasuredRun& r) {
-        const auto& served = r.served.values;
-        return r.step_time || r.peak_memory || r.input_tokens_per_s ||
-               std::any_of(served.begin(), served.end(),
-                           [](auto figure) { return figure.has_value(); });
+        const auto any = [](const auto& figures) {
+          return std::ranges::any_of(figures.values, [](auto f) { return f.has_value(); });
+        };
+        return r.step_time || r.peak_memory || r.input_tokens_per_s || any(r.served) ||
+               any(r.watts);
       })) {
-    throw InputError("no run has a measurement to calibrate on",
-                     "fill in the column step_time_s, peak_memory_gib, or output_tokens_per_s");
+    throw InputError(
+        "no run has a measurement to calibrate on",
+        "fill in the column step_time_s, peak_memory_gib, output_tokens_per_s, or gpu_power_w");
   }
 
   const Calibration start = calibration_of(whole);

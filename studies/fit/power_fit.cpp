@@ -17,33 +17,8 @@ namespace rackcast {
 namespace {
 
 constexpr int kPowerIterations = 12;
-constexpr int kRoughIterations = 5;
-constexpr std::size_t kRoughStride = 3;
 // A speed relative to the same job's on the same machine scatters half as much as a draw does.
 constexpr double kCapSharpness = 2;
-
-// The given calibration with another's constants of power.
-Calibration with_power_of(Calibration calibration, const Calibration& other) {
-  for (const auto& [key, value] : other.fitted) {
-    const std::string_view name = std::string_view(key).substr(key.rfind('.') + 1);
-    if (std::any_of(constants().begin(), constants().end(), [&](const Constant& constant) {
-          return constant.name == name && constant.evidence == Evidence::kPower;
-        }))
-      calibration.fitted[key] = value;
-  }
-  return calibration;
-}
-
-// A draw depends on how long the kernels take, and their clock on the draw. So the constants of time
-// are first fitted roughly, to a sample of the runs.
-Calibration with_rough_times(Calibration calibration, const Measurements& measurements, int jobs) {
-  for (const auto* runs : {&measurements.runs, &measurements.vision, &measurements.serving}) {
-    std::vector<MeasuredRun> sample;
-    for (std::size_t i = 0; i < runs->size(); i += kRoughStride) sample.push_back((*runs)[i]);
-    calibration = fit_runs(std::move(calibration), sample, {.jobs = jobs, .iterations = kRoughIterations});
-  }
-  return calibration;
-}
 
 // Each source counts once. So few of them cannot show a lean, so the band is even.
 Band power_band(const Validation& left_out, Meter meter, const std::string& without) {
@@ -54,7 +29,8 @@ Band power_band(const Validation& left_out, Meter meter, const std::string& with
     const Prediction& prediction = left_out.predictions[i];
     if (!measured || !prediction.refusal.empty() || team_of(run) == without) continue;
     for (const double sign : {-1, 1})
-      sources[run.source()].push_back(sign * std::log(Watts{*measured} / prediction.draw[meter].mid));
+      sources[run.source()].push_back(sign *
+                                      std::log(Watts{*measured} / prediction.draw[meter].mid));
   }
   return band_of_sources(sources);
 }
@@ -67,6 +43,35 @@ double cap_error(const MeasuredCap& row, const Calibration& calibration) {
   Scenario scenario = row.scenario;
   calibration.apply(scenario);
   return row.predicted(scenario) - row.relative;
+}
+
+// Sets the constants. Returns them as they are fitted without each team.
+Blind fit_draws_and_caps(const Measurements& measurements, const RefitOptions& options,
+                         Calibration& timed) {
+  Blind blind = blind_to_each_team(timed, measurements.power, options);
+  std::vector<Observation> observations;
+  const auto weights = row_weights(measurements.power, &MeasuredRun::source);
+  for (const MeasuredRun& run : measurements.power) {
+    if (!run.scenario || !run.scored) continue;
+    Scenario scenario = *run.scenario;
+    timed.apply(scenario);
+    Observations own;
+    observe_power(run, with_layout(scenario), weights.at(run.source()), own);
+    for (Observation& observation : own[Evidence::kPower])
+      observations.emplace_back(std::move(observation)).team = team_of(run);
+  }
+  const auto cap_weights = row_weights(measurements.caps, &MeasuredCap::team);
+  for (const MeasuredCap& row : measurements.caps) {
+    if (options.leave_out) blind.try_emplace(row.team, timed);
+    // In points, and not as a ratio, which the deepest caps would rule.
+    observations.push_back(
+        {row.scenario,
+         [&row](const Scenario& s) { return (row.predicted(s) - row.relative) * kCapSharpness; },
+         cap_weights.at(row.team), row.team});
+  }
+  fit_constants(timed, Evidence::kPower, std::move(observations),
+                {.jobs = options.jobs, .iterations = kPowerIterations, .without = &blind});
+  return blind;
 }
 
 }  // namespace
@@ -107,41 +112,11 @@ std::vector<MeasuredCap> read_caps(const std::filesystem::path& folder) {
   return caps;
 }
 
-Blind fit_power(const Measurements& measurements, const RefitOptions& options,
-                Calibration& calibration) {
-  Calibration timed = with_rough_times(calibration, measurements, options.jobs);
-  Blind blind = blind_to_each_team(timed, measurements.power, options);
-  std::vector<Observation> observations;
-  const auto weights = row_weights(measurements.power, &MeasuredRun::source);
-  for (const MeasuredRun& run : measurements.power) {
-    if (!run.scenario || !run.scored) continue;
-    Scenario scenario = *run.scenario;
-    timed.apply(scenario);
-    Observations own;
-    observe_power(run, with_layout(scenario), weights.at(run.source()), own);
-    for (Observation& observation : own[Evidence::kPower])
-      observations.emplace_back(std::move(observation)).team = team_of(run);
-  }
-  const auto cap_weights = row_weights(measurements.caps, &MeasuredCap::team);
-  for (const MeasuredCap& row : measurements.caps) {
-    if (options.leave_out) blind.try_emplace(row.team, timed);
-    // In points, and not as a ratio, which the deepest caps would rule.
-    observations.push_back({row.scenario,
-                            [&row](const Scenario& s) { return (row.predicted(s) - row.relative) * kCapSharpness; },
-                            cap_weights.at(row.team), row.team});
-  }
-  fit_constants(timed, Evidence::kPower, std::move(observations),
-                {.jobs = options.jobs, .iterations = kPowerIterations, .without = &blind});
-  calibration = with_power_of(std::move(calibration), timed);
-  return blind;
-}
-
-PowerFit judge_power(const Measurements& measurements, const Blind& blind,
-                     const RefitOptions& options, Calibration& all) {
+PowerFit fit_power(const Measurements& measurements, const RefitOptions& options,
+                   Calibration& all) {
+  Blind whole = fit_draws_and_caps(measurements, options, all);
   PowerFit fit;
   if (options.leave_out) {
-    Blind whole;
-    for (const auto& [team, own] : blind) whole.emplace(team, with_power_of(all, own));
     const Validation unbanded = validate_blind(whole, measurements.power, options.jobs);
     all.power_bands = power_bands(unbanded, "");
     for (auto& [team, own] : whole) own.power_bands = power_bands(unbanded, team);

@@ -8,12 +8,7 @@ namespace rackcast {
 // The rows of power_cap.csv and power_cap-more.csv whose jobs cap_curves.toml describes.
 std::vector<MeasuredCap> read_caps(const std::filesystem::path& folder);
 
-// Sets the constants. Returns them as they are fitted without each team.
-Blind fit_power(const Measurements& measurements, const RefitOptions& options,
-                Calibration& calibration);
-
-// Once `all` has its other constants too. Sets its bands of power, and its left-out figures.
-PowerFit judge_power(const Measurements& measurements, const Blind& blind,
-                     const RefitOptions& options, Calibration& all);
+// Once `all` has its constants of time. Sets those of power, their bands and left-out figures.
+PowerFit fit_power(const Measurements& measurements, const RefitOptions& options, Calibration& all);
 
 }  // namespace rackcast

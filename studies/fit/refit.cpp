@@ -86,9 +86,7 @@ Refit refit(Calibration estimates, const Measurements& measurements, const Refit
   estimates.fitted.clear();
   estimates.runs.clear();
   estimates.most_gpus = estimates.longest_sequence = 0;
-  Calibration hardware = fit_hardware(estimates, measurements, options.jobs);
-  // The clock follows from the draw, so every time depends on these.
-  const Blind blind_power = fit_power(measurements, options, hardware);
+  const Calibration hardware = fit_hardware(estimates, measurements, options.jobs);
 
   Refit result;
   Calibration& all = result.calibration;
@@ -121,7 +119,8 @@ Refit refit(Calibration estimates, const Measurements& measurements, const Refit
       if (score.within_band > 0) all.left_out[name + ".within_band"] = score.within_band;
     }
   }
-  result.power = judge_power(measurements, blind_power, options, all);
+  report("fitting power", 0.9);
+  result.power = fit_power(measurements, options, all);
   result.fitted = validate_with(result.calibration, measurements.runs, options.jobs);
   return result;
 }

@@ -135,15 +135,19 @@ std::vector<std::pair<std::string, GroupScore>> other_scores(const Validation& s
 
 std::vector<std::pair<std::string, GroupScore>> power_scores(const Validation& validation) {
   std::vector<std::pair<std::string, GroupScore>> all;
-  for (const auto& [name, of] : {std::pair{"power.gpu", Meter::kGpu}, {"power.wall", Meter::kNode}}) {
+  for (const auto& [name, of] :
+       {std::pair{"power.gpu", Meter::kGpu}, {"power.wall", Meter::kNode}}) {
     const auto each = [&, meter = of](auto value) {
-      return by_source(validation, [&](const MeasuredRun& run, const Scenario& /*s*/,
-                                       const Prediction& p) -> std::optional<double> {
-        const std::optional<double> watts = run.watts[meter];
-        return watts ? std::optional(value(Watts{*watts}, p.draw[meter])) : std::nullopt;
-      });
+      return by_source(validation,
+                       [&](const MeasuredRun& run, const Scenario& /*s*/,
+                           const Prediction& p) -> std::optional<double> {
+                         const std::optional<double> watts = run.watts[meter];
+                         return watts ? std::optional(value(Watts{*watts}, p.draw[meter]))
+                                      : std::nullopt;
+                       });
     };
-    GroupScore score = score_of(each([](Watts measured, DrawBand draw) { return draw.mid / measured - 1; }));
+    GroupScore score =
+        score_of(each([](Watts measured, DrawBand draw) { return draw.mid / measured - 1; }));
     score.within_band = mean_of_means(each([](Watts measured, DrawBand draw) {
       return draw.low <= measured && measured <= draw.high ? 1.0 : 0.0;
     }));

@@ -106,9 +106,9 @@ PlanCandidate candidate_of(const Described& described) {
     for (const std::string_view key : service->benchmark_keys()) {
       if (!spec.document().has(key)) continue;
       spec = spec.without({key});
-      dropped.push_back(
-          warning("no_effect", std::string(key),
-                  fmt::format("{} has no effect on a plan, which is for a load that goes on", key)));
+      dropped.push_back(warning(
+          "no_effect", std::string(key),
+          fmt::format("{} has no effect on a plan, which is for a load that goes on", key)));
     }
   }
   const Document& document = spec.document();

@@ -32,8 +32,8 @@ bool counts_zone_racks(const Facility& facility) {
                      [](const Zone& zone) { return zone.racks > 0; });
 }
 
-// The highest caps under which the cluster just fits the site's supply, and under which a rack holds
-// more nodes, where racks are scarce.
+// The highest caps under which the cluster just fits the site's supply, and under which a rack
+// holds more nodes, where racks are scarce.
 std::vector<int> fitting_caps(const Scenario& scenario) {
   const Facility& facility = scenario.facility;
   const Cluster& cluster = scenario.cluster;
@@ -45,7 +45,8 @@ std::vector<int> fitting_caps(const Scenario& scenario) {
   std::vector<std::optional<Watts>> caps{cap_for_supply(cluster, facility, inventory)};
   if (scarce && inventory.compute.limited_by != RackLimit::kDesign) {
     for (const int more : {1, 2})
-      caps.push_back(cap_for(cluster, inventory.groups.front().limit / (inventory.compute.each + more)));
+      caps.push_back(
+          cap_for(cluster, inventory.groups.front().limit / (inventory.compute.each + more)));
   }
   std::vector<int> watts;
   for (const std::optional<Watts>& cap : caps) {
@@ -110,7 +111,8 @@ std::vector<int> usual_caps(const Gpu& gpu) {
 std::vector<Design> variants_of(const Design& base, const PlanCandidate& candidate,
                                 const Scenario& scenario) {
   if (workload_for(scenario.job).is_service()) return {base};
-  std::vector<int> caps = candidate.chooses_cap ? usual_caps(scenario.cluster.gpu) : std::vector<int>{};
+  std::vector<int> caps =
+      candidate.chooses_cap ? usual_caps(scenario.cluster.gpu) : std::vector<int>{};
   caps.insert(caps.begin(), 0);
   const bool oversubscribes = candidate.chooses_taper && fabric_shape(scenario.cluster).tiers > 1;
   const bool packs = base.gpus > 0 && scenario.job.training.copies == 1 &&
@@ -162,7 +164,8 @@ Trial appraise(const Design& design, const Scenario& scenario, const Step& step,
   }
   // These are limits that the figures are held against.
   std::erase_if(site.issues, [](const Issue& issue) {
-    return issue.severity != Severity::kObstacle || among(issue.code, {"too_few_racks", "site_power", "it_power"});
+    return issue.severity != Severity::kObstacle ||
+           among(issue.code, {"too_few_racks", "site_power", "it_power"});
   });
   if (!site.issues.empty()) trial.obstacle = site.issues.front().message;
   const double exchange = usd_rate / scenario.costs.usd_rate;

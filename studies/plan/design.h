@@ -37,13 +37,25 @@ struct Design {
   auto operator<=>(const Design&) const = default;
 };
 
-enum class Constraint { kElapsed, kCost, kEnergy, kCapital, kSitePower, kRacks, kRackPower, kItPower, kZones };
+enum class Constraint {
+  kElapsed,
+  kCost,
+  kEnergy,
+  kCapital,
+  kSitePower,
+  kRacks,
+  kRackPower,
+  kItPower,
+  kZones
+};
 constexpr Names<9> names(Constraint /*unused*/) {
-  return {"time", "cost", "energy", "capital", "site_power", "racks", "rack_power", "it_power", "zones"};
+  return {"time",  "cost",       "energy",   "capital", "site_power",
+          "racks", "rack_power", "it_power", "zones"};
 }
-// In seconds, the plan's currency, joules, watts and racks. kRackPower is the least power that a rack
-// must supply, and kZones the share of its racks that the fullest zone has taken. As a limit, infinity means none. For a served model the time is TPOT, and the cost
-// and the energy are for a million tokens.
+// In seconds, the plan's currency, joules, watts and racks. kRackPower is the least power that a
+// rack must supply, and kZones the share of its racks that the fullest zone has taken. As a limit,
+// infinity means none. For a served model the time is TPOT, and the cost and the energy are for a
+// million tokens.
 using ConstraintValues = EnumArray<Constraint, double>;
 
 Constraint constraint_of(Objective objective);

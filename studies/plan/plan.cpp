@@ -46,7 +46,7 @@ std::string racks_text(double figure, const Costs& /*costs*/) {
 }
 
 std::string zones_text(double figure, const Costs& /*costs*/) {
-  return figure::percent(figure) + " of the fullest zone";
+  return figure::percent(figure) + " of the fullest zone's racks";
 }
 
 constexpr EnumArray<Constraint, ConstraintWords> kConstraints{{{

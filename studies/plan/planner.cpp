@@ -141,7 +141,8 @@ void Planner::guess_variants(std::vector<Design> base) {
           if (fresh) {
             Design capped = base[i];
             capped.cap_watts = design.cap_watts;
-            step = step_in(workload_for(scenario.job).simulate(scenario.job, varied(base_scenario, capped).cluster, {}));
+            step = step_in(workload_for(scenario.job)
+                               .simulate(scenario.job, varied(base_scenario, capped).cluster, {}));
           }
           step.ranks_per_island = design.packed ? scenario.cluster.node.domain_gpus()
                                                 : trial.step.value().ranks_per_island;

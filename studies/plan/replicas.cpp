@@ -121,8 +121,8 @@ std::vector<Trial> replica_trials(const PlanCandidate& candidate, std::size_t in
   });
   std::vector<std::vector<Trial>> each(layouts.size());
   share_out(layouts.size(), work, "sizing each layout", [&](std::size_t i, const Work& /*own*/) {
-    each[i] = sizes_and_caps({.offering = index, .layout = static_cast<int>(i)}, layouts[i], candidate,
-                        usd_rate);
+    each[i] = sizes_and_caps({.offering = index, .layout = static_cast<int>(i)}, layouts[i],
+                             candidate, usd_rate);
   });
   std::vector<Trial> trials;
   for (const std::vector<Trial>& some : each) trials.insert(trials.end(), some.begin(), some.end());

@@ -38,10 +38,15 @@ std::string found_verdict(const Plan& plan) {
       text_of(best, Constraint::kElapsed, plan), text_of(best, Constraint::kCost, plan),
       rented ? "" : fmt::format(", {} to buy", text_of(best, Constraint::kCapital, plan)),
       text_of(best, Constraint::kRacks, plan), text_of(best, Constraint::kSitePower, plan));
+  if (std::isfinite(plan.limits[Constraint::kItPower]))
+    out += fmt::format(" Its IT load is {}.", text_of(best, Constraint::kItPower, plan));
   if (result.scenario.facility.provision == Provision::kPeak) {
     out += fmt::format(" That holds for any job while each GPU is held to {:.0f} W{}.",
                        result.scenario.cluster.board().power_limit.value,
-                       result.supply.cap_speed < 1 ? fmt::format(", which costs this one {} of its speed", figure::percent(1 - result.supply.cap_speed)) : "");
+                       result.supply.cap_speed < 1
+                           ? fmt::format(", which costs this one {} of its speed",
+                                         figure::percent(1 - result.supply.cap_speed))
+                           : "");
   }
   const Trial* bargain = &best;
   for (const Trial& other : plan.chosen) {

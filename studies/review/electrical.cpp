@@ -22,15 +22,16 @@ std::optional<Finding> weak_redundancy(const Result& result, const Step& /*step*
   if (redundancy == Redundancy::kNone || !supplies || cap >= cluster.board().power_limit ||
       scenario.costs.gpu_hour)
     return {};
-  const int sharing = node.shelves > 0 ? nodes_together(node, kMostGpus) : 1;
+  const int sharing = has_shelves(node) ? nodes_together(node, kMostGpus) : 1;
   Finding finding{
       "feed_loss",
-      fmt::format("with a feed lost, {} of {} {} give {} of a {} rating", supplies->left, supplies->all,
-                  node.shelves > 0 ? "shelves" : "supplies", figure::of(supplies->power * sharing),
-                  figure::of(node.max_power * sharing)),
-      cap > Watts{} ? fmt::format("each GPU is then held to {:.0f} W, and the job keeps {} of its speed",
-                                  cap.value, figure::percent(result.supply.feed_lost_speed))
-                    : "the nodes then stop",
+      fmt::format("with a feed lost, {} of {} {} give {} of a {} rating", supplies->left,
+                  supplies->all, has_shelves(node) ? "shelves" : "supplies",
+                  figure::of(supplies->power * sharing), figure::of(node.max_power * sharing)),
+      cap > Watts{}
+          ? fmt::format("each GPU is then held to {:.0f} W, and the job keeps {} of its speed",
+                        cap.value, figure::percent(result.supply.feed_lost_speed))
+          : "the nodes then stop",
       "accept that until the feed is back, or choose a node with more supplies"};
   Scenario fixed = scenario;
   fixed.facility.redundancy = Redundancy::kNPlusOne;
@@ -39,8 +40,10 @@ std::optional<Finding> weak_redundancy(const Result& result, const Step& /*step*
   // With every feed up, the step does not depend on them.
   if (cluster.has_feed_down()) set_limit(fixed.cluster, &Gpu::supply_limit, better);
   prescribe(finding, result, fixed, cluster.has_feed_down() ? std::nullopt : std::optional(1.0));
-  finding.remedy = fmt::format("{} gives a rack three feeds, and leaves a GPU {}", keys_text(finding.set),
-                               better < cluster.board().power_limit ? fmt::format("{:.0f} W", better.value) : "its whole limit");
+  finding.remedy =
+      fmt::format("{} gives a rack three feeds, and leaves a GPU {}", keys_text(finding.set),
+                  better < cluster.board().power_limit ? fmt::format("{:.0f} W", better.value)
+                                                       : "its whole limit");
   return finding;
 }
 
@@ -50,8 +53,9 @@ std::optional<Finding> steep_ramp(const Result& result, const Step& step) {
   const Site& site = result.site;
   Finding finding{
       "steep_ramp",
-      fmt::format("a start or a failure moves the load by {} at once, and the utility allows {} a minute",
-                  figure::of(result.supply.ramp() * kRampWindow), figure::of(limit * kRampWindow)),
+      fmt::format(
+          "a start or a failure moves the load by {} at once, and the utility allows {} a minute",
+          figure::of(result.supply.ramp() * kRampWindow), figure::of(limit * kRampWindow)),
       fmt::format("a start can be spread over {}, but a failure cannot",
                   figure::of((site.power.it_mean - site.power.it_idle) / limit)),
       "no power floor that a GPU allows is enough; batteries at the site must carry the rest"};

@@ -106,28 +106,31 @@ Found stranded_power(const Result& result, const Step& step) {
   if (packing.racks < 2 || stranded < supply * kNotableStranding || result.scenario.costs.gpu_hour)
     return {};
 
-  const Watts worst = WallPower(result.scenario.cluster).worst(result.scenario.cluster.board().power_limit) * packing.each;
+  const Watts worst =
+      WallPower(result.scenario.cluster).worst(result.scenario.cluster.board().power_limit) *
+      packing.each;
   Finding finding{
       "stranded_power",
       fmt::format("a rack peaks at {} of its {}", of(result.site.power.rack_peak), of(supply)),
       fmt::format("{} of supply unused, over {}", of(stranded * packing.racks),
                   counted(packing.racks, "rack")),
-      fmt::format("no denser packing saves a rack, so lease less: from {}, the most that any job draws, "
-                  "up to the nodes' nameplate, {}",
-                  of(worst),
-                  of(result.site.power.rack_nameplate))};
+      fmt::format(
+          "no denser packing saves a rack, so lease less: from {}, the most that any job draws, "
+          "up to the nodes' nameplate, {}",
+          of(worst), of(result.site.power.rack_nameplate))};
   // Another job may need what this one leaves.
   const bool is_spare = supply - worst > supply * kNotableSpare;
   if (packing.limited_by != RackLimit::kPower || result.scenario.cluster.node.is_rack())
     return is_spare ? Found(finding) : std::nullopt;
   const Watts one_more =
       result.site.rack_provisioned / packing.each * (packing.each + 1) / (1 - facility.headroom);
-  const std::array<Edit, 2> denser{
-      [](Scenario& s) { s.facility.provision = Provision::kPeak; },
-      [&](Scenario& s) { 
-        (s.facility.zones.empty() ? s.facility.rack_power : s.facility.zones[rack.zone].rack_power) =
-            Watts{100 * std::ceil(one_more.value / 100)};
-      }};
+  const std::array<Edit, 2> denser{[](Scenario& s) { s.facility.provision = Provision::kPeak; },
+                                   [&](Scenario& s) {
+                                     (s.facility.zones.empty()
+                                          ? s.facility.rack_power
+                                          : s.facility.zones[rack.zone].rack_power) =
+                                         Watts{100 * std::ceil(one_more.value / 100)};
+                                   }};
   for (const Edit& edit : denser) {
     Scenario fixed = result.scenario;
     edit(fixed);
@@ -140,7 +143,8 @@ Found stranded_power(const Result& result, const Step& step) {
         fmt::format("{} packs {} to a rack and saves {}{}", keys_text(finding.set),
                     counted(now.each, "node"), counted(packing.racks - now.racks, "rack"),
                     fixed.facility.provision == Provision::kPeak
-                        ? fmt::format(", if each GPU is held to {:.0f} W", fixed.cluster.board().power_limit.value)
+                        ? fmt::format(", if each GPU is held to {:.0f} W",
+                                      fixed.cluster.board().power_limit.value)
                         : "");
     return finding;
   }

@@ -59,7 +59,8 @@ Scenario relieved(Scenario scenario, Resource resource) {
       node.host_memory_bandwidth *= 2;
       break;
     case Resource::kPowerLimit:
-      gpu.power_limit = gpu.thermal_limit = gpu.supply_limit = std::max(gpu.power_limit, gpu.design_power * 10);
+      gpu.power_limit = gpu.thermal_limit = gpu.supply_limit =
+          std::max(gpu.power_limit, gpu.design_power * 10);
       break;
   }
   return scenario;

@@ -35,7 +35,8 @@ struct ListedRack {
   std::vector<std::string> holds() const {
     std::vector<std::string> lines;
     for (const auto& [index, count] : group.contents)
-      lines.push_back(fmt::format("{} x {}", count, result.site.inventory.items[index].equipment.name));
+      lines.push_back(
+          fmt::format("{} x {}", count, result.site.inventory.items[index].equipment.name));
     return lines;
   }
 };
@@ -72,16 +73,21 @@ auto over_racks(R r, Figure figure) {
   return sum;
 }
 
-Band band_at_wall(R r, bool at_peak) {
+// The part of a figure that the cluster's own nodes draw, and that the band is for.
+Watts of_nodes(R r, Watts PowerSummary::*figure) {
   const PowerSummary& power = r.site.power;
-  const Cluster& cluster = r.scenario.cluster;
-  const Watts above_mean = (power.node_peak - power.node_mean) / (WallPower(cluster).gain() * cluster.node.gpus);
-  return wall_band(r.scenario, power.gpu_mean + (at_peak ? above_mean : Watts{}));
+  const Watts others = power.it_mean - power.it_parts[Subsystem::kNodes];
+  if (figure == &PowerSummary::facility_mean)
+    return (power.it_mean - others) * r.scenario.facility.pue;
+  return power.*figure -
+         (figure == &PowerSummary::it_mean || figure == &PowerSummary::it_peak ? others : Watts{});
 }
 
 const RackCircuits& compute_circuits(R r) { return r.site.inventory.groups.front().circuits; }
 Amps amps(R r, Watts load) { return phase_current(r.scenario.facility.electrical, load); }
-double volt_amps(R r, Watts load) { return load.value / r.scenario.facility.electrical.power_factor; }
+double volt_amps(R r, Watts load) {
+  return load.value / r.scenario.facility.electrical.power_factor;
+}
 
 // clang-format off
 void declare_bands(const Metrics<Result>& power) {
@@ -92,13 +98,13 @@ void declare_bands(const Metrics<Result>& power) {
                                      {"it_mean", &PowerSummary::it_mean}, {"it_peak", &PowerSummary::it_peak},
                                      {"facility_mean", &PowerSummary::facility_mean}}) {
     for (const auto& [end, ratio] : {std::pair{"low", &Band::low}, {"high", &Band::high}}) {
-      power(fmt::format("{}_{}_w", name, end), [of = member, side = ratio, peak = std::string_view(name).ends_with("peak")](R r) { return r.site.power.*of * (band_at_wall(r, peak).*side); }, "Likewise");
+      power(fmt::format("{}_{}_w", name, end), [of = member, side = ratio, peak = std::string_view(name).ends_with("peak")](R r) { return r.site.power.*of + of_nodes(r, of) * (band_at_wall(r.scenario, r.site.power, peak).*side - 1); }, "Likewise");
     }
   }
 }
 
 void declare_swings(const Metrics<Result>& power) {
-  power("swing_2s_w", [](R r) { return r.supply.swing(SwingEvent::kStep, kMeterWindow); }, "The IT load's largest change between 2 s means, in steady steps");
+  power("swing_2s_w", [](R r) { return r.supply.swing(SwingEvent::kStep, kMeterWindow); }, "The IT load's largest change between 2 s means, in steady steps").csv();
   const auto swing = power.list("swings", [](R r) -> auto& { return r.supply.swings; }, "The same for each event and window");
   swing("event", &Swing::event, one_of<SwingEvent>());
   swing("window_s", &Swing::window, "Of each mean");
@@ -121,7 +127,7 @@ void declare_rack_list(const Metrics<Result>& racks) {
   rack("provisioned_w", [](K k) { return k.group.provisioned.power; }, "Below that, when provisioning by the peak");
   rack("limit_w", [](K k) { return k.group.limit; }, "Of its position's power and cooling, less the headroom");
   rack("mean_w", &ListedRack::mean, "With its optics. Over all the racks, these sum to `power.it_mean_w`");
-  rack("units", [](K k) { return k.group.provisioned.units; }, "Rack units that are taken");
+  rack("units", [](K k) { return k.group.provisioned.units; }, "That are taken; a rack-scale system takes its whole cabinet");
   rack("weight_kg", [](K k) { return k.group.provisioned.weight; }, "Of what it holds, as far as that is known");
   rack("circuits", [](K k) { return std::llround(k.group.circuits.count()); }, "On all its feeds");
   rack("phase_a", [](K k) { return amps(k.result, k.group.circuits.busiest().most()); }, "In its busiest circuit, with a feed lost");
@@ -151,7 +157,7 @@ void declare_electrical(const Metrics<Result>& run) {
     const Watts cap = feed_lost_cap(r.scenario.cluster, r.scenario.facility.redundancy);
     return when(cap < r.scenario.cluster.board().power_limit, cap);
   }, "What a GPU is held to with a feed lost; 0 if its node stops, and null if it keeps its limit");
-  tree("feed_lost_speed", [](R r) { return r.supply.feed_lost_speed; }, "The share of its speed that the job then keeps");
+  tree("feed_lost_speed", [](R r) { return r.supply.feed_lost_speed; }, "The share of its speed that the job then keeps").csv();
   tree("supplies_known", [](R r) { return supplies_left(r.scenario.cluster.node, r.scenario.facility.redundancy).has_value(); }, "If not, the node is taken to lose nothing with a feed");
   tree("ramp_w_per_s", [](R r) { return r.supply.ramp(); }, "The largest change of any event, over a minute");
   tree("start_ramp_s", [](R r) {
@@ -180,7 +186,7 @@ void declare_power(const Metrics<Result>& run) {
   rest("swing_w", &PowerSummary::swing, "From the IT load's highest in a step to its lowest, however brief");
   const auto by_peak = [](R r, auto value) { return when(r.scenario.facility.provision == Provision::kPeak, value); };
   whole("it_provisioned_w", [](R r) { return r.site.inventory.provisioned(); }, "`facility_provisioned_w` without PUE");
-  whole("cap_w", [by_peak](R r) { return by_peak(r, r.scenario.cluster.board().power_limit); }, "The cap on a GPU that provisioning below nameplate needs; null when provisioning by nameplate");
+  whole("cap_w", [by_peak](R r) { return by_peak(r, r.scenario.cluster.board().power_limit); }, "The cap on a GPU that provisioning below nameplate needs; null when provisioning by nameplate").csv();
   whole("cap_speed", [by_peak](R r) { return by_peak(r, r.supply.cap_speed); }, "The job's speed under it, over that at the GPU's rated limit");
   declare_bands(whole);
   declare_swings(whole);
@@ -209,7 +215,7 @@ void declare_racks(const Metrics<Result>& run) {
   racks("heat_w", [](R r) { return r.site.rack_provisioned; }, "What one is provisioned for");
   const auto feeds = racks.object("", [](R r) { return rack_feeds(r.scenario.facility.redundancy, r.site.rack_provisioned); });
   feeds("feeds", &Feeds::count, "Separate supplies, each with one circuit or more");
-  feeds("feed_w", &Feeds::each, "What each must be able to give");
+  racks("feed_w", [](R r) { return std::max(rack_feeds(r.scenario.facility.redundancy, r.site.rack_provisioned).each, r.site.inventory.groups.empty() ? Watts{} : compute_circuits(r).feed_load()); }, "What each must be able to give");
   const auto flow = racks.object("", [](R r) { return cooling_flow(r.scenario.cluster.node.cooling, r.site.rack_provisioned); });
   flow("airflow_m3_per_s", &CoolingFlow::air_m3_per_s, "To carry its heat away");
   flow("coolant_l_per_min", &CoolingFlow::coolant_l_per_min, "Likewise; 0 if it is air-cooled");

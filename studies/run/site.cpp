@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/draw_band.h"
 #include "models/facility/power_caps.h"
 #include "models/hardware/wall_power.h"
 #include "models/parallel/memory.h"
@@ -35,14 +36,29 @@ void check_draw(const Scenario& scenario, Site& site) {
             "a node peaks at {:.3g} kW, above its rating of {:.3g} kW; check node.max_power",
             kw(peak), kw(node.max_power))));
   }
-  if (node.supplies > 0 && node.supply_power > Watts{} &&
-      peak > node.supply_power * (node.supplies - 1)) {
+  const Watts supplied = node.supply_power * node.supplies;
+  if (supplied > Watts{} && peak > supplied) {
+    site.issues.push_back(obstacle(
+        "weak_supplies", "node.supplies",
+        fmt::format(
+            "a node peaks at {:.3g} kW, and its supplies give {:.3g} kW, {:.3g} kW too little",
+            kw(peak), kw(supplied), kw(peak - supplied))));
+  } else if (node.supplies > 1 && supplied > Watts{} && peak > supplied - node.supply_power) {
     site.issues.push_back(warning(
         "no_spare_supply", "node.supplies",
         fmt::format(
             "at its peak of {:.3g} kW a node needs all {} of its supplies, so one failure slows "
             "or stops it",
             kw(peak), node.supplies)));
+  }
+  const Watts high = site.power.rack_peak * band_at_wall(scenario, site.power, true).high;
+  const Watts limit = site.inventory.groups.front().limit / (1 - facility.headroom);
+  if (facility.provision == Provision::kPeak && high > limit && site.inventory.misfits.empty()) {
+    site.issues.push_back(warning("peak_near_limit", "facility.headroom",
+                                  fmt::format("the 80% band of a rack's peak reaches {:.3g} kW, "
+                                              "and its position gives {:.3g} kW; meter "
+                                              "a node under the cap, or leave facility.headroom",
+                                              kw(high), kw(limit))));
   }
   if (node.cooling == Cooling::kAir && facility.rack_cooling <= Watts{} &&
       site.power.rack_peak > kMostAirCooling) {
@@ -201,6 +217,13 @@ Site plan_site(const Scenario& scenario, const Step& step) {
   }
   site.bill = make_bill(cluster, site.inventory, scenario.costs, usage);
   return site;
+}
+
+Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak) {
+  const Cluster& cluster = scenario.cluster;
+  const Watts above_mean =
+      (power.node_peak - power.node_mean) / (WallPower(cluster).gain() * cluster.node.gpus);
+  return wall_band(scenario, power.gpu_mean + (at_peak ? above_mean : Watts{}));
 }
 
 Watts at_meter(const Scenario& scenario, const PowerSummary& power, Watts it) {

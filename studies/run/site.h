@@ -34,6 +34,9 @@ struct Site {
 
 Site plan_site(const Scenario& scenario, const Step& step);
 
+// Of a node's mean draw, or of its peak.
+Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak);
+
 // Existing equipment draws from the same supply, but is no part of this cluster's energy or bill.
 Watts at_meter(const Scenario& scenario, const PowerSummary& power, Watts it);
 

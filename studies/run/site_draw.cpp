@@ -24,22 +24,22 @@ void SiteDraw::join_copies(const Scenario& scenario) {
   gpus_per_domain_ = scenario.cluster.node.domain_gpus();
 }
 
-// What a shortened step leaves out is taken to be steady.
+// What a shortened step leaves out is like its middle third.
 void SiteDraw::raise_to(Watts floor) {
   PowerTimeline& timeline = own_ ? *own_ : own_.emplace(step_.power);
   const Seconds played = step_.period_played;
-  const auto energy = [&] {
-    Watts sum;
-    for (const PowerCurve& curve : timeline.curves) sum += slice_means(curve, played, 1).front();
-    return sum / static_cast<double>(timeline.curves.size()) * played;
-  };
-  const Joules before = energy();
+  Joules added;
   for (PowerCurve& curve : timeline.curves) {
-    for (PowerLevel& level : curve) level.draw = std::max(level.draw, floor);
+    PowerCurve burnt = curve;
+    for (std::size_t i = 0; i < curve.size(); ++i) {
+      curve[i].draw = std::max(curve[i].draw, floor);
+      burnt[i].draw = curve[i].draw - burnt[i].draw;
+    }
+    const std::vector<Watts> thirds = slice_means(burnt, played, 3);
+    added += (thirds[0] + thirds[1] + thirds[2]) * (played / 3) + thirds[1] * (step_.time - played);
   }
-  Joules rest = gpu_mean_ * step_.time - before;
-  if (step_.time > played) rest = std::max(rest, floor * (step_.time - played));
-  gpu_mean_ = std::max((energy() + rest) / step_.time, floor);
+  gpu_mean_ =
+      std::max(gpu_mean_ + added / step_.time / static_cast<double>(timeline.curves.size()), floor);
 }
 
 }  // namespace rackcast

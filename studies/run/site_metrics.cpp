@@ -114,8 +114,8 @@ void declare_cost(const Metrics<Result>& run) {
 }  // namespace
 
 void declare_site_metrics(const Metrics<Result>& run) {
-  for (auto* declare : {declare_hall_metrics, declare_storage, declare_whole_run,
-                        declare_cost, declare_networks})
+  for (auto* declare :
+       {declare_hall_metrics, declare_storage, declare_whole_run, declare_cost, declare_networks})
     declare(run);
 }
 

@@ -11,6 +11,11 @@
 namespace rackcast {
 namespace {
 
+// Copies of a job start, save and fail one at a time. A service's replicas may start together.
+double apart(const Scenario& scenario) {
+  return workload_for(scenario.job).is_service() ? 1 : scenario.job.training.copies;
+}
+
 // At the wall, before any stored energy.
 std::vector<Swing> raw_swings(const Scenario& scenario, const Step& step, const Site& site,
                               const JobDraw& job, Watts floor) {
@@ -18,25 +23,25 @@ std::vector<Swing> raw_swings(const Scenario& scenario, const Step& step, const 
   const Watts idle = cluster.board().idle_power;
   const WallPower wall(cluster);
   const MeteredCurve curve(whole_step(job, step.time), step.time);
-  // A GPU with a floor is ramped up to it, and down from it, as slowly as the site wants.
-  const Watts waking = floor > idle ? Watts{}
-                                    : (wall.working(idle) - cluster.node.idle_power) *
-                                          (1.0 * job.ranks / cluster.node.gpus);
-  // Copies start, save and fail one at a time, and a service does none of those all at once.
-  const double copies = scenario.job.training.copies;
+  const Watts waking =
+      (wall.working(idle) - cluster.node.idle_power) * (1.0 * job.ranks / cluster.node.gpus);
+  const bool is_service = workload_for(scenario.job).is_service();
   std::vector<Swing> swings;
   for (const SwingEvent event : all_of_enum<SwingEvent>()) {
-    if (event != SwingEvent::kStep && workload_for(scenario.job).is_service()) break;
+    if (is_service && event != SwingEvent::kStep && event != SwingEvent::kStart) continue;
     for (const Seconds window : {kBriefWindow, kMeterWindow, kRampWindow}) {
       if (event == SwingEvent::kStep) {
         swings.push_back({event, window, curve.largest_change(window) * wall.gain()});
         continue;
       }
-      const Watts fall = std::max(curve.highest(window) - std::max(idle, floor) * job.ranks, Watts{}) * wall.gain();
+      // A GPU with a floor is ramped up to it, and down from it, as slowly as the site wants.
+      const Watts fall =
+          std::max(curve.highest(window) - std::max(idle, floor) * job.ranks, Watts{}) *
+          wall.gain();
       const Watts change = event == SwingEvent::kCheckpoint
                                ? fall * std::min(site.checkpoint.stall / window, 1.0)
                                : fall + waking;
-      swings.push_back({event, window, change / copies});
+      swings.push_back({event, window, change / apart(scenario)});
     }
   }
   return swings;
@@ -63,7 +68,8 @@ Watts Supply::swing(SwingEvent event, Seconds window) const {
 
 RampRate Supply::ramp() const {
   Watts most;
-  for (const SwingEvent event : all_of_enum<SwingEvent>()) most = std::max(most, swing(event, kRampWindow));
+  for (const SwingEvent event : all_of_enum<SwingEvent>())
+    most = std::max(most, swing(event, kRampWindow));
   return most / kRampWindow;
 }
 
@@ -82,7 +88,7 @@ Supply swings_of(const Scenario& scenario, const Step& step, const Site& site) {
   const Joules stored = scenario.cluster.board().stored_energy * bare.job().ranks;
   for (std::size_t i = 0; i < floored.size(); ++i) {
     Swing& swing = supply.swings[i];
-    const double jobs = swing.event == SwingEvent::kStep ? 1 : scenario.job.training.copies;
+    const double jobs = swing.event == SwingEvent::kStep ? 1 : apart(scenario);
     swing.unsmoothed = swing.change;
     swing.change = std::max(floored[i].change - stored / jobs / swing.window, Watts{});
   }
@@ -93,7 +99,8 @@ Supply supply_of(const Scenario& scenario, const Step& step, const Site& site) {
   Supply supply = swings_of(scenario, step, site);
   const Gpu& gpu = scenario.cluster.board();
   if (scenario.facility.provision == Provision::kPeak)
-    supply.cap_speed = relative_speed(scenario, &Gpu::power_limit, gpu.power_limit, gpu.rated_power);
+    supply.cap_speed =
+        relative_speed(scenario, &Gpu::power_limit, gpu.power_limit, gpu.rated_power);
   const Watts cap = feed_lost_cap(scenario.cluster, scenario.facility.redundancy);
   supply.feed_lost_speed =
       cap > Watts{} ? relative_speed(scenario, &Gpu::supply_limit, cap, gpu.power_limit) : 0;
@@ -103,9 +110,10 @@ Supply supply_of(const Scenario& scenario, const Step& step, const Site& site) {
 Issues check_ramp(const Scenario& scenario, const Supply& supply) {
   const RampRate limit = scenario.facility.electrical.ramp_limit;
   if (limit <= RampRate{} || supply.ramp() <= limit) return {};
-  return {warning("ramp_limit", "electrical.ramp_limit",
-                  fmt::format("the load changes by {} in a minute, and the utility allows {}",
-                              figure::of(supply.ramp() * kRampWindow), figure::of(limit * kRampWindow)))};
+  return {warning(
+      "ramp_limit", "electrical.ramp_limit",
+      fmt::format("the load changes by {} in a minute, and the utility allows {} a minute",
+                  figure::of(supply.ramp() * kRampWindow), figure::of(limit * kRampWindow)))};
 }
 
 }  // namespace rackcast

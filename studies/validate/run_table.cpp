@@ -178,6 +178,9 @@ RunsRead read_run_table(const std::shared_ptr<const Source>& source, const Docum
              importers::benchmark_mismatches(source, job.model.preset, job.software.preset))
           read.issues.push_back(warning("log_differs", "", fmt::format("{}: {}", file, doubt)));
       }
+      if (const std::string doubt = doubt_of_power(run, run.scenario->cluster); !doubt.empty())
+        read.issues.push_back(
+            warning("doubtful_value", "", fmt::format("{}: {}: {}", file, run.id, doubt)));
       if (offloads_in_vain(*run.scenario)) {
         read.issues.push_back(
             warning("no_effect", "parallel.offloaded",

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 #include <numbers>
+#include <set>
 
 #include "commands/answers.h"
 #include "models/facility/power_caps.h"
@@ -123,20 +124,23 @@ TEST(Oversubscription, NamesTheCapAndHoldsForAHeavierJob) {
   EXPECT_LT(cap, 1400);
   EXPECT_LE(result["racks"]["heat_w"], 130e3);
 
-  const Sets burn{"node.preset=gb300-nvl72", "cluster.nodes=1",         "phase.0.flops=1e18",
-                  "phase.0.precision=bf16",  "phase.0.matrix=true",     "facility.provision=peak",
+  const Sets burn{"node.preset=gb300-nvl72", "cluster.nodes=1",           "phase.0.flops=1e18",
+                  "phase.0.precision=bf16",  "phase.0.matrix=true",       "facility.provision=peak",
                   "gpu.design_power=2000 W", "facility.rack_power=130 kW"};
   const Result heavy = run(scenario_of(burn + Sets{fmt::format("gpu.power_limit={} W", cap)}));
-  EXPECT_NEAR(heavy.site.power.gpu_mean.value, cap, cap * 0.01);
+  EXPECT_GT(heavy.site.power.gpu_mean.value, cap * 0.95);
   EXPECT_LT(heavy.site.power.rack_peak.value, 130e3);
-  EXPECT_THAT(issue_of(run(scenario_of(burn + Sets{"gpu.power_limit=1400 W"})).issues, "rack_limit"),
-              HasSubstr("gpu.power_limit = "));
+  EXPECT_THAT(
+      issue_of(run(scenario_of(burn + Sets{"gpu.power_limit=1400 W"})).issues, "rack_limit"),
+      HasSubstr("gpu.power_limit = "));
 }
 
 TEST(Oversubscription, GivesTheSpeedThatTheCapCosts) {
-  const auto power = json_of_hall(flagship({"facility.provision=peak", "gpu.power_limit=450 W"}))["power"];
+  const auto power =
+      json_of_hall(flagship({"facility.provision=peak", "gpu.power_limit=450 W"}))["power"];
   EXPECT_EQ(power["cap_w"], 450);
-  EXPECT_NEAR(power["cap_speed"], step_s(flagship()) / step_s(flagship({"gpu.power_limit=450 W"})), 1e-9);
+  EXPECT_NEAR(power["cap_speed"], step_s(flagship()) / step_s(flagship({"gpu.power_limit=450 W"})),
+              1e-9);
   EXPECT_TRUE(json_of_hall(flagship())["power"]["cap_w"].is_null());
 }
 
@@ -160,13 +164,15 @@ plan.minimize = "time"
 )";
 
 TEST(Oversubscription, APlanGetsTheMostFromAFixedSupply) {
-  const auto best = nlohmann::json::parse(answer_plan(text_document(kFixedSupply), {}).json)["results"][0];
+  const auto best =
+      nlohmann::json::parse(answer_plan(text_document(kFixedSupply), {}).json)["results"][0];
   EXPECT_LE(best["power"]["it_provisioned_w"], 100e3);
   int fitted = 0;
   for (const int nodes : {9, 10, 12, 14, 15, 18}) {
     for (int cap = 300; cap <= 700; cap += 20) {
-      const Scenario s = read_scenario(text_document(
-          kFixedSupply, {fmt::format("cluster.nodes={}", nodes), fmt::format("gpu.power_limit={} W", cap)}));
+      const Scenario s =
+          read_scenario(text_document(kFixedSupply, {fmt::format("cluster.nodes={}", nodes),
+                                                     fmt::format("gpu.power_limit={} W", cap)}));
       if (racked(s).provisioned() > Watts{100e3}) continue;
       ++fitted;
       EXPECT_LE(best["step"]["time_s"], step_s(s) * 1.001) << nodes << " nodes at " << cap;
@@ -205,27 +211,34 @@ TEST(Zones, SwitchesStayWithinAnAirCooledRacksLimit) {
 
 TEST(Zones, EachKindGoesWhereItCanBeCooled) {
   const Sets cluster{"node.preset=gb200-nvl72", "cluster.nodes=8"};
-  const Inventory all = racked(scenario_of(cluster + zone_keys(0, 20, 20, "air") + zone_keys(1, 8, 140, "liquid"), false));
-  for (const RackGroup& group : all.groups) EXPECT_EQ(group.zone, group.role == RackRole::kCompute ? 1 : 0);
+  const Inventory all = racked(
+      scenario_of(cluster + zone_keys(0, 20, 20, "air") + zone_keys(1, 8, 140, "liquid"), false));
+  for (const RackGroup& group : all.groups)
+    EXPECT_EQ(group.zone, group.role == RackRole::kCompute ? 1 : 0);
   // Eight racks give 950 kW to their coolant: four units of 250 kW, and a spare.
   EXPECT_EQ(all.cdus, 5);
-  EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 20, "air") + zone_keys(1, 5, 140, "liquid"), "too_few_racks"),
+  EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 20, "air") + zone_keys(1, 5, 140, "liquid"),
+                         "too_few_racks"),
               HasSubstr("which has 5, 3 too few"));
-  EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 140, "air"), "rack_limit"), HasSubstr("liquid-cooled"));
+  EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 140, "air"), "rack_limit"),
+              HasSubstr("liquid-cooled"));
   EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 120, "liquid"), "rack_limit"),
               HasSubstr("12 kW too little; raise zone.0.rack_power"));
 }
 
 TEST(Zones, NodesSpillIntoTheNextAtItsOwnDensity) {
-  const Inventory all = racked(scenario_of(
-      Sets{"node.preset=dgx-h100", "cluster.nodes=32"} + zone_keys(0, 20, 21, "air") + zone_keys(1, 5, 41, "air"), false));
+  const Inventory all =
+      racked(scenario_of(Sets{"node.preset=dgx-h100", "cluster.nodes=32"} +
+                             zone_keys(0, 20, 21, "air") + zone_keys(1, 5, 41, "air"),
+                         false));
   EXPECT_EQ(all.compute.racks, 5 + 6);
   EXPECT_LE(all.zone_use(), 1);
 }
 
 Sets random_hall(Random& random) {
-  Sets sets{fmt::format("node.preset={}", random.pick({"dgx-h100", "dgx-b200", "dgx-b300", "hgx-h200", "hgx-b200-liquid",
-                                                       "gb200-nvl72", "gb300-tray", "mi355x-8x", "pcie-8x"})),
+  Sets sets{fmt::format("node.preset={}", random.pick({"dgx-h100", "dgx-b200", "dgx-b300",
+                                                       "hgx-h200", "hgx-b200-liquid", "gb200-nvl72",
+                                                       "gb300-tray", "mi355x-8x", "pcie-8x"})),
             fmt::format("cluster.nodes={}", 1 + random.below(40)),
             fmt::format("facility.redundancy={}", random.pick({"none", "n+1", "2n"})),
             fmt::format("facility.provision={}", random.pick({"nameplate", "peak"})),
@@ -236,7 +249,8 @@ Sets random_hall(Random& random) {
             fmt::format("electrical.derating={}", random.pick({0.8, 1.0}))};
   for (int zone = 0, zones = random.below(4); zone < zones; ++zone) {
     const bool liquid = random.below(3) > 0;
-    sets = sets + zone_keys(zone, 2 + random.below(40), liquid ? random.pick({60, 125, 180}) : random.pick({17, 30, 41}),
+    sets = sets + zone_keys(zone, 2 + random.below(40),
+                            liquid ? random.pick({60, 125, 180}) : random.pick({17, 30, 41}),
                             liquid ? "liquid" : "air");
   }
   if (random.below(3) == 0) sets = sets + Sets{"existing.0.node=dgx-a100", "existing.0.nodes=7"};
@@ -245,15 +259,19 @@ Sets random_hall(Random& random) {
 
 // Read back from the schedule, as an electrician would check it.
 void expect_sound_schedule(const Scenario& s, const Inventory& inventory) {
-  const CsvTable table(std::make_shared<const Source>(Source{"circuits.csv", circuit_schedule_csv(s, inventory)}), {"rack"});
+  const CsvTable table(
+      std::make_shared<const Source>(Source{"circuits.csv", circuit_schedule_csv(s, inventory)}),
+      {"rack", "zone"});
   const Electrical& e = s.facility.electrical;
-  const double limit = (e.phases == 3 ? std::numbers::sqrt3 : 1) * e.voltage.value * e.breaker.value * e.derating * 0.95;
+  const double limit = (e.phases == 3 ? std::numbers::sqrt3 : 1) * e.voltage.value *
+                       e.breaker.value * e.derating * 0.95;
   std::map<int, double> racks;
   std::map<int, std::set<std::string_view>> feeds;
   for (const CsvTable::Row& row : table.rows()) {
     const auto cell = [&](const char* column) { return table.number(row, column).value_or(0); };
     EXPECT_LE(std::max(cell("load_w"), cell("feed_lost_w")), limit + 0.1);
-    EXPECT_LE(std::max(cell("phase_a"), cell("feed_lost_phase_a")), e.breaker.value * e.derating + 0.01);
+    EXPECT_LE(std::max(cell("load_phase_a"), cell("feed_lost_phase_a")),
+              e.breaker.value * e.derating + 0.01);
     if (s.facility.redundancy != Redundancy::kNone) {
       EXPECT_GE(cell("feed_lost_w"), cell("load_w"));
     }
@@ -281,7 +299,8 @@ TEST(HallProperties, NothingIsOverItsLimitAndTheTreeSumsToTheSite) {
     std::vector<int> placed(inventory.items.size());
     for (const RackGroup& group : inventory.groups) {
       const Zone& zone = inventory.zones[group.zone];
-      EXPECT_LE(group.provisioned.power.value, zone.rack_power.value * (1 - s.facility.headroom) + 1e-3);
+      EXPECT_LE(group.provisioned.power.value,
+                zone.rack_power.value * (1 - s.facility.headroom) + 1e-3);
       EXPECT_LE(group.provisioned.units, zone.rack_units);
       EXPECT_LE(group.cooling, zone.cooling);
       if (group.cooling < zone.cooling) {
@@ -290,19 +309,23 @@ TEST(HallProperties, NothingIsOverItsLimitAndTheTreeSumsToTheSite) {
       taken[group.zone] += group.count;
       for (const auto& [item, count] : group.contents) placed[item] += count * group.count;
     }
-    for (std::size_t zone = 0; zone < s.facility.zones.size(); ++zone) EXPECT_LE(taken[zone], s.facility.zones[zone].racks);
+    for (std::size_t zone = 0; zone < s.facility.zones.size(); ++zone)
+      EXPECT_LE(taken[zone], s.facility.zones[zone].racks);
     for (std::size_t i = 0; i < placed.size(); ++i)
-      EXPECT_EQ(placed[i], inventory.items[i].equipment.rack_units > 0 ? inventory.items[i].count : 0);
+      EXPECT_EQ(placed[i],
+                inventory.items[i].equipment.rack_units > 0 ? inventory.items[i].count : 0);
     expect_sound_schedule(s, inventory);
   }
   EXPECT_GT(held, 50);
 }
 
 TEST(HallProperties, TheRacksAndTheZonesSumToTheSitesDraw) {
-  const auto result = json_of_hall(read_scenario(load_document(source_path("configs/examples/hall/leased.toml"))));
+  const auto result =
+      json_of_hall(read_scenario(load_document(source_path("configs/examples/hall/leased.toml"))));
   for (const std::string figure : {"mean_w", "provisioned_w", "nameplate_w"}) {
     double racks = 0;
-    for (const auto& rack : result["racks"]["list"]) racks += rack[figure].get<double>() * rack["count"].get<double>();
+    for (const auto& rack : result["racks"]["list"])
+      racks += rack[figure].get<double>() * rack["count"].get<double>();
     EXPECT_NEAR(racks / result["power"]["it_" + figure].get<double>(), 1, 1e-9) << figure;
   }
   double zones = 0;

@@ -120,6 +120,7 @@ void expect_sound_figures(const Json& json, const std::string& path) {
   } else if (json.is_number()) {
     EXPECT_TRUE(json.get<double>() >= 0 || path.ends_with("speedup")) << path << " = " << json;
   } else if (json.is_null() && !path.starts_with("/step/held_back_by") &&
+             !path.starts_with("/power/cap_") && !path.ends_with("/positions") &&
              path != "/checkpoint/interval_s") {
     for (const char* table :
          {"/model/", "/step/", "/memory/", "/power/", "/racks/", "/checkpoint/"})

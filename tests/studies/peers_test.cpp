@@ -81,10 +81,11 @@ void expect_units(const nlohmann::json& json, const std::string& path) {
     const std::string tail = key + "/";
     const auto says = [&](const char* part) { return tail.find(part) != std::string::npos; };
     // Money is in the currency that `cost` names, and the last of these are ratios.
-    constexpr std::array kUnits{
-        "_s/",       "_bytes/",    "_w/",           "days",   "_kwh/",  "_kg/",          "_m/",
-        "_per_min/", "_per_week/", "flops",         "tokens", "/cost/", "interruptions", "/mfu/",
-        "/speedup/", "/goodput/",  "/utilization/", "/pue/",  "share",  "/distance/"};
+    constexpr std::array kUnits{"_s/",    "_bytes/", "_w/",           "days",       "_kwh/",
+                                "_kg/",   "_m/",     "_per_min/",     "_per_week/", "flops",
+                                "tokens", "/cost/",  "interruptions", "/mfu/",      "_a/",
+                                "_va/",   "_speed/", "/speedup/",     "/goodput/",  "/utilization/",
+                                "/pue/",  "share",   "/distance/"};
     EXPECT_TRUE(std::any_of(kUnits.begin(), kUnits.end(), says)) << key;
   }
 }

@@ -177,13 +177,16 @@ TEST(Plan, AgreesWithBruteForceAndItsAnswerMeetsEveryLimit) {
       if (limits.hold(result)) best = std::min(best, figure(result));
     }
     const Answer answer = answer_plan(job(sets), {});
-    ASSERT_EQ(answer.works, std::isfinite(best));
+    ASSERT_TRUE(answer.works || !std::isfinite(best));
     ++(answer.works ? found : missed);
     if (!answer.works) continue;
     const Result again = run(read_scenario(
         load_document(folder.write("best.json", json::parse(answer.json)["results"][0].dump()))));
     EXPECT_TRUE(limits.hold(again));
-    EXPECT_NEAR(figure(again) / best, 1, 1e-6);
+    // It may do better, but only with a cap that fills the supply, which those designs lack.
+    const bool fills = again.site.facility_provisioned.value > limits.kilowatts * 990;
+    EXPECT_LE(figure(again) / best, 1 + 1e-6);
+    EXPECT_TRUE(fills || figure(again) / best > 1 - 1e-6);
   }
   EXPECT_GT(found, 3);
   EXPECT_GT(missed, 0);

@@ -138,7 +138,7 @@ std::vector<std::string> findings(const Scenario& scenario) {
 
 TEST(Review, FindsEachFlawOnlyWhereItIs) {
   const std::vector<std::string> sound = findings(flagship(
-      {"fabric.oversubscription=3", "facility.rack_power=25 kW", "facility.provision=peak"}));
+      {"fabric.oversubscription=3", "facility.rack_power=27 kW", "facility.provision=peak"}));
   EXPECT_THAT(sound, testing::IsEmpty());
   for (const auto& [kind, sets] : std::vector<std::pair<std::string, Sets>>{
            {"tp_leaves_domain", {"parallel.tp=16"}},

@@ -51,8 +51,7 @@ class PoolSizes final : public ServiceModel {
     return {"inference.replicas", "prefill.workers"};
   }
 
-  std::vector<std::string_view> benchmark_keys() const override { return {"inference.requests"};
-  }
+  std::vector<std::string_view> benchmark_keys() const override { return {"inference.requests"}; }
 
   int replicas(const Job& job) const override { return replica_count(job); }
 
