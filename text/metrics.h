@@ -67,6 +67,7 @@ struct Metric {
   bool in_json = true;
   bool in_csv = true;  // of an object: its members' columns are the row's
   bool omitted_if_null = false;
+  bool usually_null = false;     // so its type in Python allows None
   bool blank_if_absent = false;  // an absent object still has its keys, each null or an empty list
 
   // Its heading in tables.

@@ -89,8 +89,8 @@ class Power(Record):
     it_breakdown_w: Record
     curve: Records[Record]
     it_provisioned_w: float
-    cap_w: float
-    cap_speed: float
+    cap_w: float | None
+    cap_speed: float | None
     gpu_mean_low_w: float
     gpu_mean_high_w: float
     node_mean_low_w: float
@@ -145,11 +145,11 @@ class Electrical(Record):
     it_va: float
     feed_w: float
     feed_phase_a: float
-    feed_lost_cap_w: float
+    feed_lost_cap_w: float | None
     feed_lost_speed: float
     supplies_known: bool
     ramp_w_per_s: float
-    start_ramp_s: float
+    start_ramp_s: float | None
 
 
 class Checkpoint(Record):

@@ -42,7 +42,8 @@ std::string python_type(const Metric& metric) {
 }
 
 std::string annotation(const Metric& metric) {
-  return fmt::format("    {}: {}\n", metric.key, python_type(metric));
+  return fmt::format("    {}: {}{}\n", metric.key, python_type(metric),
+                     metric.usually_null ? " | None" : "");
 }
 
 }  // namespace

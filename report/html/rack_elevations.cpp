@@ -15,14 +15,14 @@ constexpr double kRackHeight = 240;
 constexpr int kGpusInTray = 4;
 
 constexpr Names<kColours> kRackSeries{
-    "nodes",   "compute fabric",     "storage fabric",    "management networks",
-    "storage", "management servers", "existing equipment"};
+    "nodes",   "compute fabric", "storage fabric",    "management",
+    "storage", "power shelves",  "existing equipment"};
 // The parts of a rack-scale system that are no item of the bill.
 constexpr int kSwitchTrays = 1;
-constexpr int kShelves = kColours;
+constexpr int kShelves = 5;
 
 int series_of(Subsystem subsystem) {
-  constexpr std::array<int, names(Subsystem{}).size()> kSeries{1, 2, 3, 3, 0, 4, 5, 5, 6};
+  constexpr std::array<int, names(Subsystem{}).size()> kSeries{1, 2, 3, 3, 0, 4, 3, 3, 6};
   return kSeries.at(static_cast<std::size_t>(subsystem));
 }
 
@@ -110,7 +110,7 @@ Html racks_section(const Field& run, const Exhibits& exhibits) {
   std::sort(drawn.begin(), drawn.end());
 
   Html racks;
-  std::array<bool, kColours + 1> used{};
+  std::array<bool, kColours> used{};
   int left_out = inventory->racks();
   for (const RackGroup* group : drawn) {
     const Elevation elevation = elevation_of(*group, exhibits, *inventory);
@@ -119,10 +119,8 @@ Html racks_section(const Field& run, const Exhibits& exhibits) {
     for (const Stacked& stack : elevation.stacks) used.at(stack.series) |= stack.count > 0;
   }
   Html keys;
-  for (int series = 0; series <= kColours; ++series) {
-    if (used.at(series))
-      keys += series == kShelves ? swatch(kGrey, "power shelves")
-                                 : swatch(series, kRackSeries.at(series));
+  for (int series = 0; series < kColours; ++series) {
+    if (used.at(series)) keys += swatch(series, kRackSeries.at(series));
   }
   return paragraph(fmt::format("{} in all. A compute rack holds {}, limited by {}.",
                                figure::counted(inventory->racks(), "rack"),

@@ -156,14 +156,14 @@ void declare_electrical(const Metrics<Result>& run) {
   tree("feed_lost_cap_w", [](R r) {
     const Watts cap = feed_lost_cap(r.scenario.cluster, r.scenario.facility.redundancy);
     return when(cap < r.scenario.cluster.board().power_limit, cap);
-  }, "What a GPU is held to with a feed lost; 0 if its node stops, and null if it keeps its limit");
+  }, "What a GPU is held to with a feed lost; 0 if its node stops, and null if it keeps its limit").usually_null = true;
   tree("feed_lost_speed", [](R r) { return r.supply.feed_lost_speed; }, "The share of its speed that the job then keeps").csv();
   tree("supplies_known", [](R r) { return supplies_left(r.scenario.cluster.node, r.scenario.facility.redundancy).has_value(); }, "If not, the node is taken to lose nothing with a feed");
   tree("ramp_w_per_s", [](R r) { return r.supply.ramp(); }, "The largest change of any event, over a minute");
   tree("start_ramp_s", [](R r) {
     const RampRate limit = r.scenario.facility.electrical.ramp_limit;
     return when(limit > RampRate{}, (r.site.power.it_mean - r.site.power.it_idle) / limit);
-  }, "The least time from idle to the job's mean that `ramp_limit` allows");
+  }, "The least time from idle to the job's mean that `ramp_limit` allows").usually_null = true;
 }
 
 void declare_power(const Metrics<Result>& run) {
@@ -186,8 +186,8 @@ void declare_power(const Metrics<Result>& run) {
   rest("swing_w", &PowerSummary::swing, "From the IT load's highest in a step to its lowest, however brief");
   const auto by_peak = [](R r, auto value) { return when(r.scenario.facility.provision == Provision::kPeak, value); };
   whole("it_provisioned_w", [](R r) { return r.site.inventory.provisioned(); }, "`facility_provisioned_w` without PUE");
-  whole("cap_w", [by_peak](R r) { return by_peak(r, r.scenario.cluster.board().power_limit); }, "The cap on a GPU that provisioning below nameplate needs; null when provisioning by nameplate").csv();
-  whole("cap_speed", [by_peak](R r) { return by_peak(r, r.supply.cap_speed); }, "The job's speed under it, over that at the GPU's rated limit");
+  whole("cap_w", [by_peak](R r) { return by_peak(r, r.scenario.cluster.board().power_limit); }, "The cap on a GPU that provisioning below nameplate needs; null when provisioning by nameplate").csv().usually_null = true;
+  whole("cap_speed", [by_peak](R r) { return by_peak(r, r.supply.cap_speed); }, "The job's speed under it, over that at the GPU's rated limit").usually_null = true;
   declare_bands(whole);
   declare_swings(whole);
   const auto parts = rest.group("it_breakdown_w", "Means, which sum to `it_mean_w`");

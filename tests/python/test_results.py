@@ -75,7 +75,8 @@ def test_a_stored_answer_is_drawn_and_its_runs_run_again(tmp_path, name, questio
     for run in stored.get("results", [stored]):
         (tmp_path / "run.json").write_text(json.dumps(run))
         # The stored search understated the memory of its layouts, which do not fit.
-        status = 3 if name == "search" else 0
+        # The stored plan filled racks for its own job's draw, which is below the worst at its caps.
+        status = 3 if name == "search" or "capped" in run.get("design", "") else 0
         again = json.loads(command("run", tmp_path / "run.json", "--json", status=status).stdout)
         assert again["layout"].items() >= run["layout"].items()
         assert run["step"]["time_low_s"] < again["step"]["time_s"] < run["step"]["time_high_s"]

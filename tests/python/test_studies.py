@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import pickle
+import types
 import typing
 
 import pandas as pd
@@ -95,9 +96,8 @@ def test_each_typed_attribute_is_in_the_json_with_that_type(flagship):
             if name in absent:
                 assert value is None
                 continue
-            assert isinstance(
-                value, kind if name == "recompute" else typing.get_origin(kind) or kind
-            ), name
+            either = isinstance(kind, types.UnionType)
+            assert isinstance(value, kind if either else typing.get_origin(kind) or kind), name
             if isinstance(value, rackcast.Record):
                 check(value)
 
