@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "commands/fleet_answers.h"
 #include "report/csv.h"
 #include "report/text/text.h"
+#include "scenario/fleet_settings.h"
 #include "scenario/spec.h"
 #include "studies/collective/tuning.h"
 #include "studies/compare/compare.h"
@@ -56,6 +58,9 @@ Answer answer_search(Document document, const SearchOptions& options) {
 
 Answer answer_compare(const std::vector<Document>& offers, const std::vector<Document>& jobs,
                       const Work& work) {
+  if (std::any_of(offers.begin(), offers.end(), is_fleet) ||
+      std::any_of(jobs.begin(), jobs.end(), is_fleet))
+    return answer_of_fleets("compare", compare_fleets(offers, jobs, work));
   const Comparisons found = compare_offers(offers, jobs, work);
   Answer answer = answer_from(compare_schema(), found, render_compare, compare_table_csv);
   answer.warnings = messages_of(found.issues, Severity::kWarning);
@@ -66,6 +71,7 @@ Answer answer_compare(const std::vector<Document>& offers, const std::vector<Doc
 }
 
 Answer answer_plan(const Document& document, const Work& work) {
+  if (is_fleet(document)) return answer_of_fleets("plan", plan_fleet(document, work));
   const Plan found = plan_for(ScenarioSpec(document), work);
   Answer answer = answer_from(plan_schema(), found, render_plan, plan_table_csv);
   answer.works = !found.results.empty();

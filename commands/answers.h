@@ -12,7 +12,7 @@
 namespace rackcast {
 
 struct Answer {
-  std::string question;  // "run", "search", "sweep", "compare", "plan" or "validate"
+  std::string question;  // "run", "search", "sweep", "compare", "plan", "fleet" or "validate"
   std::string text;
   std::string json;
   std::string csv;
@@ -56,6 +56,7 @@ struct SweepOptions {
 std::vector<SweepRow> sweep_rows(const Document& document, const std::vector<Axis>& axes,
                                  const SweepOptions& options);
 // A point's JSON, indented for its place in `results`; and the whole answer's, from those.
+std::string indented_entry(const Field& entry);
 std::string sweep_entry_text(const SweepPoint& point);
 std::string joined_sweep_json(const SweepSummary& summary,
                               const std::vector<std::string_view>& entries);

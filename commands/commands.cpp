@@ -10,6 +10,7 @@
 #include "studies/collective/collective.h"
 #include "studies/compare/compare.h"
 #include "studies/fit/own_runs.h"
+#include "studies/fleet/fleet.h"
 #include "studies/plan/plan.h"
 #include "studies/run/metrics.h"
 #include "studies/search/search.h"
@@ -59,9 +60,12 @@ std::vector<Command> declare_commands() {
       {"--job", &Arguments::job_files, "A job for every offer to run; repeatable", "FILE"},
       set, json, csv, page, jobs},
      metrics_of<compare_schema>, html::compare_outline},
-    {"plan", ask::plan, "The cheapest, fastest or leanest cluster for a job, within limits",
+    {"plan", ask::plan, "The cheapest, fastest or leanest cluster for a job, or the pools of a shared one, within limits",
      {scenario, set, json, csv, page, jobs},
      metrics_of<plan_schema>, html::plan_outline},
+    {"fleet", ask::fleet, "Months of a shared cluster: waits, use, power and cost",
+     {scenario, set, json, csv, page, jobs},
+     metrics_of<fleet_schema>, html::fleet_outline},
     {"collective", ask::collective, "What nccl-tests should print on this cluster",
      {scenario, set,
       {"--op", &Arguments::op, "all_reduce (the default), all_gather, reduce_scatter, all_to_all or send_recv", "", false, choices_of<Collective>()},
@@ -70,7 +74,7 @@ std::vector<Command> declare_commands() {
       json},
      metrics_of<collective_schema>},
     {"export", ask::export_as, "A bill of materials, a cable list, the topology, or launch arguments",
-     {scenario, set, {"--as", &Arguments::export_as, "bom, cables, circuits, dot, slurm, simgrid, megatron, vllm or sglang", "", true, export_formats()}}},
+     {scenario, set, {"--as", &Arguments::export_as, "bom, cables, circuits, dot, slurm, simgrid, megatron, vllm or sglang; or jobs, for the waits of a shared cluster", "", true, export_formats()}}},
     {"catalog", ask::catalog, "List the hardware and its prices, the models and the stacks, or show one",
      {{"ID", &Arguments::id, "An entry, to show with its sources"},
       {"--toml", &Arguments::toml, "Print it as a file to edit and use as a preset"},
@@ -93,7 +97,7 @@ std::vector<Command> declare_commands() {
       json, jobs},
      metrics_of<calibrate_schema>},
     {"import", ask::import_file, "Print another tool's file as scenario tables",
-     {{"FILE", &Arguments::file, "A Hugging Face config.json, a Megatron-LM command or log, a vLLM or SGLang command, a serving benchmark's result, a trace of requests, nvidia-smi topo -m, Slurm's topology.conf, or a result; - is standard input", "", true},
+     {{"FILE", &Arguments::file, "A Hugging Face config.json, a Megatron-LM command or log, a vLLM or SGLang command, a serving benchmark's result, a trace of requests or of jobs, nvidia-smi topo -m, Slurm's topology.conf, or a result; - is standard input", "", true},
       {"--output", &Arguments::output, "Write the tables to a file instead", "FILE"}}},
   };
   // clang-format on

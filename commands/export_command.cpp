@@ -1,4 +1,5 @@
 
+#include "commands/fleet_answers.h"
 #include "commands/handlers.h"
 #include "commands/option_value.h"
 #include "models/facility/power_caps.h"
@@ -89,7 +90,8 @@ constexpr std::array kExportFormats{
     ExportFormat{"simgrid", export_topology<simgrid_platform>},
     ExportFormat{"megatron", export_launch},
     ExportFormat{"vllm", export_server<ServingEngine::kVllm>},
-    ExportFormat{"sglang", export_server<ServingEngine::kSglang>}};
+    ExportFormat{"sglang", export_server<ServingEngine::kSglang>},
+    ExportFormat{"jobs", export_jobs}};
 
 }  // namespace
 

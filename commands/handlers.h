@@ -12,6 +12,7 @@ Response search(const Request& request);
 Response sweep(const Request& request);
 Response compare(const Request& request);
 Response plan(const Request& request);
+Response fleet(const Request& request);
 Response collective(const Request& request);
 Response export_as(const Request& request);
 Response catalog(const Request& request);

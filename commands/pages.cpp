@@ -5,6 +5,7 @@
 #include "commands/commands.h"
 #include "report/html/page.h"
 #include "studies/exhibits/replay.h"
+#include "studies/fleet/study.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -15,8 +16,12 @@ html::Outline outline_of(const PageRequest& request) {
   const Command* command = find_command(request.question);
   if (command == nullptr || command->outline == nullptr)
     throw std::out_of_range(fmt::format("{} has no page", request.question));
-  const Field answer = Field::from_json(request.json, &command->metrics(), view_of);
-  html::Outline outline = command->outline(answer);
+  // A study of shared clusters says so before any result, or in its first.
+  const bool of_fleets =
+      request.question != "fleet" && request.json.find(R"("kind": "fleet")") != std::string::npos;
+  const Field answer = Field::from_json(
+      request.json, of_fleets ? &fleet_study_schema().root() : &command->metrics(), view_of);
+  html::Outline outline = of_fleets ? html::fleets_outline(answer) : command->outline(answer);
   html::finish_outline(outline, answer, request.warnings);
   return outline;
 }

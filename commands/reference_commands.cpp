@@ -7,7 +7,9 @@
 #include "report/docs/reference.h"
 #include "report/text/text.h"
 #include "scenario/catalog_metrics.h"
+#include "scenario/fleet_settings.h"
 #include "scenario/settings.h"
+#include "studies/fleet/study.h"
 #include "studies/run/metrics.h"
 #include "workloads/measured_power.h"
 #include "workloads/registry.h"
@@ -21,6 +23,7 @@ std::string json_reference() {
   for (const Command& command : commands()) {
     if (command.metrics != nullptr) answers.push_back(&command.metrics());
   }
+  answers.push_back(&fleet_study_schema().root());
   return json_reference_page(answers);
 }
 
@@ -37,6 +40,12 @@ constexpr std::array kReferenceKinds{
 
 std::string scenario_reference() {
   KeyReference reference{describe(scenario_settings())};
+  // The last of these is in [plan], as the last of the others is.
+  std::vector<SettingRow> queue = describe(queue_settings());
+  std::rotate(queue.begin(), queue.end() - 1, queue.end());
+  reference.settings.insert(reference.settings.end(), queue.begin(), queue.end());
+  reference.sections = {{"`[[pool]]`", describe(pool_settings())},
+                        {"`[[demand]]`", describe(demand_settings())}};
   for (const ArraySettings& array : array_settings())
     reference.sections.push_back({"`[[" + array.name + "]]`", array.rows});
   reference.sections.push_back(

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "commands/fleet_answers.h"
 #include "commands/handlers.h"
 #include "commands/option_value.h"
 #include "report/export/trace.h"
@@ -87,6 +88,8 @@ Response compare(const Request& request) {
 }
 
 Response plan(const Request& request) { return {answer_plan(request.scenario(), request.work)}; }
+
+Response fleet(const Request& request) { return {answer_fleet(request.scenario(), request.work)}; }
 
 Response collective(const Request& request) {
   const Arguments& arguments = request.arguments;

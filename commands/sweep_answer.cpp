@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "commands/answers.h"
+#include "commands/fleet_answers.h"
 #include "report/csv.h"
 #include "report/text/text.h"
+#include "scenario/fleet_settings.h"
 #include "scenario/spec.h"
 #include "sim/parallel_for.h"
 
@@ -26,11 +28,14 @@ SweepRow row_of(const SweepPoint& point, std::size_t index, bool json) {
 
 }  // namespace
 
-std::string sweep_entry_text(const SweepPoint& point) {
+std::string indented_entry(const Field& entry) {
   std::string out = "    ";
-  for (const char c : sweep_point_schema().read(point, Detail::kJson).json())
-    out.append(1, c).append(c == '\n' ? "    " : "");
+  for (const char c : entry.json()) out.append(1, c).append(c == '\n' ? "    " : "");
   return out;
+}
+
+std::string sweep_entry_text(const SweepPoint& point) {
+  return indented_entry(sweep_point_schema().read(point, Detail::kJson));
 }
 
 std::string joined_sweep_json(const SweepSummary& summary,
@@ -49,8 +54,11 @@ std::vector<SweepRow> sweep_rows(const Document& document, const std::vector<Axi
   std::vector<std::optional<SweepRow>> made(std::min(options.count, points - first));
   try {
     share_out(made.size(), options.work, "sweeping", [&](std::size_t i, const Work& own) {
+      const std::size_t index = first + i;
       made[i] =
-          row_of(run_point(document, axes, first + i, options.json, own), first + i, options.json);
+          is_fleet(document)
+              ? fleet_row(point_at(document, axes, index), index, options.json, own)
+              : row_of(run_point(document, axes, index, options.json, own), index, options.json);
     });
   } catch (const Interrupted&) {
     // The rows that are done stay.

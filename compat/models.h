@@ -114,6 +114,7 @@ std::vector<Problem> fit_problems(const Job& job, const Cluster& cluster);
 RACKCAST_RELEASED_MEMBERS(Facility, &T::rack_power, &T::rack_cooling, &T::rack_weight,
     &T::rack_units, &T::nodes_per_rack, &T::racks, &T::power, &T::provision, &T::headroom,
     &T::redundancy, &T::cooling, &T::pue, &T::inlet_celsius, &T::existing, &T::kit);
+RACKCAST_RELEASED_MEMBERS(Goal, &T::candidates, &T::deadline, &T::budget, &T::minimize);
 RACKCAST_RELEASED_MEMBERS(Item, &T::subsystem, &T::equipment, &T::count, &T::placed);
 RACKCAST_RELEASED_MEMBERS(Inventory, &T::items, &T::networks, &T::compute, &T::misfits,
     &T::existing_racks, &T::network_racks, &T::storage_racks);

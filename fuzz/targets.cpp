@@ -6,6 +6,7 @@
 
 #include "import/engine_command.h"
 #include "import/importers.h"
+#include "import/job_trace.h"
 #include "import/nccl_tests.h"
 #include "import/request_trace.h"
 #include "import/serving_benchmark.h"
@@ -120,6 +121,7 @@ using Target = void (*)(const File&);
 Target chosen_target() {
   const char* name = std::getenv("RACKCAST_FUZZ_TARGET");
   const std::map<std::string, Target> targets{{"engines", engines},
+                                              {"jobs", importer<importers::job_trace>},
                                               {"json", json},
                                               {"megatron", importer<importers::megatron>},
                                               {"nccl-tests", nccl_tests},

@@ -7,6 +7,7 @@
 
 #include "import/engine_command.h"
 #include "import/importers.h"
+#include "import/job_trace.h"
 #include "import/request_trace.h"
 #include "import/serving_benchmark.h"
 #include "text/files.h"
@@ -26,6 +27,7 @@ constexpr std::array kImporters{
     Importer{"a serving benchmark's result", importers::is_serving_benchmark,
              importers::serving_benchmark},
     Importer{"a trace of requests", importers::is_request_trace, importers::request_trace},
+    Importer{"a trace of jobs", importers::is_job_trace, importers::job_trace},
     Importer{"a Hugging Face config.json", importers::is_json, importers::huggingface},
     Importer{"Megatron-LM's arguments", importers::is_megatron, importers::megatron},
     Importer{"a serving engine's command", importers::is_engine_command, importers::engine_command},
@@ -91,7 +93,7 @@ Imported import_source(const std::shared_ptr<const Source>& source) {
         trimmed(source->text).empty() ? "this file is empty"
                                       : "this file is of no kind that Rackcast imports",
         "give a Hugging Face config.json, a Megatron-LM command or log, a vLLM or SGLang command "
-        "or benchmark result, a trace of requests, the output of nvidia-smi "
+        "or benchmark result, a trace of requests or of jobs, the output of nvidia-smi "
         "topo -m or of nccl-tests, Slurm's topology.conf, or what `rackcast run --json` printed",
         {source});
   }

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
-#include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "text/cells.h"
 #include "text/limits.h"
 #include "text/lines.h"
 #include "text/numerals.h"
@@ -35,43 +34,6 @@ constexpr std::string_view kOutputNames =
 constexpr std::string_view kColumnsWanted =
     "a trace is a table headed time_s, prompt_len and output_len, or has a JSON object on each "
     "line; Azure's and Mooncake's are read as they are";
-
-bool goes_by(std::string_view name, std::string_view names) {
-  const std::vector<std::string_view> all = words_of(names);
-  return std::find(all.begin(), all.end(), name) != all.end();
-}
-
-// "2023-11-16 18:15:46.68", perhaps with a T and a zone, in seconds since 1970.
-std::optional<double> moment_of(std::string_view text) {
-  const char* at = text.data();
-  const char* end = at + text.size();
-  const auto next = [&](auto& number, std::string_view before) {
-    if (!before.empty() && (at == end || before.find(*at++) == before.npos)) return false;
-    const std::from_chars_result read = std::from_chars(at, end, number);
-    at = read.ptr;
-    return read.ec == std::errc{} && number >= 0 && number < 10000;
-  };
-  std::array<int, 5> parts{};
-  auto& [year, month, day, hour, minute] = parts;
-  double second = 0;
-  if (!next(year, "") || !next(month, "-/") || !next(day, "-/") || !next(hour, " T") ||
-      !next(minute, ":") || !next(second, ":"))
-    return std::nullopt;
-  const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
-  if (year < 1970 || month > 12 || day > 31 || !date.ok() || hour > 23 || minute > 59 ||
-      second >= 61)
-    return std::nullopt;
-  int zone = 0;
-  int zone_minutes = 0;
-  const int sign = at != end && *at == '-' ? -1 : 1;
-  if (const std::string_view rest(at, end); !rest.empty() && rest != "Z" && rest != " UTC") {
-    if (!next(zone, "+-") || (at != end && !next(zone_minutes, ":")) || at != end)
-      return std::nullopt;
-    if (zone >= 100) std::tie(zone, zone_minutes) = std::pair(zone / 100, zone % 100);
-  }
-  const double days = std::chrono::sys_days(date).time_since_epoch().count();
-  return ((days * 24 + hour - sign * zone) * 60 + minute - sign * zone_minutes) * 60 + second;
-}
 
 }  // namespace
 
@@ -159,34 +121,12 @@ bool RequestLines::has_lengths() const {
   return has(Role::kPrompt) && has(Role::kOutput);
 }
 
-void RequestLines::split(std::string_view line) {
-  cells_.clear();
-  for (bool more = true; more;) {
-    const std::size_t closing =
-        trimmed(line.substr(0, 2)).starts_with('"') ? line.find('"') : line.npos;
-    std::size_t from = 0;
-    // A doubled quote closes the cell and opens it again.
-    for (std::size_t at = closing; at < line.size() && line[at] == '"'; at = from) {
-      from = line.find('"', at + 1) + 1;
-      if (from == 0)
-        throw BadValue{"a quote opens in this row and never closes",
-                       "close it, or remove that column"};
-    }
-    const std::size_t end = line.find(delimiter_, from);
-    std::string_view cell = trimmed(line.substr(0, end));
-    if (from > 0 && cell.ends_with('"')) cell = cell.substr(1, cell.size() - 2);
-    cells_.push_back(cell);
-    more = end != line.npos;
-    line.remove_prefix(more ? end + 1 : 0);
-  }
-}
-
 bool RequestLines::read_heading(std::string_view line) {
   for (const char delimiter : {',', ';', '\t', '|'}) {
     fields_.clear();
     columns_.clear();
     delimiter_ = delimiter;
-    split(line);
+    split_cells(line, delimiter_, cells_);
     for (const std::string_view cell : cells_) columns_.push_back(&field_named(cell));
     if (!has_lengths()) continue;
     heading_ = line;
@@ -280,7 +220,7 @@ bool RequestLines::read(std::string_view line, RequestSpec& request) {
                      std::string(kColumnsWanted)};
     return false;
   } else {
-    split(line);
+    split_cells(line, delimiter_, cells_);
     while (cells_.size() > columns_.size() && cells_.back().empty()) cells_.pop_back();
     if (cells_.size() > columns_.size()) {
       throw BadValue{fmt::format("this row has {} cells, and the heading has {}", cells_.size(),

@@ -30,7 +30,6 @@ class RequestLines {
 
   const Field& field_named(std::string_view name);
   bool read_heading(std::string_view line);
-  void split(std::string_view line);
   void take(const Field& field, std::string_view text, RequestSpec& request);
   void take(const Field& field, double number, RequestSpec& request);
   void check_complete() const;

@@ -42,6 +42,7 @@ struct Goal {
   Seconds deadline;  // zero means no limit
   std::optional<double> budget;
   Objective minimize = Objective::kCost;
+  double batch_tolerance = 0;  // the share by which the global batch may move
 };
 
 // The parts of a scenario that have fitted constants.

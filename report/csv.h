@@ -13,6 +13,9 @@ std::string run_table_csv(const Field& run);
 std::string search_table_csv(const Field& search);
 std::string compare_table_csv(const Field& compare);
 std::string plan_table_csv(const Field& plan);
+// Of a shared cluster, or of each of a study's.
+Record fleet_csv_row(const Field& fleet);
+std::string fleet_table_csv(const Field& answer);
 std::string validate_table_csv(const Field& validation);
 
 }  // namespace rackcast

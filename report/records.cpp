@@ -28,8 +28,7 @@ figure::Rows grid_of(const std::vector<Record>& records) {
   return rows;
 }
 
-std::string table_of(const std::vector<Record>& records) {
-  const figure::Rows rows = grid_of(records);
+std::string alignment_of(const figure::Rows& rows) {
   std::string align;
   for (std::size_t column = 0; column < rows.front().size(); ++column) {
     const bool words = std::any_of(rows.begin() + 1, rows.end(), [&](const auto& row) {
@@ -39,7 +38,12 @@ std::string table_of(const std::vector<Record>& records) {
     });
     align += words || rows.front()[column] == kReasonHeading ? 'l' : 'r';
   }
-  return figure::columns(rows, align);
+  return align;
+}
+
+std::string table_of(const std::vector<Record>& records) {
+  const figure::Rows rows = grid_of(records);
+  return figure::columns(rows, alignment_of(rows));
 }
 
 std::string side_by_side(const std::vector<Record>& records) {

@@ -21,5 +21,7 @@ std::string csv_cell(std::string_view text);
 // The headings, then a row for each record. Each new heading follows the one before it in its
 // record.
 figure::Rows grid_of(const std::vector<Record>& records);
+// An 'l' for each of its columns that has words, and an 'r' for each of figures.
+std::string alignment_of(const figure::Rows& rows);
 
 }  // namespace rackcast

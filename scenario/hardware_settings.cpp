@@ -92,6 +92,7 @@ void gpu(Settings& all) {
   key("usual_node", &Gpu::usual_node, Text{}, "The node to assume when none is given", kPreset);
   key("usual_price", &Gpu::usual_price, kMoney, "In dollars; for a node with no price of its own", "the preset's; else $32 a 16-bit TFLOP/s");
   key("usual_rental", &Gpu::usual_rental, kMoney, "For an hour, in dollars; buying is compared with it", kPreset);
+  key("rental_term", &Gpu::rental_term, Amount<Seconds>{&kDeadline, 0, 3.2e8}, "The commitment that it takes, which is paid used or not", "the preset's; else on demand");
   key("rental_date", &Gpu::rental_date, Text{}, "Of that price", kPreset);
 }
 

@@ -124,7 +124,13 @@ void site_keys(const UnresolvedConfig& config, IdleKeys& idle) {
             {"node.price", "node.usual_price", "gpu.usual_price", "fabric.price", "storage.price"});
   idle.when(costs.node_price.has_value(), "beside node.price",
             {"node.usual_price", "gpu.usual_price"});
-  idle.when(costs.gpu_hour.has_value(), "beside cost.gpu_hour", {"gpu.usual_rental"});
+  idle.when(costs.gpu_hour.has_value(), "beside cost.gpu_hour",
+            {"gpu.usual_rental", "gpu.rental_term"});
+  idle.when(costs.listed_rent.has_value(), "beside a rent of the price list", {"gpu.rental_term"});
+  idle.when(scenario.cluster.gpu.usual_rental <= 0, "without gpu.usual_rental",
+            {"gpu.rental_term"});
+  idle.when(!costs.gpu_hour && !costs.listed_rent,
+            "without cost.gpu_hour; the catalog's rent has its own terms", {"cost.term"});
 }
 
 // Only a preset's figures can be told from a data sheet that was typed in whole.

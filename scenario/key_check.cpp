@@ -1,5 +1,6 @@
 #include "scenario/key_check.h"
 
+#include "scenario/fleet_settings.h"
 #include "scenario/reader.h"
 
 namespace rackcast {
@@ -17,8 +18,9 @@ bool is_about_one_key(const Diagnostic& error, const Document& document) {
 }  // namespace
 
 void check_each_key(const Document& document) {
+  read_fleet_settings(document);
   try {
-    read_scenario(document, {.needs_job = false});
+    read_scenario(without_fleet(document), {.needs_job = false});
   } catch (const InputError& error) {
     std::vector<Diagnostic> found = error.diagnostics();
     std::erase_if(found, [&](const Diagnostic& d) { return !is_about_one_key(d, document); });

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "import/importers.h"
+#include "scenario/fleet_settings.h"
 #include "scenario/reader.h"
 #include "scenario/resolve.h"
 #include "scenario/settings.h"
@@ -100,6 +101,9 @@ void overlay(Document& base, const Document& over) {
   for (const ArraySettings& array : array_settings()) {
     if (over.tables.contains(array.name + ".0")) base.erase_table(array.name);
   }
+  for (const std::string array : {"pool", "demand"}) {
+    if (over.tables.contains(array + ".0")) base.erase_table(array);
+  }
   for (const auto& [key, entry] : over.entries) base.entries[key] = entry;
   for (const auto& [table, place] : over.tables) base.tables[table] = place;
 }
@@ -107,6 +111,10 @@ void overlay(Document& base, const Document& over) {
 Document load_document(const std::filesystem::path& path,
                        const std::vector<std::string>& overrides) {
   return with_overrides(read_source(path), overrides);
+}
+
+Document load_named(const Entry& entry) {
+  return with_overrides(read_source(path_in(entry), entry.place), {});
 }
 
 Document text_document(std::string toml, const std::vector<std::string>& overrides) {

@@ -7,6 +7,8 @@
 
 #include "models/rules.h"
 #include "scenario/calibration_file.h"
+#include "scenario/fleet_settings.h"
+#include "scenario/key_check.h"
 #include "scenario/resolve.h"
 #include "scenario/settings.h"
 #include "text/limits.h"
@@ -25,6 +27,10 @@ std::string_view name_in_table(std::string_view key) { return key.substr(key.rfi
 std::optional<std::string> intended_key(const std::string& key) {
   std::vector<std::string> tables;
   for (const auto& setting : scenario_settings()) tables.emplace_back(table_of(setting.key));
+  const std::string first = key.substr(0, key.find('.'));
+  if (const auto shared = nearest(first, {"pool", "queue", "demand"});
+      shared && first != key && !nearest(table_of(key), tables))
+    return *shared + key.substr(first.size());
   const std::string table = nearest(table_of(key), tables).value_or("?");
   std::vector<std::string> names;
   std::optional<std::string> elsewhere;
@@ -206,6 +212,14 @@ UnresolvedConfig resolve_document(Document document, const ReadOptions& options)
 }
 
 Scenario read_scenario(Document document, const ReadOptions& options) {
+  if (is_fleet(document)) {
+    const auto key = std::find_if(document.entries.begin(), document.entries.end(),
+                                  [](const auto& entry) { return is_fleet_key(entry.first); });
+    throw InputError("this describes a shared cluster, and not one job",
+                     "give it to `rackcast fleet`, `plan`, `sweep` or `compare`; or remove its "
+                     "[[pool]], [queue], [[demand]] and plan.max_wait",
+                     key == document.entries.end() ? Place{} : key->second.key_place);
+  }
   UnresolvedConfig config = resolve_document(std::move(document), options);
   if (config.errors.empty()) {
     question_figures(config);
@@ -223,6 +237,7 @@ Scenario read_scenario(Document document, const ReadOptions& options) {
 }
 
 void check_keys(Document document) {
+  if (is_fleet(document)) return check_each_key(document);
   UnresolvedConfig config;
   config.user = std::move(document);
   lay_presets(config);

@@ -9,6 +9,8 @@ namespace rackcast {
 // A scenario file with those that it extends, and then each KEY=VALUE of `overrides`.
 Document load_document(const std::filesystem::path& path,
                        const std::vector<std::string>& overrides = {});
+// The same, for a file that a key names.
+Document load_named(const Entry& entry);
 Document text_document(std::string toml, const std::vector<std::string>& overrides = {});
 
 // Merges `over` into `base`, key by key; `over` wins.

@@ -20,8 +20,8 @@ Value from_here(const std::string& key, const Value& value, const Place& place) 
   }
   if (value.as<std::string>() == nullptr || key.ends_with("name")) return value;
   const std::filesystem::path path = path_in({value, place, {}}).lexically_normal();
-  const bool a_path =
-      path.has_extension() || key.ends_with("_file") || key.ends_with("huggingface");
+  const bool a_path = path.has_extension() || key.ends_with("_file") ||
+                      key.ends_with("huggingface") || key == "queue.trace";
   std::error_code ignored;
   return a_path && std::filesystem::exists(path, ignored) ? Value{path.string()} : value;
 }
@@ -59,6 +59,17 @@ std::string shell_word(const std::string& word) {
 }
 
 }  // namespace
+
+KeyValues written_keys(const Document& document) {
+  KeyValues keys;
+  for (const auto& [key, entry] : document.entries) {
+    Place from = entry.place;
+    from.source = std::make_shared<const Source>(
+        Source{"", "", std::filesystem::absolute(from.source ? from.source->folder / "." : ".")});
+    keys.emplace_back(key, from_here(key, entry.value, from));
+  }
+  return keys;
+}
 
 std::string document_toml(const Document& document) {
   std::map<std::string, std::string> lines;

@@ -12,6 +12,9 @@ Reproduction reproduction_of(std::string_view question, const std::vector<Docume
                              const std::vector<Document>& jobs = {},
                              const std::vector<std::string>& words = {});
 
+// Its keys, with their paths made absolute.
+KeyValues written_keys(const Document& document);
+
 // The document as TOML, with its paths rewritten to be valid from the working folder.
 std::string document_toml(const Document& document);
 

@@ -79,7 +79,7 @@ KeyValues resolved_settings(Scenario scenario) {
   write_all(scenario_settings(), scenario, "", values);
   const Goal& goal = scenario.goal;
   const bool planned = !goal.candidates.empty() || goal.deadline > Seconds{} || goal.budget ||
-                       goal.minimize != Objective::kCost;
+                       goal.minimize != Objective::kCost || goal.batch_tolerance > 0;
   std::erase_if(values, [&](const auto& entry) {
     return !applies(entry.first, scenario.job) || (!planned && entry.first.starts_with("plan."));
   });

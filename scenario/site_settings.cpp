@@ -73,7 +73,7 @@ void whole_run(Settings& all) {
   key("gpu_mtbf", &Reliability::gpu_mtbf, Amount<Seconds>{&kTime, 60, 1e15}, "A GPU's share of all the job's interruptions", "2,112 days, as in Llama 3's run");
   key("restart_time", &Reliability::restart_time, kDuration, "To notice a failure and start again, before the reload");
   key("spare_nodes", &Reliability::spare_nodes, Whole{0, kMostGpus}, "Of the cluster's nodes. With too few, the job waits for repairs", "a replacement is always at hand");
-  key("repair_time", &Reliability::repair_time, kDuration, "Until a failed node is a spare again");
+  key("repair_time", &Reliability::repair_time, kDuration, "The mean time until a failed node is back. Most take far less, and a few far more", "133 h, as in a trace of 400 servers");
 }
 
 void cost(Settings& all) {
@@ -88,6 +88,9 @@ void cost(Settings& all) {
   key("years", &Costs::years, Number{0.01, 100}, "Over which the capital is spread");
   key("utilization", &Costs::utilization, Number{0.001, 1}, "Share of that time for which the cluster runs jobs");
   key("gpu_hour", &Costs::gpu_hour, kMoney, "Rent at this price instead of buying", "buy");
+  key("term", &Costs::term, Amount<Seconds>{&kDeadline, 0, 3.2e8}, "That rent's commitment, of up to ten years, which is paid whether it is used or not", "on demand");
+  key("discount_rate", &Costs::discount_rate, Number{0, 1}, "The cost of capital for a year, as 0.08 is 8%");
+  key("resale", &Costs::resale, Number{0, 1}, "Share of the capital that comes back after `years`");
 }
 
 void existing(std::vector<Setting<Existing>>& all) {

@@ -46,6 +46,12 @@ std::string of(Seconds time) {
   return scaled(time / kMicrosecond, 1000, {" us", " ms", " s"});
 }
 
+std::string wait(Seconds time) {
+  if (time.value <= 0) return "none";
+  if (time.value >= 3600 && time < 2 * kDay) return plain(time.value / 3600) + " h";
+  return time.value >= 60 && time.value < 3600 ? plain(time.value / 60) + " min" : of(time);
+}
+
 std::string of(Bytes size) {
   return scaled(size.value, 1024, {" B", " KiB", " MiB", " GiB", " TiB"});
 }

@@ -130,11 +130,7 @@ std::ifstream open_input(const fs::path& path, const Place& named_at) {
   return in;
 }
 
-void check_read(const std::ifstream& in, std::string_view start, const fs::path& path,
-                const Place& named_at) {
-  if (in.bad())
-    fail_to_read(path, std::strerror(errno), "check the file, and the disk that it is on",
-                 named_at);
+void check_is_text(std::string_view start, const fs::path& path, const Place& named_at) {
   if (const std::string_view kind = binary_kind(start); !kind.empty()) {
     fail_to_read(path, fmt::format("it is {}, not text", kind),
                  "unpack it, or save it as text or as CSV", named_at);
@@ -153,7 +149,10 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const Place& nam
                    named_at);
     }
   }
-  check_read(in, bytes, path, named_at);
+  if (in.bad())
+    fail_to_read(path, std::strerror(errno), "check the file, and the disk that it is on",
+                 named_at);
+  check_is_text(bytes, path, named_at);
   return std::make_shared<const Source>(
       Source{path.string(), decoded(std::move(bytes)), path.parent_path()});
 }

@@ -18,8 +18,8 @@ std::shared_ptr<const Source> read_source(const std::filesystem::path& path,
 
 // The steps of read_source, for readers of longer files. `start` is the file's first bytes.
 std::ifstream open_input(const std::filesystem::path& path, const Place& named_at);
-void check_read(const std::ifstream& in, std::string_view start, const std::filesystem::path& path,
-                const Place& named_at);
+void check_is_text(std::string_view start, const std::filesystem::path& path,
+                   const Place& named_at);
 // Notes an input that is not opened again.
 void log_input(const std::filesystem::path& path);
 

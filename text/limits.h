@@ -20,5 +20,12 @@ inline constexpr std::size_t kLargestTrace = 2048U << 20U;
 inline constexpr std::size_t kLongestTraceLine = 1U << 20U;
 inline constexpr std::size_t kMostErrors = 100;  // that are shown
 inline constexpr int kMostZones = 64;
+inline constexpr int kMostPools = 32;
+inline constexpr int kMostDemands = 256;
+inline constexpr std::size_t kLargestJobTrace = std::size_t{32} << 30U;
+inline constexpr int kMostJobTraceLines = 100000000;
+inline constexpr std::size_t kMostTracedJobs = 10000000;
+inline constexpr std::size_t kMostQueuedJobs = 20000000;  // in one trial
+inline constexpr std::size_t kMostUsers = 100000;
 
 }  // namespace rackcast

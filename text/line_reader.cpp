@@ -1,6 +1,7 @@
 #include "text/line_reader.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <utility>
 
@@ -26,16 +27,23 @@ LineReader::LineReader(std::filesystem::path path, Place named_at, std::size_t l
       named_at_(std::move(named_at)),
       largest_(largest),
       longest_line_(longest_line),
-      in_(open_input(path_, named_at_)) {
+      in_(gzopen(path_.c_str(), "rbe"), gzclose) {
   std::error_code unknown;
+  if (!in_ || std::filesystem::is_directory(path_, unknown)) open_input(path_, named_at_);
+  log_input(path_);
   const std::size_t size = std::filesystem::file_size(path_, unknown);
   if (!unknown) check_size(size, largest_, path_, named_at_);
 }
 
 bool LineReader::read_more() {
   std::string bytes(kBlockBytes, '\0');
-  bytes.resize(in_.read(bytes.data(), kBlockBytes).gcount());
-  check_read(in_, decoder_ ? "" : std::string_view(bytes), path_, named_at_);
+  bytes.resize(std::max(gzread(in_.get(), bytes.data(), kBlockBytes), 0));
+  int status = Z_ERRNO;
+  if (const char* why = gzerror(in_.get(), &status); status != Z_OK) {
+    throw InputError(fmt::format("cannot read {}", why != nullptr ? why : path_.c_str()),
+                     "it may be damaged or cut short; copy it again", named_at_);
+  }
+  if (!decoder_) check_is_text(bytes, path_, named_at_);
   check_size(bytes_read_ += bytes.size(), largest_, path_, named_at_);
   if (!decoder_) decoder_.emplace(bytes);
   text_.erase(0, std::exchange(taken_, 0));
@@ -63,10 +71,11 @@ std::optional<std::string_view> LineReader::next() {
   }
 }
 
-Place LineReader::place() const {
-  std::string text(std::max(number_ - 1, 0), '\n');
-  return {std::make_shared<const Source>(Source{path_.string(), text.append(line_), {}}), number_,
-          1};
+Place LineReader::place() const { return place_of_line(path_.string(), number_, line_); }
+
+Place place_of_line(const std::string& file, int number, std::string_view line) {
+  std::string text(std::max(number - 1, 0), '\n');
+  return {std::make_shared<const Source>(Source{file, text.append(line), {}}), number, 1};
 }
 
 }  // namespace rackcast

@@ -73,8 +73,9 @@ void studies(Settings& all) {
   const Keys<Goal> key(all, "plan.", [](Scenario& s) -> Goal& { return s.goal; });
   key("candidates", &Goal::candidates, Texts{}, "Node presets, or files that each describe an offer", "the scenario's node; else the catalog's usual six");
   key("deadline", &Goal::deadline, Amount<Seconds>{&kDeadline, 1, 1e10}, "For the median run, with its checkpoints and failures", "no limit");
-  key("budget", &Goal::budget, kMoney, "Capital; when renting, the run's whole rent", "no limit");
+  key("budget", &Goal::budget, kMoney, "Capital; when renting, the run's whole rent. Of a shared cluster: capital, commitments, and the period's rent on demand", "no limit");
   key("minimize", &Goal::minimize, Choice<Objective>{}, "`cost` is the run's share of the capital and of the operating cost");
+  key("batch_tolerance", &Goal::batch_tolerance, Number{0, 0.5}, "Share by which `training.global_batch` may move, to suit a count of GPUs");
 }
 // clang-format on
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "models/facility/finance.h"
+
 namespace rackcast {
 namespace {
 
@@ -83,7 +85,7 @@ Bill make_bill(const Cluster& cluster, const Inventory& inventory, const Costs& 
   const Price kwh = given_or(costs.electricity_per_kwh, estimate(kUsualKwh, costs, "2023"));
   const auto kwh_in_year = [](Watts draw) { return draw.value / 1e3 * kHoursInYear; };
   const double unused_year =
-      bill.capex / costs.years + sum(lines, true) + kwh_in_year(usage.idle) * kwh.amount;
+      capital_per_year(bill.capex, costs) + sum(lines, true) + kwh_in_year(usage.idle) * kwh.amount;
   yearly("electricity, kWh",
          kwh_in_year(usage.idle + (usage.working - usage.idle) * costs.utilization), kwh);
   bill.opex_per_year = sum(lines, true);
@@ -91,21 +93,27 @@ Bill make_bill(const Cluster& cluster, const Inventory& inventory, const Costs& 
   const auto offer = [&](double per_hour) {
     return Offer{per_hour / usage.job_gpus, per_hour * usage.run.value / 3600};
   };
-  bill.chosen = bill.buying =
-      offer((bill.capex / costs.years + bill.opex_per_year) / (kHoursInYear * costs.utilization));
+  bill.chosen = bill.buying = offer((capital_per_year(bill.capex, costs) + bill.opex_per_year) /
+                                    (kHoursInYear * costs.utilization));
   const std::optional<double> quoted_rent = costs.gpu_hour ? costs.gpu_hour : costs.listed_rent;
   if (!quoted_rent && cluster.gpu.usual_rental <= 0) return bill;
 
   bill.rental =
       given_or(quoted_rent, estimate(cluster.gpu.usual_rental, costs, cluster.gpu.rental_date));
   const double rent = bill.rental.amount * cluster.gpus;
-  bill.renting = offer(rent);
+  const Seconds term = quoted_rent ? costs.term : cluster.gpu.rental_term;
+  const bool committed = term > Seconds{};
+  const Offer renting =
+      offer(committed ? rent_per_year(rent, term, costs) / costs.utilization : rent);
+  bill.renting = renting;
   const double saved = rent * kHoursInYear - kwh_in_year(usage.working - usage.idle) * kwh.amount;
-  if (saved > 0) bill.break_even = unused_year / saved;
+  if (!committed && saved > 0) bill.break_even = unused_year / saved;
+  if (committed && bill.buying.per_gpu_hour < renting.per_gpu_hour) bill.break_even = 0;
   if (costs.gpu_hour) {
-    bill.chosen = offer(rent);
+    bill.chosen = renting;
     lines.clear();
-    yearly("rented GPU-hours", cluster.gpus * kHoursInYear * costs.utilization, bill.rental);
+    yearly(committed ? "committed GPU-hours" : "rented GPU-hours",
+           cluster.gpus * kHoursInYear * (committed ? 1 : costs.utilization), bill.rental);
     bill.capex = 0;
     bill.opex_per_year = sum(lines, true);
   }

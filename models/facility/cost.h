@@ -32,6 +32,9 @@ struct Costs {
   // Derived: what that list says of this cluster's node and GPU.
   std::optional<double> listed_node_price = {};
   std::optional<double> listed_rent = {};
+  double discount_rate = 0;  // a year
+  double resale = 0;         // the share of the capital that comes back after `years`
+  Seconds term = {};         // of a quoted rent, which is then paid used or not; zero for on demand
 };
 
 struct CostLine {
@@ -71,7 +74,8 @@ struct Bill {
   Offer buying;
   std::optional<Offer> renting;
   Price rental;
-  // Above this utilization buying is cheaper. It may be above 1.
+  // Above this utilization buying is cheaper. It may be above 1. Against a commitment it is 0,
+  // or empty: both are then paid used or not.
   std::optional<double> break_even;
 };
 

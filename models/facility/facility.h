@@ -93,6 +93,7 @@ struct Zone {
   Cooling cooling = Cooling::kAir;  // one with liquid has air too
   int rack_units = 48;
   Kilograms rack_weight;
+  int taken = 0;  // positions that another pool of a shared cluster has
 };
 
 // The circuits that feed the racks. Quoted: those of NVIDIA's DGX H100 SuperPOD design guide.

@@ -11,7 +11,10 @@ FloorPlan::FloorPlan(const Facility& facility, bool densest_first)
     : facility_(facility),
       densest_first_(densest_first),
       zones_(zones_of(facility)),
-      taken_(zones_.size()) {}
+      taken_(zones_.size()) {
+  std::transform(zones_.begin(), zones_.end(), taken_.begin(),
+                 [](const Zone& zone) { return zone.taken; });
+}
 
 int FloorPlan::free_in(std::size_t zone) const {
   return zones_[zone].racks > 0 ? std::max(zones_[zone].racks - taken_[zone], 0) : kMostGpus;

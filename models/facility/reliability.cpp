@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "sim/event_queue.h"
+#include "sim/normal.h"
 
 namespace rackcast {
 namespace {
 
-// Quoted: the share of Llama 3's interruptions put down to hardware (arXiv:2407.21783).
-constexpr double kHardwareShare = 0.78;
+// Of the logarithm of a repair's time: in the same trace, the mean is 6.5 times the median.
+constexpr double kRepairSpread = 1.936;
 constexpr double kLeastGoodput = 0.01;
 // Runs with many failures vary little, so the trials share a budget of kFailuresInAll failures. A
 // run with more than kFailuresInOne is simulated in part, and scaled up.
@@ -50,17 +51,36 @@ RunOutcome trial(const RunShape& run, Seconds work, Seconds interval, Rng rng) {
     left -= interval * std::max(std::floor((running - run.lag) / cycle), 0.0);
     ++out.interruptions;
 
-    if (!run.spares || rng.uniform() >= kHardwareShare) continue;
+    if (!run.spares) continue;
     in_repair.run_until(out.length, [](Repaired /*node*/) {});
-    in_repair.schedule({out.length + run.repair});
-    if (std::ssize(in_repair) > *run.spares) {
-      out.awaiting_repair += in_repair.next().time - out.length;
-      out.length = in_repair.next().time;
+    // A node that was draining leaves as the job restarts.
+    for (const double chance : {kHardwareShare, kDrainsPerInterruption}) {
+      if (rng.uniform() < chance) in_repair.schedule({out.length + repair_length(run.repair, rng)});
+    }
+    while (std::ssize(in_repair) > *run.spares) {
+      const Seconds back = in_repair.pop().time;
+      out.awaiting_repair += back - out.length;
+      out.length = back;
     }
   }
 }
 
 }  // namespace
+
+Seconds repair_length(Seconds mean, Rng& rng) {
+  return mean * std::exp(kRepairSpread * (normal_quantile(rng.uniform()) - kRepairSpread / 2));
+}
+
+// Long repairs are found more often, in proportion to their length.
+Seconds repair_left(Seconds mean, Rng& rng) {
+  const Seconds whole = repair_length(mean * std::exp(kRepairSpread * kRepairSpread), rng);
+  return whole * rng.uniform();
+}
+
+double share_down(const Reliability& reliability, int host_gpus) {
+  const Seconds up = reliability.gpu_mtbf / host_gpus / (kHardwareShare + kDrainsPerInterruption);
+  return reliability.repair_time / (reliability.repair_time + up);
+}
 
 Seconds best_interval(const RunShape& run) {
   // Bisection, since expected_stretch is convex in the interval. The lower bound lets one

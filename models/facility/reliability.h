@@ -16,12 +16,27 @@ struct Checkpointing {
 // Llama 3 405B was interrupted 419 times in 54 days on 16,384 GPUs (arXiv:2407.21783).
 inline constexpr Seconds kUsualGpuMtbf = kDay * 54 * 16384 / 419;
 
+// Quoted: the share of Llama 3's interruptions put down to hardware (arXiv:2407.21783).
+inline constexpr double kHardwareShare = 0.78;
+// From a trace of 584 faults in 400 GPU servers over 348 days (docs/site.md): 4.2 repairs in 1,000
+// node-days, of 133 h on average. Those beyond the failures are drains, which stop no job.
+inline constexpr Seconds kUsualRepair{132.8 * 3600};
+inline constexpr double kDrainsPerInterruption =
+    4.2e-3 / 8 * (kUsualGpuMtbf / kDay) - kHardwareShare;
+
 struct Reliability {
   Seconds gpu_mtbf = kUsualGpuMtbf;
-  Seconds restart_time{600};       // estimated: Meta reports 5 to 20 minutes (arXiv:2410.21680)
-  Seconds repair_time = kDay;      // estimated
-  std::optional<int> spare_nodes;  // none means that a replacement is always at hand
+  Seconds restart_time{600};           // estimated: Meta reports 5 to 20 minutes (arXiv:2410.21680)
+  Seconds repair_time = kUsualRepair;  // the mean
+  std::optional<int> spare_nodes;      // none means that a replacement is always at hand
 };
+
+// One repair's time, from a long-tailed distribution with this mean.
+Seconds repair_length(Seconds mean, Rng& rng);
+// What is left of a repair that is found under way.
+Seconds repair_left(Seconds mean, Rng& rng);
+// The share of the time that a host of this many GPUs is in repair.
+double share_down(const Reliability& reliability, int host_gpus);
 
 struct RunShape {
   Seconds work;  // with no checkpoints and no failures

@@ -59,6 +59,7 @@ struct Gpu {
   Watts rated_power = {};     // the limit that its node's rating allows for
   // What its node's supplies leave it. Derived, where a feed is down.
   Watts supply_limit{std::numeric_limits<double>::infinity()};
+  Seconds rental_term = {};  // the commitment that usual_rental takes; zero for on demand
 
   Watts limit() const { return std::min({power_limit, thermal_limit, supply_limit}); }
 

@@ -11,6 +11,7 @@
 #include "commands/pages.h"
 #include "import/import.h"
 #include "python/binding/documents.h"
+#include "scenario/fleet_settings.h"
 #include "scenario/key_check.h"
 #include "scenario/reader.h"
 #include "scenario/reproduction.h"
@@ -168,6 +169,8 @@ void define_document(py::module_& module) {
     Strings keys;
     for (const ArraySettings& array : array_settings()) keys.push_back(array.name);
     for (const auto& setting : scenario_settings()) keys.push_back(setting.key);
+    for (const auto& setting : queue_settings()) keys.push_back(setting.key);
+    keys.insert(keys.end(), {"pool", "demand"});
     return keys;
   });
   module.def("import_file", [](const std::string& path) {

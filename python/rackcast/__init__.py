@@ -9,17 +9,28 @@ Each function answers as the command of its name does, and a result's attributes
 JSON keys. `jobs` is a number of threads; 0 means one a core.
 """
 
-from rackcast._answers import Answer, Calibration, Report, Result, Study, Validation
+from rackcast._answers import Answer, Calibration, Fleet, Report, Result, Study, Validation
 from rackcast._core import VERSION, Infeasible, ScenarioError
 from rackcast._records import Record, Records
 from rackcast._scenario import Scenario, import_file, load
-from rackcast._studies import calibrate, catalog, collective, compare, plan, run, search, validate
+from rackcast._studies import (
+    calibrate,
+    catalog,
+    collective,
+    compare,
+    fleet,
+    plan,
+    run,
+    search,
+    validate,
+)
 from rackcast._sweeps import SweepInterrupted, sweep, sweep_study
 
 __version__ = VERSION
 __all__ = [
     "Answer",
     "Calibration",
+    "Fleet",
     "Infeasible",
     "Record",
     "Records",
@@ -34,6 +45,7 @@ __all__ = [
     "catalog",
     "collective",
     "compare",
+    "fleet",
     "import_file",
     "load",
     "plan",

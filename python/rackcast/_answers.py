@@ -134,7 +134,7 @@ class Drawn(Answer):
 
 
 # Each is a table of its own, too large for a cell.
-_TABLES = ("power.curve", "cost.items", "fabric.busiest_links")
+_TABLES = ("power.curve", "cost.items", "fabric.busiest_links", "queue.timeline", "queue.users")
 
 
 def row_of(result: dict[str, Any]) -> dict[str, Any]:
@@ -170,6 +170,25 @@ class Result(Drawn, _parts.RunKeys):
         return super()._wrap(key, value)
 
 
+class Fleet(Drawn):
+    """A shared cluster's period: its `queue`, `pools`, `demands`, `power`, `racks` and `cost`."""
+
+    __slots__ = ()
+    _first_sections = ("verdict", "year", "waits", "idle", "demands")
+
+    verdict: str
+    meets_limits: bool
+    obstacles: list[str]
+    queue: Record
+    pools: Records[Record]
+    demands: Records[Record]
+    cost: Record
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row, with a column for each dotted key."""
+        return frame_of([row_of(self._data)])
+
+
 class Study(Drawn):
     """The results of `search`, `sweep`, `compare` or `plan`: the best, or the first, comes first.
 
@@ -185,8 +204,9 @@ class Study(Drawn):
     def _wrap(self, key: str, value: Any) -> Any:
         if key in ("results", "nearest") and isinstance(value, dict):
             text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-            told = Response("run", text, "", "", value["warnings"], not value["obstacles"])
-            return Result(told._replace(inputs=self._response.inputs))
+            question, kind = ("fleet", Fleet) if value.get("kind") == "fleet" else ("run", Result)
+            told = Response(question, text, "", "", value["warnings"], not value["obstacles"])
+            return kind(told._replace(inputs=self._response.inputs))
         return super()._wrap(key, value)
 
     def to_frame(self) -> pd.DataFrame:

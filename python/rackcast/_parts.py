@@ -191,6 +191,10 @@ class Cost(Record):
     renting: Record
     break_even_utilization: float
     items: Records[Record]
+    npv: float
+    capex_low: float
+    capex_high: float
+    cash_flow: Records[Record]
 
 
 class Fabric(Record):

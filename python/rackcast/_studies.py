@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from rackcast import _core
-from rackcast._answers import Answer, Calibration, Response, Result, Study, Validation
+from rackcast._answers import Answer, Calibration, Fleet, Response, Result, Study, Validation
 from rackcast._inputs import files_read
 from rackcast._records import Record
 from rackcast._scenario import (
@@ -115,9 +115,18 @@ def plan(scenario: ScenarioLike, *, jobs: int = 0) -> Study:
     """The best cluster for a job, within the limits of `[plan]` and `[facility]`.
 
     It has the `frontier` of cost against time, and why each of `rejected` lost. If nothing meets
-    the limits, `results` is empty and `relax` says what to raise.
+    the limits, `results` is empty and `relax` says what to raise. For a shared cluster it sizes
+    the pools whose `nodes` are "auto", and each result is a Fleet.
     """
     return Study(_ask("plan", [scenario], jobs=jobs))
+
+
+def fleet(scenario: ScenarioLike, *, jobs: int = 0) -> Fleet:
+    """Months of a shared cluster: its `[[pool]]` tables, under its `[queue]` and `[[demand]]`.
+
+    If the demand outruns it, or a job fits no pool, `works` is False and `obstacles` says why.
+    """
+    return Fleet(_ask("fleet", [scenario], jobs=jobs))
 
 
 def collective(

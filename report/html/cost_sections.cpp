@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "report/html/charts.h"
+#include "report/html/fleet_sections.h"
 #include "report/html/sections.h"
 #include "report/html/words.h"
 
@@ -61,12 +62,19 @@ Html cost_over_years(const Field& run) {
       most = std::max(most, instead);
     }
     const Field even = cost["break_even_utilization"];
-    says += even && even.number() <= 1
+    says += even && even.number() == 0 ? " Buying is cheaper at any use."
+            : even && even.number() <= 1
                 ? fmt::format(" Buying is cheaper above {} use.", percent(even))
                 : " Renting is cheaper at any use.";
   }
-  return paragraph(says) + draw(plot, Axis::spanning("Time in service", {{"years", 1}}, years),
-                                Axis::linear("Spent so far", multiples_of(currency_of(run)), most));
+  return paragraph(says) +
+         draw(plot, Axis::spanning("Time in service", {{"years", 1}}, years),
+              Axis::linear("Spent so far", multiples_of(currency_of(run)), most)) +
+         (cost["npv"] ? paragraph(fmt::format("At a discount rate of {}, its present cost is {}.",
+                                              percent(run["scenario.cost.discount_rate"]),
+                                              money(run, cost["npv"]))) +
+                            cash_flow_table(run)
+                      : Html{});
 }
 
 }  // namespace rackcast::html

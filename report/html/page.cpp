@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "report/html/fleet_sections.h"
 #include "report/html/sections.h"
 #include "report/html/study_sections.h"
 
@@ -69,7 +70,38 @@ Html said_first(const Field& answer) {
   return markup("<p class=\"verdict\">{}</p>\n", answer["verdict"].text());
 }
 
+void add_fleet(Outline& outline, const Field& fleet) {
+  add(outline, "year", "The period", [=] { return fleet_year(fleet); });
+  add(outline, "waits", "Waits", [=] { return fleet_waits(fleet); });
+  add(outline, "idle", "What the idle GPUs were idle for", [=] { return fleet_idle(fleet); });
+  add(outline, "demands", "Each demand", [=] { return fleet_demands(fleet); });
+  add(outline, "pools", "Each pool", [=] { return fleet_pools(fleet); });
+  add(outline, "power", "Power", [=] { return fleet_power(fleet); });
+  add(outline, "cost", "Cash flow", [=] { return fleet_cost(fleet); });
+  add(outline, "assumptions", "Assumptions", [=] { return fleet_assumptions(fleet); });
+}
+
 }  // namespace
+
+Outline fleet_outline(const Field& fleet) {
+  Outline outline{fleet["name"].text()};
+  add(outline, "verdict", "", [=] { return said_first(fleet) + fleet_summary(fleet); });
+  add_fleet(outline, fleet);
+  return outline;
+}
+
+Outline fleets_outline(const Field& study) {
+  const Field first = study["results"].first();
+  const Field shown = first ? first : study["nearest"];
+  Outline outline{study["name"] ? study["name"].text() : shown["name"].text()};
+  add(outline, "verdict", "", [=] { return said_first(study); });
+  add(outline, "results", "Side by side", [=] { return fleets_results(study); });
+  add(outline, "frontier", "The wait against the cost", [=] { return fleets_frontier(study); });
+  if (!shown["queue"] || shown.probe("point")) return outline;
+  add(outline, "best", shown["design"].text(), [=] { return fleet_summary(shown); });
+  add_fleet(outline, shown);
+  return outline;
+}
 
 Outline run_outline(const Field& run) {
   Outline outline{title_or(run, "A job on " + hardware_of(run)), {}, {{"", run}}};

@@ -107,6 +107,7 @@ std::string cost_evidence(const Field& run) {
       percent(run["scenario.cost.utilization"]), price(run, cost["renting.per_gpu_hour"]),
       or_quoted(cost["rent_basis"].text())));
   const Field even = cost["break_even_utilization"];
+  if (even && even.number() == 0) return out + "\n  Buying is cheaper at any use.\n";
   return out + (even && even.number() <= 1
                     ? fmt::format("\n  Buying is cheaper above {} use.\n", percent(even))
                     : "\n  Renting is cheaper at any use.\n");

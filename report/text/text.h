@@ -21,6 +21,10 @@ std::string render_search(const Field& search);
 std::string render_compare(const Field& compare);
 std::string render_plan(const Field& plan);
 
+std::string render_fleet(const Field& fleet);
+// A plan or a comparison of shared clusters.
+std::string render_fleets(const Field& study);
+
 std::string render_collective(const Field& collective);
 std::string render_validation(const Field& validation);
 std::string render_calibration(const Field& calibration);

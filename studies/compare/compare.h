@@ -52,6 +52,9 @@ struct Comparisons {
   Issues issues = {};
 };
 
+// Their names, told apart where they are the same.
+std::vector<std::string> distinct_titles(const std::vector<Document>& documents);
+
 // With `jobs`, every offer runs each of them in place of its own.
 Comparisons compare_offers(const std::vector<Document>& offers, const std::vector<Document>& jobs,
                            const Work& work);

@@ -14,20 +14,6 @@
 namespace rackcast {
 namespace {
 
-std::vector<std::string> distinct_titles(const std::vector<Document>& documents) {
-  std::multiset<std::string> all;
-  for (const Document& document : documents) all.insert(title_of(document));
-  std::vector<std::string> titles;
-  for (Document document : documents) {
-    const std::string title = title_of(document);
-    document.entries.erase("name");
-    titles.push_back(all.count(title) == 1 ? title
-                                           : fmt::format("{} ({}, offer {})", title,
-                                                         title_of(document), titles.size() + 1));
-  }
-  return titles;
-}
-
 // The keys that define the job itself, and not the hardware or the way it is run.
 std::map<std::string, std::string> work_of(const Scenario& scenario) {
   const std::set<std::string> how{"model.name",
@@ -76,6 +62,25 @@ void warn_of_different_jobs(const std::vector<ComparedOffer>& compared, Issues& 
   }
 }
 
+// Its issues, and whether it is over its own budget or that of a job's file.
+Issues with_budget(const Result& result, const std::vector<Document>& jobs) {
+  Issues issues = result.issues;
+  const Costs& costs = result.scenario.costs;
+  std::optional<double> budget = result.scenario.goal.budget;
+  for (const Document& job : jobs) {
+    if (const Entry* stated = job.find("plan.budget"); stated != nullptr && !budget)
+      budget = stated->value.number();
+  }
+  const double outlay = costs.gpu_hour ? result.site.bill.chosen.per_run : result.site.bill.capex;
+  if (budget && outlay > *budget) {
+    issues.push_back(warning(
+        "over_budget", "plan.budget",
+        fmt::format("it takes {}, {} over the budget of {}", figure::money(costs, outlay),
+                    figure::money(costs, outlay - *budget), figure::money(costs, *budget))));
+  }
+  return issues;
+}
+
 // An offer that cannot run the job becomes a row with its reason, unless no offer can.
 std::vector<ComparedOffer> run_offers(const std::vector<Document>& offers, const Document* job,
                                       const Work& work) {
@@ -103,6 +108,20 @@ std::vector<ComparedOffer> run_offers(const std::vector<Document>& offers, const
 
 }  // namespace
 
+std::vector<std::string> distinct_titles(const std::vector<Document>& documents) {
+  std::multiset<std::string> all;
+  for (const Document& document : documents) all.insert(title_of(document));
+  std::vector<std::string> titles;
+  for (Document document : documents) {
+    const std::string title = title_of(document);
+    document.entries.erase("name");
+    titles.push_back(all.count(title) == 1 ? title
+                                           : fmt::format("{} ({}, offer {})", title,
+                                                         title_of(document), titles.size() + 1));
+  }
+  return titles;
+}
+
 Comparisons compare_offers(const std::vector<Document>& offers, const std::vector<Document>& jobs,
                            const Work& work) {
   if (offers.size() < 2)
@@ -128,7 +147,7 @@ Comparisons compare_offers(const std::vector<Document>& offers, const std::vecto
   std::set<std::string> said;
   for (const Comparison& comparison : comparisons) {
     for (const ComparedOffer& offer : comparison.entrants) {
-      for (Issue issue : offer.result ? offer.result->issues : Issues{}) {
+      for (Issue issue : offer.result ? with_budget(*offer.result, jobs) : Issues{}) {
         issue.message =
             fmt::format("{}{}: {}", offer.name,
                         comparisons.size() > 1 ? ", on " + comparison.job : "", issue.message);

@@ -25,8 +25,9 @@ struct ListedRack {
     Watts sum;
     for (const auto& [index, count] : group.contents) {
       const Item& item = site.inventory.items[index];
-      const Watts own = index == 0 ? site.power.it_parts[Subsystem::kNodes] / item.count
-                                   : item.equipment.typical_power;
+      const Watts own = index == 0 && item.equipment.typical_power <= Watts{}
+                            ? site.power.it_parts[Subsystem::kNodes] / item.count
+                            : item.equipment.typical_power;
       sum += (own + item.optics_typical) * count;
     }
     return sum;

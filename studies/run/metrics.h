@@ -1,6 +1,7 @@
 // The metrics of a run's result.
 #pragma once
 
+#include "models/facility/finance.h"
 #include "studies/run/run.h"
 #include "text/field.h"
 
@@ -12,6 +13,14 @@ const Schema<Result>& run_schema();
 void declare_site_metrics(const Metrics<Result>& run);
 // Of those, the power, the racks and the circuits.
 void declare_hall_metrics(const Metrics<Result>& run);
+
+// Parts of its `cost` that a shared cluster has too.
+struct Accounts {
+  const std::vector<CostLine>& lines;
+  CashFlow flow;
+};
+void declare_finance(const Metrics<Accounts>& cost);
+void declare_cost_items(const Metrics<CostLine>& item);
 
 // The warnings, and then the obstacles.
 Issues ordered_issues(Issues issues);

@@ -82,7 +82,6 @@ struct PricedOffer {
 PricedOffer priced(R r, const Offer& offer) { return {offer.per_gpu_hour, when(ends(r), offer.per_run)}; }
 
 void declare_cost(const Metrics<Result>& run) {
-  using L = const CostLine&;
   const auto cost = run.group("cost", "In `currency`", has_site).in_python("Cost");
   cost("currency", [](R r) { return r.scenario.costs.currency; }, "Such as `USD`").csv();
   cost("capex", [](R r) { return r.site.bill.capex; }, "To buy it all").csv();
@@ -96,8 +95,19 @@ void declare_cost(const Metrics<Result>& run) {
     offer("per_gpu_hour", &PricedOffer::per_gpu_hour, "Idle GPUs included");
     offer("per_run", &PricedOffer::per_run, "Null if the job has no end");
   }
-  cost("break_even_utilization", [](R r) { return r.site.bill.break_even; }, "Above this, buying is cheaper. It may be above 1");
-  const auto item = cost.list("items", [](R r) -> auto& { return r.site.bill.lines; }, "The bill");
+  cost("break_even_utilization", [](R r) { return r.site.bill.break_even; }, "Above this, buying is cheaper. It may be above 1. Against a commitment it is 0 if buying is cheaper, and else null");
+  declare_cost_items(cost.list("items", [](R r) -> auto& { return r.site.bill.lines; }, "The bill"));
+  declare_finance(cost.object("", [](R r) { return Accounts{r.site.bill.lines, cash_flow(r.site.bill, r.scenario.costs)}; }));
+  cost("rented", [](R r) { return r.scenario.costs.gpu_hour.has_value(); }, "A rent was given").not_in_json();
+  cost("rent_basis", [](R r) { return r.site.bill.rental.basis; }, "Empty if it was quoted").not_in_json();
+}
+// clang-format on
+
+}  // namespace
+
+// clang-format off
+void declare_cost_items(const Metrics<CostLine>& item) {
+  using L = const CostLine&;
   item("group", &CostLine::group, "The subsystem that it is for");
   item("name", &CostLine::name, "What it is");
   item("quantity", &CostLine::quantity, "How many");
@@ -106,12 +116,23 @@ void declare_cost(const Metrics<Result>& run) {
   item("yearly", &CostLine::yearly, "It is an operating cost");
   item("basis", [](L l) { return std::string_view(l.unit.basis.empty() ? "quoted" : "estimated"); }, "`quoted` or `estimated`");
   item("note", [](L l) { return when(!l.unit.basis.empty(), l.unit.basis); }, "An estimate's source and date");
-  cost("rented", [](R r) { return r.scenario.costs.gpu_hour.has_value(); }, "A rent was given").not_in_json();
-  cost("rent_basis", [](R r) { return r.site.bill.rental.basis; }, "Empty if it was quoted").not_in_json();
+}
+
+void declare_finance(const Metrics<Accounts>& cost) {
+  using A = const Accounts&;
+  cost("npv", [](A a) { return present_value(a.flow); }, "The present value of all that is paid over `cost.years`, less the resale");
+  cost("capex_low", [](A a) { return capital_range(a.lines).low; }, "With every estimated price 25% lower");
+  cost("capex_high", [](A a) { return capital_range(a.lines).high; }, "With every one 30% higher");
+  const auto year = cost.list("cash_flow", &Accounts::flow, "What is paid at the end of each year");
+  year("year", &CashYear::year, "0 is the day of the order");
+  year("capital", &CashYear::capital, "To buy");
+  year("operating", &CashYear::operating, "To run it");
+  year("rent", &CashYear::rent, "Commitments, and what is used on demand");
+  year("resale", &CashYear::resale, "What comes back");
+  year("net", &CashYear::net, "The three, less that");
+  year("present", &CashYear::present, "Its present value");
 }
 // clang-format on
-
-}  // namespace
 
 void declare_site_metrics(const Metrics<Result>& run) {
   for (auto* declare :

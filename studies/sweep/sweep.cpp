@@ -33,21 +33,6 @@ std::size_t value_end(const std::string& text, std::size_t from) {
   return text.size();
 }
 
-SweepPoint point_at(const Document& document, const std::vector<Axis>& axes, std::size_t point) {
-  KeyValues values(axes.size());
-  ScenarioSpec spec(document);
-  for (std::size_t a = axes.size(); a-- > 0; point /= axes[a].values.size()) {
-    const Entry& entry = axes[a].values[point % axes[a].values.size()];
-    spec = spec.with(axes[a].key, entry);
-    values[a] = {axes[a].key, entry.value};
-  }
-  // With no [parallel] table the layout is searched for. Varying one of its keys must leave the
-  // others "auto".
-  if (!document.has_table("parallel") && spec.document().has_table("parallel"))
-    spec = spec.with_free_layout();
-  return {std::move(values), spec.document()};
-}
-
 void declare_point(const Metrics<SweepPoint>& point) {
   using P = const SweepPoint&;
   declare_entry(point);
@@ -106,6 +91,21 @@ Axis parse_axis(const std::string& text) {
     axis.values.push_back({parse_value(value), place(from, to), place(0, equals)});
   }
   return axis;
+}
+
+SweepPoint point_at(const Document& document, const std::vector<Axis>& axes, std::size_t point) {
+  KeyValues values(axes.size());
+  ScenarioSpec spec(document);
+  for (std::size_t a = axes.size(); a-- > 0; point /= axes[a].values.size()) {
+    const Entry& entry = axes[a].values[point % axes[a].values.size()];
+    spec = spec.with(axes[a].key, entry);
+    values[a] = {axes[a].key, entry.value};
+  }
+  // With no [parallel] table the layout is searched for. Varying one of its keys must leave the
+  // others "auto".
+  if (!document.has_table("parallel") && spec.document().has_table("parallel"))
+    spec = spec.with_free_layout();
+  return {std::move(values), spec.document()};
 }
 
 std::size_t sweep_points(const Document& document, const std::vector<Axis>& axes) {

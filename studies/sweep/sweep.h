@@ -26,6 +26,8 @@ struct SweepPoint {
   std::string refusal = {};  // if there is no result
 };
 
+// With its values and its document, and no result.
+SweepPoint point_at(const Document& document, const std::vector<Axis>& axes, std::size_t point);
 // Without `explained` it has no bottlenecks and no review, and costs far less.
 SweepPoint run_point(const Document& document, const std::vector<Axis>& axes, std::size_t point,
                      bool explained, const Work& work);

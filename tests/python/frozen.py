@@ -25,7 +25,7 @@ import rackcast
 from support import COMMAND, ROOT
 
 FOLDER = ROOT / "tests/frozen"
-HAVE_CSV = {"run", "search", "sweep", "compare", "plan", "validate"}
+HAVE_CSV = {"run", "search", "sweep", "compare", "plan", "fleet", "validate"}
 HAVE_JSON = HAVE_CSV | {"calibrate", "collective", "catalog"}
 # Sentences, which may be reworded. One that was there must still be there.
 PROSE = {"verdict", "warnings", "obstacles", "reason", "refusal", "what", "cost", "remedy"}

@@ -38,7 +38,12 @@ def sets(*pairs):
 
 
 # Each page's command, its exit status, and sections that it must have.
+CENTRE = [EXAMPLES / "fleet/centre.toml", *sets("queue.days=60", "queue.trials=1")]
+OF_A_FLEET = ["year", "waits", "idle", "demands", "pools", "power", "cost"]
 PAGES = {
+    "fleet": (["fleet", *CENTRE, *sets("pool.1.nodes=2")], 0, OF_A_FLEET),
+    "fleet-overloaded": (["fleet", *CENTRE, *sets("pool.1.nodes=0", "queue.load=3")], 3, ["year"]),
+    "fleet-plan": (["plan", *CENTRE], 0, ["results", "frontier", *OF_A_FLEET]),
     "run-8": (["run", FLAGSHIP, *sets(*EIGHT)], 0, OF_A_RUN),
     "run-100000": (["run", FLAGSHIP, *sets(*HUGE)], 0, OF_A_RUN),
     "run-1": (

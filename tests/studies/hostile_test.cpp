@@ -118,7 +118,9 @@ void expect_sound_figures(const Json& json, const std::string& path) {
     for (const auto& item : json.items())
       expect_sound_figures(item.value(), path + "/" + item.key());
   } else if (json.is_number()) {
-    EXPECT_TRUE(json.get<double>() >= 0 || path.ends_with("speedup")) << path << " = " << json;
+    EXPECT_TRUE(json.get<double>() >= 0 || path.ends_with("speedup") || path.ends_with("/net") ||
+                path.ends_with("/present"))
+        << path << " = " << json;
   } else if (json.is_null() && !path.starts_with("/step/held_back_by") &&
              !path.starts_with("/power/cap_") && !path.ends_with("/positions") &&
              path != "/checkpoint/interval_s") {

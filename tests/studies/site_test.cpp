@@ -241,10 +241,13 @@ TEST(Failures, TheBestIntervalIsYoungsAndTheRunTakesDalysTime) {
 
 TEST(Failures, WithNoSparesTheJobWaitsForRepairs) {
   const Result none = quick(flagship({"reliability.spare_nodes=0"}));
-  // Hardware fails every 2.64 days of running, and each time costs a day.
-  EXPECT_NEAR(none.site.run->goodput / site_of({}).run->goodput, 2.64 / 3.64, 0.02);
+  // With no spare, each of the 128 nodes must be up. A node is repaired 4.2 times in 1,000 days of
+  // running, for 132.8 h; two that leave together overlap a little.
+  const double waiting = 128 * 4.2e-3 * 132.8 / 24;
+  EXPECT_NEAR(none.site.run->goodput / site_of({}).run->goodput, 1 / (1 + waiting), 0.02);
   EXPECT_THAT(none.warnings, Contains(HasSubstr("waiting for repairs")));
-  const Result four = quick(flagship({"cluster.nodes=132", "reliability.spare_nodes=4"}));
+  const Result four = quick(flagship(
+      {"cluster.nodes=132", "reliability.spare_nodes=4", "reliability.repair_time=1 day"}));
   EXPECT_EQ(four.scenario.job.training.gpus, 1024);
   EXPECT_NEAR(four.site.run->goodput, site_of({}).run->goodput, 0.003);
   EXPECT_GT(four.site.bill.capex, none.site.bill.capex + 4 * 300e3);
