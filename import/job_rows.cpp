@@ -201,6 +201,8 @@ void JobRows::read_cells(const JobColumns& columns, std::string_view row, int li
     return;
   }
   if (columns.has(kEnd) && !ended) ++still_running_;
+  if (contains(cells.text(kTres), "gres/shard") || contains(cells.text(kTres), "gres/mps"))
+    ++on_shards_;
   if (normalized(cells.text(kLimit)) == "unlimited") {
     job.limit = kYear;
     ++unlimited_;
@@ -259,6 +261,7 @@ fleet::JobTrace JobRows::trace() && {
   };
   doubt(never_ran_, "never ran, or have no recorded length, and are left out");
   doubt(still_running_, "were still running, and are taken to end there");
+  doubt(on_shards_, "took shards of a GPU, which are not counted");
   doubt(unlimited_, "have no time limit, and are given one of a year");
   std::vector<fleet::QueuedJob>& jobs = trace_.jobs;
   const auto sooner = [](const fleet::QueuedJob& a, const fleet::QueuedJob& b) {

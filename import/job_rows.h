@@ -36,6 +36,7 @@ class JobRows {
   std::int64_t never_ran_ = 0;
   std::int64_t still_running_ = 0;
   std::int64_t unlimited_ = 0;
+  std::int64_t on_shards_ = 0;
 };
 
 }  // namespace rackcast::importers

@@ -54,11 +54,12 @@ Tile cost_tile(const Field& fleet) {
   const std::string range =
       spread(money(fleet, cost["capex_low"]), money(fleet, cost["capex_high"]));
   return {"Cost",
-          fmt::format("{} over {}", money(fleet, cost["npv"]), counted(cost["years"], "year")),
+          fmt::format("{} over {:g} year{}", money(fleet, cost["npv"]), cost["years"].number(),
+                      cost["years"].number() == 1 ? "" : "s"),
           listed({"at present value",
                   if_any(cost["capex"], fmt::format("{} to buy{}", money(fleet, cost["capex"]),
                                                     phrase(" (estimated: {})", range))),
-                  money(fleet, cost["opex_per_year"]) + " a year",
+                  money(fleet, cost["opex_per_year"]) + " a year to run and rent",
                   phrase("{} for each GPU-hour used", price(fleet, cost["per_gpu_hour"]))},
                  "; ")};
 }
@@ -84,11 +85,15 @@ std::vector<Tile> fleet_tiles(const Field& fleet) {
     tiles.push_back({"Recorded wait", wait(queue["recorded_wait_p90_s"]),
                      "at the 90th percentile, mean " + wait(queue["recorded_wait_mean_s"])});
   }
-  tiles.push_back({"Utilization", percent(queue["utilization"]),
-                   fmt::format("of {}{}, {} GPU-hours in all", counted(queue["gpus"], "GPU"),
-                               phrase(" (trials: {})", spread(percent(queue["utilization_low"]),
-                                                              percent(queue["utilization_high"]))),
-                               count(queue["gpu_hours"]))});
+  tiles.push_back(
+      {"Utilization", percent(queue["utilization"]),
+       fmt::format(
+           "of {}{}; {} GPU-hours{}", counted(queue["gpus"], "GPU"),
+           phrase(" (trials: {})",
+                  spread(percent(queue["utilization_low"]), percent(queue["utilization_high"]))),
+           figure::count(queue["gpu_hours"].number() - queue["rented_gpu_hours"].number()),
+           if_any(queue["rented_gpu_hours"],
+                  fmt::format(", and {} more on demand", count(queue["rented_gpu_hours"]))))});
   if (fleet["site"]) {
     tiles.push_back({"Site", said<Watts>(fleet["power.facility_mean_w"]) + " mean",
                      listed({said<Watts>(fleet["site.facility_peak_w"]) + " at most",
@@ -99,7 +104,9 @@ std::vector<Tile> fleet_tiles(const Field& fleet) {
   tiles.push_back(cost_tile(fleet));
   if (fleet["cost.budget"]) {
     tiles.push_back({"Outlay", money(fleet, fleet["cost.outlay"]),
-                     fmt::format("of capital and rent, {} the budget of {}",
+                     fmt::format("of capital and rent{}, {} the budget of {}",
+                                 if_any(queue["rented_gpu_hours"],
+                                        " (on demand, for " + days(queue["days"]) + ")"),
                                  fleet["cost.over_budget"].flag() ? "over" : "within",
                                  money(fleet, fleet["cost.budget"]))});
   }
@@ -133,8 +140,9 @@ std::vector<Record> demand_rows(const Field& fleet) {
                 {"90% within", if_any(demand["jobs"], wait(demand["wait_p90_trials_s"]))},
                 {"GPU-hours", count(demand["gpu_hours"])},
                 {"Lost", share("lost_gpu_hours")},
+                {"Preempted", if_any(demand["preemptions"], whole(demand["preemptions"]))},
                 {"Slowed", share("slowed_gpu_hours")},
-                {"A year", money(fleet, demand["cost_per_year"])},
+                {"A year, with capital", money(fleet, demand["cost_per_year"])},
                 {"Outcome", outcome_of(demand)}}));
   }
   return rows;
@@ -167,15 +175,15 @@ std::vector<Record> placing_rows(const Field& fleet) {
 std::vector<Record> pool_rows(const Field& fleet) {
   std::vector<Record> rows;
   for (const Field& pool : fleet["pools"].items()) {
-    rows.push_back(
-        filled({{"Pool", pool["name"].text()},
-                {"Nodes", fmt::format("{} x {}", whole(pool["nodes"]), pool["node"].text())},
-                {"Tenure", pool["tenure"].text()},
-                {"Used", if_any(pool["nodes"], percent(pool["utilization"]))},
-                {"Down", if_any(pool["down"], percent(pool["down"]))},
-                {"To buy", if_any(pool["capex"], money(fleet, pool["capex"]))},
-                {"A year", if_any(pool["nodes"], money(fleet, pool["cost_per_year"]))},
-                {"A GPU-hour used", price(fleet, pool["per_gpu_hour"])}}));
+    rows.push_back(filled(
+        {{"Pool", pool["name"].text()},
+         {"Nodes", fmt::format("{} x {}", whole(pool["nodes"]), pool["node"].text())},
+         {"Tenure", pool["tenure"].text()},
+         {"Used", if_any(pool["nodes"], percent(pool["utilization"]))},
+         {"Down", if_any(pool["down"], percent(pool["down"]))},
+         {"To buy", if_any(pool["capex"], money(fleet, pool["capex"]))},
+         {"A year, with capital", if_any(pool["nodes"], money(fleet, pool["cost_per_year"]))},
+         {"A GPU-hour used", price(fleet, pool["per_gpu_hour"])}}));
   }
   return rows;
 }
@@ -244,6 +252,7 @@ Record fleet_cells(const Field& fleet) {
        {"Used", percent(fleet["queue.utilization"])},
        {"Site", said<Watts>(fleet["power.facility_mean_w"])},
        {"Outlay", money(fleet, fleet["cost.outlay"])},
+       {"A year, with capital", money(fleet, fleet["cost.per_year"])},
        {"Present cost", money(fleet, fleet["cost.npv"])},
        {fleet["obstacles"].texts().empty() ? "Breaks a limit" : std::string(kReasonHeading),
         reason}});
@@ -252,9 +261,12 @@ Record fleet_cells(const Field& fleet) {
 std::vector<std::string> fleet_caveats(const Field& fleet) {
   std::vector<std::string> all;
   if (fleet["queue.queued_jobs"].number() > 0) {
-    all.emplace_back(
-        "Real waits have been two to three times those of such a queue, which has no holds, "
-        "dependencies, users' limits or outages. Leave room for that.");
+    all.push_back(std::string("This queue has no holds, dependencies, users' limits or outages. ") +
+                  (fleet["queue.recorded_wait_mean_s"]
+                       ? "To see what those add, simulate the trace on its own cluster, and "
+                         "compare the recorded waits."
+                       : "On public traces, recorded waits were two to three times its own on "
+                         "average, and up to 1.7 times at the 90th percentile."));
   }
   const Field trace = fleet["demands"].first();
   const std::vector<Field> pools = trace["pools"].items();

@@ -32,11 +32,12 @@ void declare_queue(std::vector<Setting<FleetSettings>>& all) {
   key("reference", &FleetSettings::reference, Text{}, "A job file, whose speed and draw on each pool are taken for those of the trace's jobs", "four layers of Llama 3 8B, training on one GPU");
   key("load", &FleetSettings::load, Number{0.001, 1000}, "Times the trace's demand");
   key("repeat", &FleetSettings::repeat, Flag{}, "The trace plays again and again, until `days` are full");
+  key("skip", &FleetSettings::skip, Amount<Seconds>{&kDeadline, 0, kTenYears}, "Jobs that were submitted this early in the trace are left out", "none");
   key("priority", &FleetSettings::priority, kPriority, "Of the trace's jobs");
   key("preemptible", &FleetSettings::preemptible, Flag{}, "Likewise");
   key("pools", &FleetSettings::trace_pools, Texts{}, "Likewise", "all, the fastest first");
   key("policy", &FleetSettings::policy, Choice<fleet::Policy>{}, "`easy` and `fair-share` backfill");
-  key("days", &FleetSettings::days, Number{0.001, kTenYears / kDay.value}, "The period that is simulated", "until the trace's last job ends; with no trace, 365");
+  key("days", &FleetSettings::days, Number{0.001, kTenYears / kDay.value}, "The period that is simulated", "until the trace's last job ends; with no trace, 365, or until the last deadline");
   key("failures", &FleetSettings::failures, Flag{}, "Nodes fail, drain and are repaired, as `[reliability]` says");
   key("trials", &FleetSettings::trials, Whole{1, 1000}, "Seeded by `cluster.seed`. The median one is shown, and the others give ranges", "up to 5; 1 if nothing is random, or for 250,000 jobs");
   Table<FleetSettings, FleetSettings>(all, "plan.", whole)("max_wait", &FleetSettings::max_wait, Amount<Seconds>{&kTime, 1e-3, kTenYears}, "Of a shared cluster, at the 90th percentile of its jobs", "no limit");

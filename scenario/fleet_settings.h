@@ -42,6 +42,7 @@ struct FleetSettings {
   std::string reference;
   double load = 1;
   bool repeat = false;
+  Seconds skip;
   int priority = 0;
   bool preemptible = false;
   std::vector<std::string> trace_pools;

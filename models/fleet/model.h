@@ -51,8 +51,11 @@ struct JobClass {
 struct ServiceSize {
   int pool = 0;
   int replicas = 1;
-  double replica_gpus = 1;  // with its share of any prefill workers
+  double replica_gpus = 1;
   Watts gpu_draw = {};
+  // Prefill workers, which follow the load on their own.
+  int workers = 0;
+  double worker_gpus = 0;
 };
 
 struct DailyService {

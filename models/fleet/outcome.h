@@ -44,7 +44,7 @@ struct Slice {
 };
 
 struct JobFate {
-  double wait = -1;  // until it first starts; negative if no pool can hold it
+  double wait = -1;  // all its time in the queue; negative if no pool can hold it
   double end = -1;   // after its arrival; negative if it never ends
   int pool = -1;     // where it last ran
 };

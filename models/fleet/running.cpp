@@ -63,7 +63,7 @@ void RunningJobs::start(Line& line, Waiting job, const Option& option, double no
   const Execution& execution = *option.execution;
   JobFate& fate = outcome_.fates[job.arrival];
   const bool first = fate.pool < 0;
-  if (first) fate.wait = now - arrivals_[job.arrival].time;
+  fate.wait += now - job.since;
   fate.pool = execution.pool;
 
   RunningJob& run = slots_[slot];
@@ -117,6 +117,7 @@ void RunningJobs::stop(int slot, Stop why, double now) {
     Waiting again = run.job;
     again.work -= kept;
     again.limit -= kept;
+    again.since = now;
     queue_.add(line, again);
   }
   run.line = nullptr;

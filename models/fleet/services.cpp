@@ -10,17 +10,27 @@ constexpr double kRounding = 1e-9;
 // Spares cover this many standard deviations above the mean count of hosts that are down.
 constexpr double kSpareDeviations = 2;
 
-int replicas_for(const ServiceSize& size, double share) {
-  return static_cast<int>(std::ceil(std::max(share, 0.0) * size.replicas - kRounding));
+double gpus_for(const ServiceSize& size, double share) {
+  const auto needed = [&](int at_peak) {
+    return std::ceil(std::max(share * at_peak - kRounding, 0.0));
+  };
+  return needed(size.replicas) * size.replica_gpus + needed(size.workers) * size.worker_gpus;
 }
 
 int hosts_for(const ServiceSize& size, const HostPool& pool, double share) {
-  return static_cast<int>(
-      std::ceil(replicas_for(size, share) * size.replica_gpus / pool.host_gpus - kRounding));
+  return static_cast<int>(std::ceil(gpus_for(size, share) / pool.host_gpus - kRounding));
 }
 
 double share_on(const ServiceSize& size, const HostPool& pool, int hosts) {
-  return std::floor(hosts * pool.host_gpus / size.replica_gpus + kRounding) / size.replicas;
+  const double gpus = hosts * pool.host_gpus + kRounding;
+  const auto most = static_cast<int>(gpus / size.replica_gpus);
+  if (size.workers == 0) return 1.0 * most / size.replicas;
+  double best = 0;
+  for (int replicas = 1; replicas <= most; ++replicas) {
+    const double workers = std::floor((gpus - replicas * size.replica_gpus) / size.worker_gpus);
+    best = std::max(best, std::min(1.0 * replicas / size.replicas, workers / size.workers));
+  }
+  return best;
 }
 
 // Until the load is next above that of this hour.
@@ -127,8 +137,9 @@ void Services::rebalance(RunningJobs& running, double now) {
       const HostPool& pool = partition->spec;
       hold(*partition, hosts_for(*size, pool, left), running, now);
       const double share = share_on(*size, pool, partition->serving_hosts);
-      const int replicas = replicas_for(*size, std::min(share, left));
-      partition->draw -= std::exchange(draw, size->gpu_draw * (replicas * size->replica_gpus));
+
+      partition->draw -=
+          std::exchange(draw, size->gpu_draw * gpus_for(*size, std::min(share, left)));
       partition->draw += draw;
       partition->lent_until = rise;
       left -= share;

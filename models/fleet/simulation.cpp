@@ -94,7 +94,8 @@ class Year {
     outcome_.fates[index].wait = 0;
     for (const Option& option : line.options)
       patience_ = std::max(patience_, kPatience + kPatienceInJobs * job.run * option.stretch());
-    queue_.add(line, {model_.policy == Policy::kSjf ? job.run : 0, index, job.run, job.limit});
+    queue_.add(line, {model_.policy == Policy::kSjf ? job.run : 0, index, job.run, job.limit,
+                      arrivals_[index].time});
   }
 
   // A job that never started has waited until the end.

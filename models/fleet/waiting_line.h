@@ -11,6 +11,7 @@ struct Waiting {
   int arrival = 0;
   double work = 0;  // that is left, in the seconds of QueuedJob::run
   double limit = 0;
+  double since = 0;  // when it joined the line
 
   bool before(const Waiting& other) const {
     return rank < other.rank || (rank == other.rank && arrival < other.arrival);

@@ -96,6 +96,13 @@ void check_jobs(const Fleet& fleet, std::size_t index, Issues& issues) {
                  fmt::format("\"{}\" fits no pool: {}", name, why_no_pool(fleet, index))));
     return;
   }
+  if (const Seconds period = fleet.shown.outcome.period;
+      result.end && *result.end > period * 1.001) {
+    issues.push_back(warning("outlasts_period", "queue.days",
+                             fmt::format("\"{}\" runs {} past the period, and that part is in no "
+                                         "cost or budget; raise queue.days",
+                                         name, figure::of(*result.end - period))));
+  }
   if (use.unfinished > 0 || (demand.is_one_job() && !result.end)) {
     issues.push_back(obstacle(
         "never_ends", demand.is_trace() ? "queue.trace" : demand.key + ".job",

@@ -93,11 +93,13 @@ void warn_of_unlike(const std::vector<FleetEntry>& entries, Issues& issues) {
       [](const FleetSpec& spec) {
         return std::pair(spec.shared().costs.years, spec.shared().costs.discount_rate);
       },
-      "have different cost.years or cost.discount_rate, so their present costs do not compare");
+      "have different cost.years or cost.discount_rate, so they are ranked by the year, and their "
+      "present costs do not compare");
 }
 
+// By the year, so that offers over different horizons compare.
 double in_dollars(const Fleet& fleet) {
-  return fleet.estate.npv() / fleet.spec().shared().costs.usd_rate;
+  return fleet.estate.per_year() / fleet.spec().shared().costs.usd_rate;
 }
 
 std::string verdict_of(const std::vector<FleetEntry>& entries) {
@@ -105,7 +107,10 @@ std::string verdict_of(const std::vector<FleetEntry>& entries) {
   const std::string cost = figure::money(best.spec().shared().costs, best.estate.npv());
   std::vector<std::string> sentences{
       best.meets_limits()
-          ? fmt::format("{} does the work for the least: a present cost of {}.", winner, cost)
+          ? fmt::format("{} does the work for the least: {} a year with its capital, and a present "
+                        "cost of {}.",
+                        winner, figure::money(best.spec().shared().costs, best.estate.per_year()),
+                        cost)
           : "No offer meets every limit."};
   for (const auto& [offer, fleet] : entries) {
     if (!fleet.meets_limits()) {

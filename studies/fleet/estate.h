@@ -27,6 +27,9 @@ struct Estate {
 
   double npv() const { return present_value(flow); }
   double sum(double (*figure)(const PoolAccount&)) const;
+  double per_year() const {
+    return sum([](const PoolAccount& pool) { return pool.per_year; });
+  }
 };
 
 // `pools` are the spec's, at the design's sizes. With no `outcome` they stand idle, which gives the

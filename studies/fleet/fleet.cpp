@@ -59,11 +59,11 @@ double cost_of(const Fleet& fleet, const fleet::DemandUse& use) {
 
 class WaitGroups {
  public:
-  void add(int key, const fleet::QueuedJob& job, double wait) {
+  void add(int key, const fleet::QueuedJob& job, const fleet::JobFate& fate) {
     Gathered& group = groups_[key];
-    group.simulated.push_back(wait);
+    group.simulated.push_back(fate.wait);
     if (job.recorded_wait >= 0) group.recorded.push_back(job.recorded_wait);
-    group.gpu_seconds += job.gpus * job.run;
+    group.gpu_seconds += job.gpus * std::max(fate.end - fate.wait, 0.0);
   }
 
   template <class Take>
@@ -88,7 +88,8 @@ WaitGroups grouped(const PlayedTrial& trial, Key key) {
   WaitGroups groups;
   for (std::size_t i = 0; i < trial.arrivals.size(); ++i) {
     const fleet::QueuedJob& job = *trial.arrivals[i].job;
-    if (const double wait = trial.outcome.fates[i].wait; wait >= 0) groups.add(key(job), job, wait);
+    if (const fleet::JobFate& fate = trial.outcome.fates[i]; fate.wait >= 0)
+      groups.add(key(job), job, fate);
   }
   return groups;
 }
@@ -236,9 +237,16 @@ std::string pools_text(const FleetSpec& spec, const FleetDesign& design) {
 std::string fleet_verdict(const Fleet& fleet) {
   if (!fleet.works()) return fmt::format("It cannot work: {}.", fleet.shortfall());
   const Waits& waits = fleet.shown.waits;
-  std::string out =
-      fmt::format("Over {}, the GPUs are {} busy", figure::of(fleet.shown.outcome.period),
-                  figure::percent(fleet.shown.utilization));
+  std::string out = fmt::format(
+      "Over {}, the GPUs {}are {} busy", figure::of(fleet.shown.outcome.period),
+      std::any_of(fleet.model.pools.begin(), fleet.model.pools.end(),
+                  [&](const fleet::HostPool& pool) {
+                    return pool.hosts > 0 &&
+                           !counts_as_capacity(fleet.model, &pool - fleet.model.pools.data());
+                  })
+          ? "that are paid for "
+          : "",
+      figure::percent(fleet.shown.utilization));
   if (waits.jobs > 0 && !fleet.shortfall().starts_with("one job in ten waits")) {
     out += waits.p90 > 0    ? fmt::format(", and nine jobs in ten start within {}",
                                           figure::wait(Seconds{waits.p90}))

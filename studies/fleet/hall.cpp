@@ -23,9 +23,33 @@ void join(Inventory& all, const Inventory& more) {
   all.network_racks += more.network_racks;
   all.storage_racks += more.storage_racks;
   all.cdus += more.cdus;
-  all.zone_racks = more.zone_racks;
+
   for (std::size_t zone = 0; zone < all.zones.size() && zone < more.zones.size(); ++zone)
     all.zones[zone].cooling = std::max(all.zones[zone].cooling, more.zones[zone].cooling);
+}
+
+// The pools' part-filled racks of switches, or of servers, are put together where they fit.
+void share_racks(const Facility& facility, Inventory& all) {
+  std::vector<RackGroup>& groups = all.groups;
+  for (auto rack = groups.begin(); rack != groups.end();) {
+    const auto takes_it = [&](const RackGroup& other) {
+      return rack->role >= RackRole::kStorage && other.role == rack->role &&
+             other.zone == rack->zone && rack->count == 1 && other.count == 1 &&
+             room_in(facility, other.zone, Cooling::kAir)
+                 .holds(other.provisioned + rack->provisioned);
+    };
+    const auto host = std::find_if(groups.begin(), rack, takes_it);
+    if (host == rack) {
+      ++rack;
+      continue;
+    }
+    host->contents.insert(host->contents.end(), rack->contents.begin(), rack->contents.end());
+    host->nameplate = (host->provisioned = host->provisioned + rack->provisioned).power;
+    host->circuits = rack_circuits(facility, host->nameplate);
+    --(rack->role == RackRole::kNetwork ? all.network_racks : all.storage_racks);
+    --all.zone_racks[rack->zone];
+    rack = groups.erase(rack);
+  }
 }
 
 // What needs liquid has the fewest places to go, and what is there already keeps its own.
@@ -116,9 +140,16 @@ std::vector<Inventory> rack_pools(const ProfiledFleet& all, const FleetDesign& d
   Site& site = hall.site = {};
   site.inventory = inventories[shown];
   for (const std::size_t i : order) {
+    if (i != shown && pools[i].facility.zones.size() != hall.scenario.facility.zones.size()) {
+      throw InputError(fmt::format("the pools \"{}\" and \"{}\" stand in different halls",
+                                   all.spec.pools[i].name, all.spec.pools[shown].name),
+                       "write the [[zone]] tables in the shared cluster's own file",
+                       all.spec.place(all.spec.pools[i].size_key));
+    }
     if (i != shown) join(site.inventory, inventories[i]);
   }
-  if (!taken.empty()) site.inventory.zone_racks = taken;
+  site.inventory.zone_racks = taken.empty() ? std::vector{site.inventory.racks()} : taken;
+  if (order.size() > 1) share_racks(hall.scenario.facility, site.inventory);
   site.rack_provisioned =
       node_budget(pools[shown].cluster, pools[shown].facility) * site.inventory.compute.each;
   site.facility_provisioned = site.inventory.provisioned() * hall.scenario.facility.pue;

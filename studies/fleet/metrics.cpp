@@ -90,10 +90,12 @@ double capacity_share(Shared fleet, GpuUse use) {
   return all > 0 ? part / all : 0;
 }
 
-double busy_gpu_hours(Shared fleet) {
+double busy_gpu_hours(Shared fleet, bool on_demand_only = false) {
   double sum = 0;
-  for (const fleet::PoolUse& pool : fleet.shown.outcome.pools)
-    sum += pool.gpu_seconds[GpuUse::kBusy];
+  for (const FleetPart& pool : parts_of(fleet, fleet.model.pools.size())) {
+    if (!on_demand_only || !counts_as_capacity(fleet.model, pool.index))
+      sum += pool.pool_use().gpu_seconds[GpuUse::kBusy];
+  }
   return in_hours(sum);
 }
 
@@ -154,7 +156,7 @@ void declare_recorded(const Metrics<Waits>& waits) {
 
 void declare_waits(const Metrics<WaitGroup>& group) {
   using G = const WaitGroup&;
-  group("wait_mean_s", [](G g) { return Seconds{g.simulated.mean}; }, "From a job's arrival until it first starts");
+  group("wait_mean_s", [](G g) { return Seconds{g.simulated.mean}; }, "A job's time in the queue: until it starts, and again after each failure or preemption");
   group("wait_p50_s", [](G g) { return Seconds{g.simulated.p50}; }, "The median");
   group("wait_p90_s", [](G g) { return Seconds{g.simulated.p90}; }, "The 90th percentile");
   declare_recorded(group.object("", &WaitGroup::recorded));
@@ -163,7 +165,7 @@ void declare_waits(const Metrics<WaitGroup>& group) {
 void declare_groups(const Metrics<WaitGroup>& group, const char* key, const char* help) {
   group(key, &WaitGroup::name, help);
   group("jobs", [](const WaitGroup& g) { return g.simulated.jobs; }, "That were queued");
-  group("gpu_hours", [](const WaitGroup& g) { return in_hours(g.gpu_seconds); }, "That they asked for");
+  group("gpu_hours", [](const WaitGroup& g) { return in_hours(g.gpu_seconds); }, "That they held, in the period or after it");
   declare_waits(group);
 }
 
@@ -186,7 +188,8 @@ void declare_queue_metrics(const Metrics<Fleet>& fleet) {
     for (const FleetPart& pool : parts_of(f, f.model.pools.size())) gpus += counts_as_capacity(f.model, pool.index) ? pool.gpus() : 0;
     return gpus;
   }, "That the utilization is of");
-  queue("gpu_hours", &busy_gpu_hours, "That were used, on all the pools");
+  queue("gpu_hours", [](Shared f) { return busy_gpu_hours(f); }, "That were used, on all the pools");
+  queue("rented_gpu_hours", [](Shared f) { return busy_gpu_hours(f, true); }, "Those of the pools that the utilization leaves out");
   queue("load_carried", [](Shared f) { return when(f.carried < 1, f.carried * f.spec().settings.load); }, "If the demand outruns the cluster: about the `queue.load` that it can carry");
   const auto idle = queue.group("idle", "Shares of the GPUs' time, which sum to 1 with the utilization");
   for (const auto& [use, help] : {std::pair{GpuUse::kNoDemand, "No job was waiting"},
@@ -277,7 +280,8 @@ void declare_money(const Metrics<Fleet>& fleet) {
   cost("years", [](Shared f) { return f.spec().shared().costs.years; }, "`cost.years`");
   cost("capex", [](Shared f) { return f.estate.sum([](A a) { return a.bill.capex; }); }, "Of the pools that are bought");
   cost("opex_per_year", [](Shared f) { return f.estate.sum([](A a) { return a.bill.opex_per_year; }); }, "To run the pools on the site, and to rent the others");
-  cost("per_gpu_hour", [](Shared f) { return when(busy_gpu_hours(f) > 0, f.estate.sum([](A a) { return a.per_year; }) / a_year(f, busy_gpu_hours(f))); }, "Of those that were used");
+  cost("per_year", [](Shared f) { return f.estate.per_year(); }, "That, with the capital spread over the years");
+  cost("per_gpu_hour", [](Shared f) { return when(busy_gpu_hours(f) > 0, f.estate.per_year() / a_year(f, busy_gpu_hours(f))); }, "Of those that were used");
   cost("outlay", [](Shared f) { return f.estate.outlay; }, "What a budget must cover: the capital, each commitment whole, and the period's rent on demand");
   cost("budget", [](Shared f) { return f.spec().shared().goal.budget; }, "`plan.budget`");
   cost("over_budget", [](Shared f) { return !f.within_budget(); }, "The outlay is above it");

@@ -70,10 +70,10 @@ std::string verdict_of(const Fleet& fleet) {
     return fmt::format("Nothing meets the limits. The nearest that does the work is {}, but {}.",
                        pools, fleet.shortfall());
   }
-  return fmt::format("The plan is {}: {} of capital and rent, and a present cost of {} over {}. {}",
-                     pools, figure::money(costs, fleet.estate.outlay),
-                     figure::money(costs, fleet.estate.npv()), figure::counted(costs.years, "year"),
-                     fleet_verdict(fleet));
+  return fmt::format(
+      "The plan is {}: {} of capital and rent, and a present cost of {} over {:g} year{}. {}",
+      pools, figure::money(costs, fleet.estate.outlay), figure::money(costs, fleet.estate.npv()),
+      costs.years, costs.years == 1 ? "" : "s", fleet_verdict(fleet));
 }
 
 }  // namespace

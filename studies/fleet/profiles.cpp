@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "models/hardware/wall_power.h"
+#include "models/serving/pools.h"
 #include "sim/parallel_for.h"
 #include "studies/plan/candidates.h"
 #include "workloads/registry.h"
@@ -141,7 +142,11 @@ void profile_service(const ScenarioSpec& job, const PoolSpec& pool, PoolProfile&
   profile.gpus = busy_gpus(*best);
   profile.time = Seconds{1.0 * profile.gpus};
   const int replicas = workload_for(best->job).service()->replicas(best->job);
-  profile.size = {profile.pool, replicas, 1.0 * profile.gpus / replicas, draw_above_idle(result)};
+  const int workers = best->job.inference.disaggregated() ? best->job.inference.prefill.workers : 0;
+  const double each = workers > 0 ? prefill_job(best->job).training.gpus : 0;
+  profile.size = {
+      profile.pool, replicas, (profile.gpus - workers * each) / replicas, draw_above_idle(result),
+      workers,      each};
 }
 
 PoolProfile profile_on(const FleetSpec& spec, const DemandSpec& demand, const PoolSpec& pool,
@@ -195,8 +200,9 @@ int check_demand(FleetSpec& spec, const DemandSpec& demand, DemandProfile& profi
   if (demand.is_trace()) return 1;
   spec.issues.push_back(warning(
       "doubtful_value", demand.key + ".job",
-      fmt::format("{}: it has no training.gpus, so each job takes {}, as one node of \"{}\" has",
-                  demand.settings.name, job.training.gpus, pool.name)));
+      fmt::format(
+          "{}: it has no count in training.gpus, so each job takes {}, as one node of \"{}\" has",
+          demand.settings.name, job.training.gpus, pool.name)));
   return job.training.gpus;
 }
 

@@ -170,7 +170,9 @@ FleetDesign FleetSizer::search() {
   if (!together) {
     // The smallest that fails in no more ways than the largest does.
     const int fewest = tried_.rbegin()->second.shortfalls();
-    const auto as_good = [&](const auto& one) { return one.second.shortfalls() <= fewest; };
+    const auto as_good = [&](const auto& one) {
+      return one.second.shortfalls() <= fewest && (axes_.empty() || one.first != start_);
+    };
     return std::find_if(tried_.begin(), tried_.end(), as_good)->first;
   }
   bounds_ = together->nodes;

@@ -15,6 +15,9 @@ namespace rackcast {
 namespace {
 
 constexpr Seconds kUsualPeriod = 365 * kDay;
+// A trace starts thinly if its first few jobs take this share of its span.
+constexpr std::size_t kJobsToOneStray = 500;
+constexpr double kLongLead = 0.1;
 
 std::vector<int> pools_named(const FleetSpec& spec, const std::vector<std::string>& names,
                              const std::string& key) {
@@ -65,6 +68,28 @@ ScenarioSpec job_in(FleetSpec& spec, const std::string& key) {
   return ScenarioSpec(std::move(file));
 }
 
+// A job that was held for months starts a dump of sacct long before the rest.
+void skip_start(FleetSpec& spec, std::vector<fleet::QueuedJob>& jobs) {
+  if (spec.settings.skip.value > jobs.back().submit) {
+    throw InputError(
+        fmt::format("the trace's jobs all come within {}", figure::of(Seconds{jobs.back().submit})),
+        "skip less than that", spec.place("queue.skip"));
+  }
+  std::erase_if(jobs,
+                [&](const fleet::QueuedJob& job) { return job.submit < spec.settings.skip.value; });
+  const double first = jobs.front().submit;
+  for (fleet::QueuedJob& job : jobs) job.submit -= first;
+  const std::size_t strays = jobs.size() / kJobsToOneStray;
+  const double lead = jobs[strays].submit;
+  if (lead < kDay.value || lead < kLongLead * jobs.back().submit) return;
+  spec.issues.push_back(warning(
+      "trace_period", "queue.skip",
+      fmt::format("the trace's first {} hold only {}, which lowers the utilization and the yearly "
+                  "costs; leave them out with queue.skip = \"{:.0f} days\"",
+                  figure::of(Seconds{lead}), figure::counted(static_cast<double>(strays), "job"),
+                  std::floor((first + lead) / kDay.value))));
+}
+
 void read_trace(FleetSpec& spec) {
   const FleetSettings& settings = spec.settings;
   const Entry* named = spec.entry("queue.trace");
@@ -76,12 +101,14 @@ void read_trace(FleetSpec& spec) {
         "file of its own, and name that in a [[demand]]"));
   }
   if (named == nullptr) {
-    return warn_unused(spec, "queue",
-                       {"recorded_on", "reference", "repeat", "priority", "preemptible", "pools"},
-                       "without queue.trace");
+    return warn_unused(
+        spec, "queue",
+        {"recorded_on", "reference", "repeat", "skip", "priority", "preemptible", "pools"},
+        "without queue.trace");
   }
-  spec.trace = std::make_shared<const fleet::JobTrace>(
-      importers::read_job_trace(path_in(*named), named->place));
+  fleet::JobTrace trace = importers::read_job_trace(path_in(*named), named->place);
+  skip_start(spec, trace.jobs);
+  spec.trace = std::make_shared<const fleet::JobTrace>(std::move(trace));
   for (const std::string& doubt : spec.trace->doubts)
     spec.issues.push_back(warning("import_guess", "queue.trace", settings.trace + ": " + doubt));
   DemandSpec& demand = spec.demands.emplace_back(
@@ -102,6 +129,9 @@ void read_trace(FleetSpec& spec) {
 void find_period(FleetSpec& spec) {
   const FleetSettings& settings = spec.settings;
   spec.period = settings.days ? kDay * *settings.days : kUsualPeriod;
+  for (const DemandSettings& demand : settings.demands) {
+    if (!settings.days) spec.period = std::max(spec.period, demand.deadline);
+  }
   if (!spec.trace) return;
   const double span = spec.trace->jobs.back().submit;
   if (!settings.days && !settings.repeat) {
@@ -109,11 +139,21 @@ void find_period(FleetSpec& spec) {
     for (const fleet::QueuedJob& job : spec.trace->jobs)
       spec.period = std::max(spec.period, Seconds{job.submit + job.run});
   } else if (!settings.repeat && span < 0.9 * spec.period.value) {
+    spec.issues.push_back(
+        warning("trace_period", "queue.repeat",
+                fmt::format("the trace's jobs come {} of {}, so the cluster then looks idle; "
+                            "set queue.repeat = true to play it again",
+                            span > 0 ? "in the first " + figure::of(Seconds{span}) : "at the start",
+                            figure::of(spec.period))));
+  } else if (span > spec.period.value) {
+    const auto late = [&](const fleet::QueuedJob& job) { return job.submit > spec.period.value; };
+    const std::vector<fleet::QueuedJob>& jobs = spec.trace->jobs;
     spec.issues.push_back(warning(
-        "trace_too_short", "queue.repeat",
-        fmt::format("the trace's jobs come in the first {} of {}, so the cluster then looks idle; "
-                    "set queue.repeat = true to play it again",
-                    figure::of(Seconds{span}), figure::of(spec.period))));
+        "trace_period", "queue.days",
+        fmt::format(
+            "{} of the trace's {} come after the period, and are left out",
+            figure::whole(static_cast<double>(std::count_if(jobs.begin(), jobs.end(), late))),
+            figure::counted(static_cast<double>(jobs.size()), "job"))));
   }
 }
 
@@ -182,6 +222,11 @@ FleetSpec read_fleet(const Document& document) {
                      R"(add trace = "sacct.txt" under [queue], or a [[demand]] with its job)",
                      spec.place("queue.trace"));
   }
+  const auto scales = [](const DemandSpec& demand) {
+    return demand.is_trace() || demand.settings.per_week;
+  };
+  if (std::none_of(spec.demands.begin(), spec.demands.end(), scales))
+    warn_unused(spec, "queue", {"load"}, "without a trace, or a demand with per_week");
   std::set<std::string> names;
   for (DemandSpec& demand : spec.demands) {
     if (!names.insert(demand.settings.name).second)

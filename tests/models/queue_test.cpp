@@ -190,7 +190,7 @@ TEST(Queue, APreemptedJobRestartsFromItsCheckpoint) {
                    {{fleet::Execution{}}, 1, false}};
   const Jobs jobs{job_of(0, 1000, 8), job_of(10, 1000, 8), job_of(260, 50, 8, 1)};
   const Outcome outcome = played(model, jobs);
-  EXPECT_THAT(waits_in(outcome), ElementsAre(0, 0, 0));
+  EXPECT_THAT(waits_in(outcome), ElementsAre(0, 50, 0));
   // The later one gives way at 260, with 200 saved, and is back at 310.
   EXPECT_EQ(outcome.fates[0].end, 1000);
   EXPECT_EQ(10 + outcome.fates[1].end, 310 + 7 + 800);
@@ -244,6 +244,16 @@ TEST(Queue, AServiceLendsItsNightToJobsThatWillBeGoneByMorning) {
   EXPECT_THAT(waits_in(outcome), ElementsAre(0, 19 * 3600, -1));
   EXPECT_EQ(outcome.demands[1].served, outcome.demands[1].asked);
   EXPECT_EQ(outcome.demands[1].gpu_seconds[0], 2 * (12 * 32 + 12 * 8) * 3600);
+}
+
+TEST(Queue, PrefillWorkersFollowTheLoadThoughOneDecodeReplicaCannot) {
+  ClusterModel model = cluster_of(8, 8, Policy::kEasy);
+  model.services = {day_service(0, 1)};
+  model.services[0].sizes = {{0, 1, 32, {}, 4, 8}};
+  model.period = kDay;
+  const fleet::DemandUse use = played(model, {}).demands[0];
+  EXPECT_EQ(use.gpu_seconds[0], (12 * 64 + 12 * 40) * 3600);
+  EXPECT_EQ(use.served, use.asked);
 }
 
 TEST(Queue, TheRentedShareOfAPeakIsUsedOnlyAtThePeak) {

@@ -188,10 +188,11 @@ TEST_F(SharedCluster, PoolsShareTheHall) {
   const json first = result(two + Sets{"pool.1.nodes=0"});
   const json second = result(two + Sets{"pool.0.nodes=0"});
   for (const char* figure :
-       {"/racks/total", "/power/it_nameplate_w", "/power/it_idle_w", "/cost/capex"}) {
+       {"/racks/compute", "/power/it_nameplate_w", "/power/it_idle_w", "/cost/capex"}) {
     const json::json_pointer at(figure);
     EXPECT_NEAR(both[at], first[at].get<double>() + second[at].get<double>(), 1e-3) << figure;
   }
+  EXPECT_EQ(both["racks"]["storage"], 1) << "their few servers share a rack";
   double in_racks = 0;
   for (const json& rack : both["racks"]["list"])
     in_racks += rack["count"].get<int>() * rack["mean_w"].get<double>();
@@ -210,6 +211,25 @@ TEST_F(SharedCluster, ACommitmentIsPaidUsedOrNot) {
   const json committed = result(quarter_used + Sets{"pool.0.term=2 years"});
   EXPECT_NEAR(committed["cost"]["npv"], 2 * 16 * 8766 * 2, 1e-3);
   EXPECT_NEAR(committed["cost"]["outlay"], 2 * 16 * 8766 * 2, 1e-3);
+}
+
+TEST_F(SharedCluster, APeriodThatDoesNotSuitItsWorkIsWarnedOf) {
+  std::string rows = "submit_s,run_s,gpus\n0,100,8\n";
+  for (int i = 0; i < 1000; ++i) rows += fmt::format("{},100,8\n", 864000 + i * 100);
+  folder_.write("stray.csv", rows);
+  EXPECT_THAT(issue_of(fleet({"queue.trace=@stray.csv"}).issues, "trace_period"),
+              HasSubstr("skip = \"10 days\""));
+  const Fleet skipped = fleet({"queue.trace=@stray.csv", "queue.skip=10 days"});
+  EXPECT_NEAR(skipped.shown.utilization, 0.5, 1e-9);
+  EXPECT_EQ(issue_of(skipped.issues, "trace_period"), "");
+  EXPECT_THAT(issue_of(fleet({"queue.trace=@stray.csv", "queue.days=5"}).issues, "trace_period",
+                       "queue.days"),
+              HasSubstr("1,000 of the trace's 1,001 jobs"));
+  EXPECT_NE(
+      issue_of(fleet({"demand.0.job=@tuning.toml", "queue.days=0.1"}).issues, "outlasts_period"),
+      "");
+  EXPECT_EQ(fleet({"demand.0.job=@tuning.toml", "demand.0.deadline=500 days"}).shown.outcome.period,
+            500 * kDay);
 }
 
 TEST_F(SharedCluster, AStoredResultRunsAgain) {
