@@ -30,8 +30,12 @@ rackcast_layer(hardware SOURCES models/hardware/*.cpp USES text PRIVATE Boost::h
 rackcast_layer(facility SOURCES models/facility/*.cpp USES hardware)
 rackcast_layer(layers SOURCES models/layers/*.cpp USES text)
 rackcast_layer(parallel SOURCES models/parallel/*.cpp USES sim hardware layers)
-rackcast_layer(models SOURCES models/*.cpp models/serving/*.cpp models/fleet/*.cpp USES parallel facility)
-rackcast_layer(import SOURCES import/*.cpp USES layers PRIVATE nlohmann_json::nlohmann_json)
+rackcast_layer(models SOURCES models/*.cpp models/serving/*.cpp models/fleet/*.cpp models/replay/*.cpp
+  USES parallel facility)
+rackcast_layer(import SOURCES import/*.cpp USES layers
+  PRIVATE nlohmann_json::nlohmann_json Protozero::Protozero)
+target_link_libraries(rackcast-import PRIVATE ${YamlCpp_LIBRARY})
+target_include_directories(rackcast-import SYSTEM PRIVATE ${YamlCpp_INCLUDE_DIR})
 rackcast_layer(workloads SOURCES workloads/*.cpp workloads/*/*.cpp USES models import)
 rackcast_layer(scenario SOURCES scenario/*.cpp USES workloads)
 rackcast_layer(studies SOURCES studies/*/*.cpp USES scenario PRIVATE Eigen3::Eigen)
@@ -52,6 +56,9 @@ embed_files(rackcast-cli completion_scripts cli/completion_scripts.h cli *.bash 
 foreach(layer import report commands cli)
   target_compile_options(rackcast-${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
+# But these read gigabytes.
+set_source_files_properties(import/json_stream.cpp import/profiler_trace.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 if(SimGrid_FOUND)
   # SimGrid's own library is not instrumented, so neither is its worker.
   add_executable(rackcast-simgrid sim/simgrid/worker.cpp sim/simgrid/wire.cpp sim/task_graph.cpp)

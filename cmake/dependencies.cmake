@@ -56,6 +56,23 @@ endif()
 add_library(Mustache::Mustache INTERFACE IMPORTED)
 target_include_directories(Mustache::Mustache INTERFACE ${Mustache_INCLUDE_DIR})
 
+find_path(Protozero_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(NOT Protozero_INCLUDE_DIR)
+  FetchContent_Declare(Protozero GIT_REPOSITORY https://github.com/mapbox/protozero.git GIT_TAG v1.7.1
+    GIT_SHALLOW TRUE SOURCE_SUBDIR no-project)
+  FetchContent_MakeAvailable(Protozero)
+  set(Protozero_INCLUDE_DIR ${protozero_SOURCE_DIR}/include)
+endif()
+add_library(Protozero::Protozero INTERFACE IMPORTED)
+target_include_directories(Protozero::Protozero INTERFACE ${Protozero_INCLUDE_DIR})
+
+# Before 0.8 its package names no namespace, so it is found as a plain library.
+find_path(YamlCpp_INCLUDE_DIR yaml-cpp/yaml.h)
+find_library(YamlCpp_LIBRARY yaml-cpp)
+if(NOT YamlCpp_INCLUDE_DIR OR NOT YamlCpp_LIBRARY)
+  message(FATAL_ERROR "yaml-cpp is missing: install libyaml-cpp-dev, or your system's yaml-cpp package.")
+endif()
+
 if(RACKCAST_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   set(PYBIND11_FINDPYTHON ON)  # or a fetched copy looks for a Python of its own

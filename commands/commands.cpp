@@ -9,6 +9,7 @@
 #include "scenario/reproduction.h"
 #include "studies/collective/collective.h"
 #include "studies/compare/compare.h"
+#include "studies/diagnose/diagnose.h"
 #include "studies/fit/own_runs.h"
 #include "studies/fleet/fleet.h"
 #include "studies/plan/plan.h"
@@ -66,6 +67,9 @@ std::vector<Command> declare_commands() {
     {"fleet", ask::fleet, "Months of a shared cluster: waits, use, power and cost",
      {scenario, set, json, csv, page, jobs},
      metrics_of<fleet_schema>, html::fleet_outline},
+    {"diagnose", ask::diagnose, "Why a real run is slow, from its logs, profiler traces and power logs",
+     {scenario, repeated({"FILE", &Arguments::tables, "Logs, traces of PyTorch's profiler, or power logs; any may be gzipped", "", true}), set, json, page, jobs},
+     metrics_of<diagnose_schema>, html::diagnosis_outline},
     {"collective", ask::collective, "What nccl-tests should print on this cluster",
      {scenario, set,
       {"--op", &Arguments::op, "all_reduce (the default), all_gather, reduce_scatter, all_to_all or send_recv", "", false, choices_of<Collective>()},
@@ -74,7 +78,8 @@ std::vector<Command> declare_commands() {
       json},
      metrics_of<collective_schema>},
     {"export", ask::export_as, "A bill of materials, a cable list, the topology, or launch arguments",
-     {scenario, set, {"--as", &Arguments::export_as, "bom, cables, circuits, dot, slurm, simgrid, megatron, vllm or sglang; or jobs, for the waits of a shared cluster", "", true, export_formats()}}},
+     {scenario, set, {"--as", &Arguments::export_as, "bom, cables, circuits, dot, slurm, slurm-yaml, simgrid, megatron, vllm, sglang or chakra; or jobs, for the waits of a shared cluster", "", true, export_formats()},
+      {"--output", &Arguments::output, "Write it to a file instead; for chakra, what each rank's file starts with", "FILE"}}},
     {"catalog", ask::catalog, "List the hardware and its prices, the models and the stacks, or show one",
      {{"ID", &Arguments::id, "An entry, to show with its sources"},
       {"--toml", &Arguments::toml, "Print it as a file to edit and use as a preset"},
@@ -92,12 +97,12 @@ std::vector<Command> declare_commands() {
       json, jobs}},
     {"calibrate", ask::calibrate, "Fit the constants to your own runs, and check the network against nccl-tests",
      {scenario, set,
-      {"FILE", &Arguments::tables, "CSV files of runs, or the output of nccl-tests; the scenario gives what they leave out", "", true},
+      {"FILE", &Arguments::tables, "CSV files of runs, the output of nccl-tests, or what diagnose reads; the scenario gives what they leave out", "", true},
       {"--output", &Arguments::output, "The calibration file to write", "FILE", true},
       json, jobs},
      metrics_of<calibrate_schema>},
-    {"import", ask::import_file, "Print another tool's file as scenario tables",
-     {{"FILE", &Arguments::file, "A Hugging Face config.json, a Megatron-LM command or log, a vLLM or SGLang command, a serving benchmark's result, a trace of requests or of jobs, nvidia-smi topo -m, Slurm's topology.conf, or a result; - is standard input", "", true},
+    {"import", ask::import_file, "Print other tools' files as scenario tables",
+     {{"FILE", &Arguments::tables, "A model's, a trainer's or a serving engine's config, a command, a log, a trace, a topology or a result; - is standard input. Several merge", "", true},
       {"--output", &Arguments::output, "Write the tables to a file instead", "FILE"}}},
   };
   // clang-format on

@@ -31,7 +31,6 @@ struct Arguments {
   std::string op = "all_reduce";
   std::vector<std::string> sizes;
   std::vector<std::string> tables;
-  std::string file;
   std::string output;
   std::string export_as;
   std::string id;

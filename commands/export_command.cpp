@@ -1,4 +1,6 @@
 
+#include <utility>
+
 #include "commands/fleet_answers.h"
 #include "commands/handlers.h"
 #include "commands/option_value.h"
@@ -77,7 +79,7 @@ Response export_order(const Document& document,
 
 struct ExportFormat {
   std::string_view name;
-  Response (*write)(const Document&);
+  Response (*write)(const Document&);  // null for Chakra, which is many files
 };
 
 constexpr std::array kExportFormats{
@@ -87,18 +89,25 @@ constexpr std::array kExportFormats{
                  [](const Document& d) { return export_order(d, circuit_schedule_csv); }},
     ExportFormat{"dot", export_topology<fabric_dot>},
     ExportFormat{"slurm", export_topology<slurm_topology>},
+    ExportFormat{"slurm-yaml", export_topology<slurm_topology_yaml>},
     ExportFormat{"simgrid", export_topology<simgrid_platform>},
     ExportFormat{"megatron", export_launch},
     ExportFormat{"vllm", export_server<ServingEngine::kVllm>},
     ExportFormat{"sglang", export_server<ServingEngine::kSglang>},
-    ExportFormat{"jobs", export_jobs}};
+    ExportFormat{"jobs", export_jobs},
+    ExportFormat{"chakra", nullptr}};
 
 }  // namespace
 
 std::vector<std::string> export_formats() { return names_in(kExportFormats); }
 
 Response ask::export_as(const Request& request) {
-  return option_row("--as", request.arguments.export_as, kExportFormats).write(request.scenario());
+  const std::string& output = request.arguments.output;
+  const ExportFormat& format = option_row("--as", request.arguments.export_as, kExportFormats);
+  if (format.write == nullptr) return export_chakra(request.scenario(), output);
+  Response response = format.write(request.scenario());
+  if (!output.empty()) response.files.emplace_back(output, std::exchange(response.answer.text, ""));
+  return response;
 }
 
 }  // namespace rackcast

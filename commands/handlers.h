@@ -13,6 +13,7 @@ Response sweep(const Request& request);
 Response compare(const Request& request);
 Response plan(const Request& request);
 Response fleet(const Request& request);
+Response diagnose(const Request& request);
 Response collective(const Request& request);
 Response export_as(const Request& request);
 Response catalog(const Request& request);
@@ -24,6 +25,8 @@ Response import_file(const Request& request);
 
 }  // namespace ask
 
+// `prefix` starts each file's name.
+Response export_chakra(const Document& document, const std::string& prefix);
 std::vector<std::string> export_formats();
 std::vector<std::string> reference_kinds();
 

@@ -4,9 +4,11 @@
 
 #include "commands/handlers.h"
 #include "import/import.h"
+#include "report/text/text.h"
 #include "scenario/calibration_file.h"
 #include "scenario/catalog.h"
 #include "scenario/reader.h"
+#include "studies/diagnose/diagnose.h"
 #include "studies/fit/measurements.h"
 #include "studies/fit/pages.h"
 #include "studies/validate/run_table.h"
@@ -64,6 +66,15 @@ Response refit(const Request& request) {
   return response;
 }
 
+Response diagnose(const Request& request) {
+  const ScenarioSpec spec(request.scenario());
+  spec.resolve();
+  const Diagnosis found = rackcast::diagnose(
+      spec, read_recordings(request.arguments.tables, request.work), request.work);
+  return {{"diagnose", render_diagnosis(diagnose_schema().read(found)),
+           diagnose_schema().json(found), "", messages_of(found.issues, Severity::kWarning)}};
+}
+
 Response calibrate(const Request& request) {
   const Arguments& arguments = request.arguments;
   CalibrateAnswer found = calibrate_answer(request.scenario(), arguments.tables, request.work.jobs,
@@ -77,7 +88,9 @@ Response calibrate(const Request& request) {
 
 Response import_file(const Request& request) {
   const Arguments& arguments = request.arguments;
-  Imported imported = rackcast::import_file(arguments.file == "-" ? "/dev/stdin" : arguments.file);
+  std::vector<std::string> files = arguments.tables;
+  std::replace(files.begin(), files.end(), std::string("-"), std::string("/dev/stdin"));
+  Imported imported = import_files(files);
   name_model_as_catalog_does(imported);
   if (arguments.output.empty()) return {{.text = imported.toml(), .warnings = imported.warnings}};
   return {{.warnings = imported.warnings}, {{arguments.output, imported.toml()}}};

@@ -7,6 +7,7 @@
 #include "models/parallel/memory.h"
 #include "models/parallel/pass_latencies.h"
 #include "models/parallel/step.h"
+#include "models/parallel/step_graph.h"
 #include "models/parallel/storage_flows.h"
 #include "models/rules.h"
 #include "models/scenario.h"
@@ -126,6 +127,8 @@ RACKCAST_RELEASED_MEMBERS(Architecture, &T::matmul_efficiency, &T::narrow_effici
     &T::conv_efficiency, &T::batch_norm_rate, &T::weight_stream_rate, &T::four_bit_stream_rate,
     &T::serving_rate);
 RACKCAST_RELEASED_MEMBERS(Message, &T::op, &T::size, &T::merged_copies);
+RACKCAST_RELEASED_MEMBERS(Label, &T::kind, &T::name, &T::activity, &T::cost, &T::phase, &T::chunk,
+    &T::blocks);
 RACKCAST_RELEASED_MEMBERS(Pattern, &T::local, &T::remote, &T::to_all, &T::latency, &T::fill);
 RACKCAST_RELEASED_MEMBERS(MigProfile, &T::name, &T::instances, &T::sm_count);
 RACKCAST_RELEASED_MEMBERS(Gpu, &T::preset, &T::name, &T::architecture, &T::memory,

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "import/chakra.h"
 #include "import/engine_command.h"
 #include "import/importers.h"
 #include "import/job_trace.h"
 #include "import/nccl_tests.h"
+#include "import/recordings.h"
 #include "import/request_trace.h"
 #include "import/serving_benchmark.h"
 #include "text/codecs.h"
@@ -48,6 +50,34 @@ void importer(const File& file) {
 void json(const File& file) {
   importers::is_result(file->text) ? static_cast<void>(importers::result(file).toml())
                                    : check(importers::huggingface(file));
+}
+
+void configs(const File& file) { check(import_source(file)); }
+
+void recordings(const File& file) {
+  importers::Recordings all;
+  all.add_text(*file);
+  for (const auto& log : all.logs) {
+    for (const double step : log.held.step_s) must_hold(step > 0 && std::isfinite(step));
+  }
+  for (const auto& rank : all.ranks) {
+    const importers::GpuTime time = rank.held.time.value_or(importers::GpuTime{});
+    must_hold(std::isfinite(time.span) && time.compute <= time.span * 1.001 + 1e-3);
+  }
+  for (const auto& power : all.power) {
+    for (const double watts : power.held.total_w) must_hold(watts >= 0 && std::isfinite(watts));
+  }
+}
+
+// What is written reads back.
+void execution_trace(const File& file) {
+  bool cut_short = false;
+  try {
+    const chakra::RankTrace trace = chakra::decode(file->text, cut_short);
+    must_hold(chakra::decode(chakra::encode(trace, 0), cut_short).size() == trace.size());
+  } catch (const BadValue& bad) {
+    must_hold(!bad.complaint.empty() && !bad.remedy.empty());
+  }
 }
 
 void topologies(const File& file) {
@@ -120,11 +150,14 @@ using Target = void (*)(const File&);
 
 Target chosen_target() {
   const char* name = std::getenv("RACKCAST_FUZZ_TARGET");
-  const std::map<std::string, Target> targets{{"engines", engines},
+  const std::map<std::string, Target> targets{{"chakra", execution_trace},
+                                              {"configs", configs},
+                                              {"engines", engines},
                                               {"jobs", importer<importers::job_trace>},
                                               {"json", json},
                                               {"megatron", importer<importers::megatron>},
                                               {"nccl-tests", nccl_tests},
+                                              {"recordings", recordings},
                                               {"requests", importer<importers::request_trace>},
                                               {"tables", tables},
                                               {"topologies", topologies}};
@@ -137,7 +170,8 @@ Target chosen_target() {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const rackcast::Target target = rackcast::chosen_target();
   try {
-    target(rackcast::file_of(rackcast::decoded({data, size})));
+    const bool binary = target == rackcast::execution_trace;
+    target(rackcast::file_of(binary ? std::string(data, size) : rackcast::decoded({data, size})));
   } catch (const rackcast::InputError& error) {
     rackcast::must_hold(!error.diagnostics().empty() && !error.diagnostics()[0].remedy.empty());
   }

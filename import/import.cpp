@@ -8,8 +8,10 @@
 #include "import/engine_command.h"
 #include "import/importers.h"
 #include "import/job_trace.h"
+#include "import/merge.h"
 #include "import/request_trace.h"
 #include "import/serving_benchmark.h"
+#include "import/trainer_config.h"
 #include "text/files.h"
 
 namespace rackcast {
@@ -28,12 +30,20 @@ constexpr std::array kImporters{
              importers::serving_benchmark},
     Importer{"a trace of requests", importers::is_request_trace, importers::request_trace},
     Importer{"a trace of jobs", importers::is_job_trace, importers::job_trace},
+    Importer{"DeepSpeed's config", importers::is_deepspeed, importers::deepspeed},
     Importer{"a Hugging Face config.json", importers::is_json, importers::huggingface},
     Importer{"Megatron-LM's arguments", importers::is_megatron, importers::megatron},
+    Importer{"torchtitan's config", importers::is_torchtitan, importers::torchtitan},
+    Importer{"LLaMA-Factory's config", importers::is_llama_factory, importers::llama_factory},
+    Importer{"Axolotl's config", importers::is_axolotl, importers::axolotl},
+    Importer{"accelerate's config", importers::is_accelerate, importers::accelerate},
     Importer{"a serving engine's command", importers::is_engine_command, importers::engine_command},
     Importer{"the output of nccl-tests", importers::is_nccl_tests, importers::nccl_tests},
     Importer{"the output of nvidia-smi topo -m", importers::is_nvidia_topology,
              importers::nvidia_topology},
+    Importer{"the output of rocm-smi --showtopo", importers::is_rocm_topology,
+             importers::rocm_topology},
+    Importer{"Slurm's topology.yaml", importers::is_slurm_yaml, importers::slurm_yaml},
     Importer{"Slurm's topology.conf", importers::is_slurm_topology, importers::slurm_topology}};
 
 const Importer* importer_for(const Source& source) {
@@ -53,6 +63,24 @@ std::string heading_of(const std::string& table) {
   if (table.empty()) return "\n";
   const std::string array = table_of(table);
   return array.empty() ? fmt::format("\n[{}]\n", table) : fmt::format("\n[[{}]]\n", array);
+}
+
+Imported read_one(const std::shared_ptr<const Source>& source) {
+  const Importer* importer = importer_for(*source);
+  if (importer == nullptr) {
+    throw InputError(trimmed(source->text).empty()
+                         ? "this file is empty"
+                         : "this file is of no kind that Rackcast imports",
+                     "give a Hugging Face config.json; a config of torchtitan, DeepSpeed, "
+                     "accelerate, LLaMA-Factory or Axolotl; a Megatron-LM command or log; a vLLM "
+                     "or SGLang command or benchmark result; a trace of requests or of jobs; the "
+                     "output of nvidia-smi topo -m, rocm-smi --showtopo or nccl-tests; Slurm's "
+                     "topology.conf or topology.yaml; or what `rackcast run --json` printed",
+                     {source});
+  }
+  Imported imported = importer->read(source);
+  imported.kind = importer->kind;
+  return imported;
 }
 
 }  // namespace
@@ -87,19 +115,14 @@ Document Imported::document(const std::shared_ptr<const Source>& source) const {
 Imported import_file(const std::filesystem::path& path) { return import_source(read_source(path)); }
 
 Imported import_source(const std::shared_ptr<const Source>& source) {
-  const Importer* importer = importer_for(*source);
-  if (importer == nullptr) {
-    throw InputError(
-        trimmed(source->text).empty() ? "this file is empty"
-                                      : "this file is of no kind that Rackcast imports",
-        "give a Hugging Face config.json, a Megatron-LM command or log, a vLLM or SGLang command "
-        "or benchmark result, a trace of requests or of jobs, the output of nvidia-smi "
-        "topo -m or of nccl-tests, Slurm's topology.conf, or what `rackcast run --json` printed",
-        {source});
-  }
-  Imported imported = importer->read(source);
-  imported.kind = importer->kind;
-  return imported;
+  return importers::merged({read_one(source)});
+}
+
+Imported import_files(const std::vector<std::string>& paths) {
+  std::vector<Imported> each;
+  each.reserve(paths.size());
+  for (const std::string& path : paths) each.push_back(read_one(read_source(path)));
+  return importers::merged(each);
 }
 
 std::string_view kind_of(const Source& source) {

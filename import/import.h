@@ -24,6 +24,8 @@ struct Imported {
 // These throw InputError if the file is of no kind that they know, or cannot be expressed.
 Imported import_file(const std::filesystem::path& path);
 Imported import_source(const std::shared_ptr<const Source>& source);
+// As one scenario. Where two files differ, the later holds, with a warning.
+Imported import_files(const std::vector<std::string>& paths);
 
 // What import_source would take the file for. Empty if it is of no kind that it knows.
 std::string_view kind_of(const Source& source);

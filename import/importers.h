@@ -21,6 +21,12 @@ Imported megatron(const File& file);
 bool is_nvidia_topology(std::string_view text);
 Imported nvidia_topology(const File& file);
 
+bool is_rocm_topology(std::string_view text);
+Imported rocm_topology(const File& file);
+
+bool is_slurm_yaml(std::string_view text);
+Imported slurm_yaml(const File& file);
+
 bool is_slurm_topology(std::string_view text);
 Imported slurm_topology(const File& file);
 

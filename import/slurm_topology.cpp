@@ -1,4 +1,4 @@
-// Slurm's topology.conf, as a cluster's size and its NVLink domains.
+// Slurm's topology.conf or topology.yaml, as a cluster's size and its NVLink domains.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +6,8 @@
 #include <unordered_set>
 
 #include "import/importers.h"
+#include "import/yaml_document.h"
+#include "text/codecs.h"
 #include "text/lines.h"
 #include "text/unicode.h"
 
@@ -221,26 +223,52 @@ void describe_blocks(const Topology& topology, std::size_t nodes, Imported& out)
     out.warnings.emplace_back("its blocks differ in size; all are taken to be as the largest");
 }
 
-}  // namespace
-
-bool is_slurm_topology(std::string_view text) {
-  bool found = false;
-  for_each_line(text, [&](const std::string& line, int) {
-    const std::string first = lowered(trimmed(std::string_view(line).substr(0, line.find('='))));
-    found |= first == "switchname" || first == "blockname";
-  });
-  return found;
+// It lists topologies, of which partitions take the first with cluster_default.
+Topology read_yaml_topology(const File& file) {
+  const Document all = parse_yaml(file);
+  int count = 0;
+  std::optional<int> chosen;
+  for (; all.has(fmt::format("{}.topology", count)); ++count) {
+    if (!chosen && all.text(fmt::format("{}.cluster_default", count)) == "true") chosen = count;
+  }
+  const Document own = all.under(fmt::format("{}.", chosen.value_or(0)));
+  Topology topology;
+  if (count > 1)
+    topology.ignored.insert(fmt::format("every topology but \"{}\"", own.text("topology")));
+  Hostlists hostlists;
+  const auto names = [&](const std::string& key) {
+    const Entry* entry = own.find(key);
+    HostNames found;
+    for (const Value& list : entry != nullptr ? codec::items_of(entry->value) : List{}) {
+      for (std::string& name : hostlists.expand(list.text(), entry->place))
+        found.push_back(std::move(name));
+    }
+    return found;
+  };
+  for (const auto& [list, kind] :
+       {std::pair{"block.blocks", "block"}, {"tree.switches", "switch"}}) {
+    for (int i = 0; const Entry* name = own.find(fmt::format("{}.{}.{}", list, i, kind)); ++i) {
+      Unit unit{name->place, names(fmt::format("{}.{}.nodes", list, i)),
+                names(fmt::format("{}.{}.children", list, i))};
+      if (!(kind == std::string_view("block") ? topology.blocks : topology.switches)
+               .emplace(name->value.text(), std::move(unit))
+               .second)
+        throw InputError(fmt::format("{} is declared twice", name->value.text()),
+                         "give each a name of its own", name->place);
+    }
+  }
+  return topology;
 }
 
-Imported slurm_topology(const File& file) {
-  const Topology topology = read_topology(file);
+Imported describe_topology(const Topology& topology, const File& file) {
   std::unordered_set<std::string_view> nodes;
   std::size_t named = 0;
   for (const auto& [name, unit] : topology.blocks.empty() ? topology.switches : topology.blocks) {
     nodes.insert(unit.nodes.begin(), unit.nodes.end());
     named += unit.nodes.size();
   }
-  if (nodes.empty()) throw InputError("this topology has no nodes", "add Nodes= to a line", {file});
+  if (nodes.empty())
+    throw InputError("this topology has no nodes", "give a switch or a block its nodes", {file});
 
   Imported out;
   out.set_count("cluster.nodes", std::ssize(nodes));
@@ -257,5 +285,26 @@ Imported slurm_topology(const File& file) {
   for (const std::string& key : topology.ignored) out.notes.push_back(key + " is ignored");
   return out;
 }
+
+}  // namespace
+
+bool is_slurm_topology(std::string_view text) {
+  bool found = false;
+  for_each_line(text, [&](const std::string& line, int) {
+    const std::string first = lowered(trimmed(std::string_view(line).substr(0, line.find('='))));
+    found |= first == "switchname" || first == "blockname";
+  });
+  return found;
+}
+
+Imported slurm_topology(const File& file) { return describe_topology(read_topology(file), file); }
+
+bool is_slurm_yaml(std::string_view text) {
+  return has_yaml_key(text, "topology", "- ") &&
+         (has_yaml_key(text, "block", "- ") || has_yaml_key(text, "tree", "- ") ||
+          has_yaml_key(text, "flat", "- "));
+}
+
+Imported slurm_yaml(const File& file) { return describe_topology(read_yaml_topology(file), file); }
 
 }  // namespace rackcast::importers

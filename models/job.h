@@ -45,6 +45,9 @@ struct Training {
   bool document_mask = false;
   int document_len = 0;  // the mean, under a document mask
 
+  Seconds load_time = {};  // the least that the loader takes for a step's batch
+  int accumulation = 0;    // input only: converted to `global_batch`
+
   double tokens_per_step() const { return 1.0 * seq_len * global_batch; }
 };
 
@@ -211,6 +214,7 @@ struct Software {
   bool preempts = true;
   bool mixed_batches = true;
   bool narrow_cache = false;
+  double host_speed = 1;  // of the CPU that launches a training step, over the measured runs'
 };
 
 // How efficient a software stack is. models/constants.cpp says what each constant means; the values

@@ -70,6 +70,11 @@ void Calibration::apply(Scenario& scenario) const {
   for (const Constant& constant : constants()) {
     constant.in(scenario) = value(scenario.owners[constant.part], constant);
   }
+  Stack& stack = scenario.job.stack;
+  for (Seconds* time :
+       {&stack.launch_time, &stack.collective_launch, &stack.step_overhead,
+        &stack.microbatch_overhead, &stack.pipeline_sync, &stack.image_step_overhead})
+    *time = *time / scenario.job.software.host_speed;
   scenario.band = bands[band_kind(scenario)];
   scenario.memory_band = memory_band;
   scenario.power_bands = power_bands;

@@ -108,6 +108,7 @@ void fabric(Settings& all) {
   key("design_gpus", &Fabric::design_gpus, kGpuCount, "Size the spines and cores for growth to this many GPUs", "the cluster's");
   key("routing", &Fabric::routing, Choice<Routing>{}, "Spread packets over all uplinks, or hash each flow onto one");
   key("ecmp_paths", &Fabric::ecmp_paths, Whole{1, 64}, "Queue pairs of a connection, each hashed on its own");
+  key("gpudirect", &Fabric::gpudirect, Flag{}, "GPUDirect RDMA. Without it, traffic passes through host memory, at about 37 GB/s a socket");
   key("sharp", &Fabric::sharp, Flag{}, "The switches sum all-reduces");
   key("sites", &Fabric::sites, Whole{1, 64}, "Sites, which share the nodes evenly and in order");
   key("site_bandwidth", &Fabric::site_bandwidth, kBitsPerSecond, "One site's whole link to the others, in one direction", "required with several sites");

@@ -168,7 +168,7 @@ IdleKeys idle_keys(const UnresolvedConfig& config, const ReadOptions& options) {
   idle.when(sized && stays_in_one_domain(scenario),
             "on the step: the job fits in one node or NVLink domain",
             {"fabric.kind", "fabric.topology", "fabric.routing", "fabric.ecmp_paths",
-             "fabric.sharp", "node.nic_speed", "node.nic_pcie_gen"});
+             "fabric.sharp", "fabric.gpudirect", "node.nic_speed", "node.nic_pcie_gen"});
   if (options.needs_job) {
     idle.when(workload_for(scenario.job).is_service() && sized && stays_in_one_domain(scenario),
               "on replicas that each fit in one node or NVLink domain", {"cluster.placement"});

@@ -96,6 +96,8 @@ void overlay(Document& base, const Document& over) {
   if (over.has("cluster.nodes")) base.entries.erase("cluster.gpus");
   if (over.has("training.tokens")) base.entries.erase("training.samples");
   if (over.has("training.samples")) base.entries.erase("training.tokens");
+  if (over.has("training.global_batch")) base.entries.erase("training.accumulation");
+  if (over.has("training.accumulation")) base.entries.erase("training.global_batch");
   if (over.has("model.huggingface")) base.entries.erase("model.preset");
   if (over.has("model.preset")) base.entries.erase("model.huggingface");
   for (const ArraySettings& array : array_settings()) {

@@ -2,10 +2,8 @@
 // gzipped.
 #pragma once
 
-#include "text/diagnostic.h"
+#include "text/byte_stream.h"
 #include "text/unicode.h"
-
-struct gzFile_s;
 
 namespace rackcast {
 
@@ -14,27 +12,26 @@ Place place_of_line(const std::string& file, int number, std::string_view line);
 
 class LineReader {
  public:
-  // These throw InputError; at once, if the file is over `largest` bytes. Nor may it
-  // expand to more.
+  // These throw InputError, as ByteStream's do, and for a file that is cut short.
   LineReader(std::filesystem::path path, Place named_at, std::size_t largest,
              std::size_t longest_line);
+  // This one gives what a cut-off file holds.
+  LineReader(ByteStream bytes, std::size_t longest_line);
   // Empty after the last. The text lasts until the next call.
   std::optional<std::string_view> next();
 
   int number() const { return number_; }
   // Of the last line.
   Place place() const;
+  bool cut_short() const { return bytes_.cut_short(); }
 
  private:
   bool read_more();
 
-  std::filesystem::path path_;
-  Place named_at_;
-  std::size_t largest_;
+  ByteStream bytes_;
   std::size_t longest_line_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> in_;
+  bool must_be_whole_ = false;
   std::optional<Utf8Stream> decoder_;
-  std::size_t bytes_read_ = 0;
   std::string text_;
   std::size_t taken_ = 0;
   std::string_view line_;

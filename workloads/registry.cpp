@@ -2,6 +2,7 @@
 
 #include "workloads/measured_power.h"
 #include "workloads/phases/phases.h"
+#include "workloads/replay/replay.h"
 #include "workloads/rl/rl.h"
 #include "workloads/serving/serving.h"
 #include "workloads/training/training.h"
@@ -13,7 +14,8 @@ namespace {
 std::vector<const WorkloadModel*>& registry() {
   // In the order of the enum Workload. A new kind goes at the end.
   static std::vector<const WorkloadModel*> all{&language_training(), &vision_training(),
-                                               &user_phases(), &llm_serving(), &rl_training()};
+                                               &user_phases(),       &llm_serving(),
+                                               &rl_training(),       &trace_replay()};
   return all;
 }
 

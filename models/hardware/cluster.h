@@ -44,6 +44,8 @@ struct Fabric {
   double staging_speed = 1;  // and on copies between GPUs through host memory
   int planes = 1;  // separate copies of the whole fabric, each with a link from every port
 
+  bool gpudirect = true;  // NICs read and write the GPUs' memory, and not the host's
+
   // The oversubscription ratio of a tier; the leaves are tier 0.
   double taper(std::size_t tier) const {
     return tier < oversubscription.size() ? oversubscription[tier] : 1;
@@ -71,6 +73,9 @@ enum class Placement { kPacked, kScattered };
 constexpr Names<2> names(Placement /*unused*/) { return {"packed", "scattered"}; }
 
 inline constexpr int kMostGpus = 1 << 20;
+
+// Estimated: what DMA gets of eight channels of DDR4 or DDR5.
+inline constexpr Bandwidth kHostMemoryOfSocket = 150 * kGBps;
 
 struct Cluster {
   int gpus = 1;
@@ -112,6 +117,10 @@ struct Cluster {
   Bandwidth usable_port_speed() const {
     Bandwidth fed = node.nic_slot_bandwidth() * kDmaEfficiency * node.nics / ports_per_node();
     if (fabric.kind == FabricKind::kTcp) fed = std::min(fed, 100 * kGbitps / ports_per_node());
+    // Without GPUDirect each byte is written to host memory and read from it, on its way in and
+    // out.
+    if (!fabric.gpudirect)
+      fed = std::min(fed, kHostMemoryOfSocket * node.sockets / 4 / ports_per_node());
     return std::min(port_speed() * network_link.efficiency, fed * fabric.feed_speed);
   }
   // What one GPU's own PCIe link gives to NICs.

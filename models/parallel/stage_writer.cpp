@@ -285,8 +285,10 @@ StageWriter::TaskTemplate StageWriter::collective_template(
     const std::vector<DataCollective>& collectives) {
   TaskTemplate prototype;
   for (const auto& [groups, message] : collectives) {
-    const std::uint32_t tag =
-        add_label(flow_label(Label::Kind::kDataFlow, name_of(message.op), Activity::kDp));
+    Label label = flow_label(Label::Kind::kDataFlow, name_of(message.op), Activity::kDp);
+    label.message = message;
+    label.groups = groups;
+    const std::uint32_t tag = add_label(label);
     std::vector<sim::Task>& flows = prototype.emplace_back();
     for (const Transfer& t : step_.traffic.plan(stage_, groups, message, Coupling::kGroup)) {
       flows.push_back({t.delay, t.work.value, step_.traffic.load_of(*t.route), tag});
@@ -296,12 +298,15 @@ StageWriter::TaskTemplate StageWriter::collective_template(
 }
 
 std::vector<sim::Task> StageWriter::send_template(Bytes size, int shift) {
-  const std::uint32_t tag = add_label(
-      flow_label(Label::Kind::kSend, shift > 0 ? "send forward" : "send backward", Activity::kPp));
+  Label label =
+      flow_label(Label::Kind::kSend, shift > 0 ? "send forward" : "send backward", Activity::kPp);
+  label.message = {Collective::kSendRecv, size};
+  label.shift = shift;
+  const std::uint32_t tag = add_label(label);
   const Groups pipeline{job_.stage_ranks(), job_.parallel.pp};
   std::vector<sim::Task> sends;
-  for (const Transfer& t : step_.traffic.plan(stage_, pipeline, {Collective::kSendRecv, size},
-                                              Coupling::kRank, shift)) {
+  for (const Transfer& t :
+       step_.traffic.plan(stage_, pipeline, label.message, Coupling::kRank, shift)) {
     sends.push_back(
         {t.delay + job_.stack.pipeline_sync, t.work.value, step_.traffic.load_of(*t.route), tag});
   }

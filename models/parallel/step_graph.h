@@ -20,6 +20,10 @@ struct Label {
   Phase phase = Phase::kForward;
   int chunk = -1;
   std::span<const int> blocks;
+  // Of a send or a collective.
+  Message message = {};
+  Groups groups = {};
+  int shift = 0;  // stages that a send goes on
 
   bool on_compute_stream() const { return kind != Kind::kSend && kind != Kind::kDataFlow; }
 };

@@ -65,8 +65,10 @@ sim::Task input_flow(const Job& job, const Cluster& cluster, int microbatches,
   const int copies = job.training.copies;
   const double hosts =
       1.0 * nodes / std::clamp(node.gpus * cluster.instances / job.training.gpus, 1, copies);
-  return StoragePath(graph)
-      .over_storage(cluster, cluster.storage.read_bandwidth / copies, hosts, 1 - cached)
+  StoragePath path(graph);
+  if (job.training.load_time > Seconds{})
+    path.over(job.training.sample_size * job.training.global_batch / job.training.load_time);
+  return path.over_storage(cluster, cluster.storage.read_bandwidth / copies, hosts, 1 - cached)
       .over(node.local_disk_bandwidth * hosts, cached)
       .over(job.training.decode_rate * node.cpu_cores * hosts)
       .over_pcie(cluster, job.dp())

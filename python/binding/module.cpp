@@ -173,8 +173,8 @@ void define_document(py::module_& module) {
     keys.insert(keys.end(), {"pool", "demand"});
     return keys;
   });
-  module.def("import_file", [](const std::string& path) {
-    const Imported imported = import_file(path);
+  module.def("import_file", [](const std::vector<std::string>& paths) {
+    const Imported imported = import_files(paths);
     return std::pair(imported.toml(), imported.warnings);
   });
 }

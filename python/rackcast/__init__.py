@@ -9,7 +9,16 @@ Each function answers as the command of its name does, and a result's attributes
 JSON keys. `jobs` is a number of threads; 0 means one a core.
 """
 
-from rackcast._answers import Answer, Calibration, Fleet, Report, Result, Study, Validation
+from rackcast._answers import (
+    Answer,
+    Calibration,
+    Diagnosis,
+    Fleet,
+    Report,
+    Result,
+    Study,
+    Validation,
+)
 from rackcast._core import VERSION, Infeasible, ScenarioError
 from rackcast._records import Record, Records
 from rackcast._scenario import Scenario, import_file, load
@@ -18,6 +27,7 @@ from rackcast._studies import (
     catalog,
     collective,
     compare,
+    diagnose,
     fleet,
     plan,
     run,
@@ -30,6 +40,7 @@ __version__ = VERSION
 __all__ = [
     "Answer",
     "Calibration",
+    "Diagnosis",
     "Fleet",
     "Infeasible",
     "Record",
@@ -45,6 +56,7 @@ __all__ = [
     "catalog",
     "collective",
     "compare",
+    "diagnose",
     "fleet",
     "import_file",
     "load",

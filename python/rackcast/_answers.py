@@ -189,6 +189,14 @@ class Fleet(Drawn):
         return frame_of([row_of(self._data)])
 
 
+def _part_of(whole: Response, value: dict[str, Any]) -> Result | Fleet:
+    """One result that a larger answer holds."""
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    question, kind = ("fleet", Fleet) if value.get("kind") == "fleet" else ("run", Result)
+    told = Response(question, text, "", "", value["warnings"], not value["obstacles"])
+    return kind(told._replace(inputs=whole.inputs))
+
+
 class Study(Drawn):
     """The results of `search`, `sweep`, `compare` or `plan`: the best, or the first, comes first.
 
@@ -203,10 +211,7 @@ class Study(Drawn):
 
     def _wrap(self, key: str, value: Any) -> Any:
         if key in ("results", "nearest") and isinstance(value, dict):
-            text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-            question, kind = ("fleet", Fleet) if value.get("kind") == "fleet" else ("run", Result)
-            told = Response(question, text, "", "", value["warnings"], not value["obstacles"])
-            return kind(told._replace(inputs=self._response.inputs))
+            return _part_of(self._response, value)
         return super()._wrap(key, value)
 
     def to_frame(self) -> pd.DataFrame:
@@ -223,6 +228,25 @@ class Study(Drawn):
 
     def __len__(self) -> int:
         return len(self._data["results"])
+
+
+class Diagnosis(Drawn):
+    """What was `measured` of a real run, what was `expected`, and the `causes` of the gap."""
+
+    __slots__ = ()
+    _first_sections = ("verdict", "comparison", "causes", "measured", "timeline")
+
+    verdict: str
+    healthy: bool
+    causes: Records[Record]
+    comparison: Records[Record]
+    measured: Record
+    expected: Result
+
+    def _wrap(self, key: str, value: Any) -> Any:
+        if key == "expected":
+            return _part_of(self._response, value)
+        return super()._wrap(key, value)
 
 
 class Validation(Drawn):

@@ -208,15 +208,15 @@ def load(path: Path) -> Scenario:
     return Scenario._of(document_of(path, inputs), inputs)
 
 
-def import_file(path: Path) -> Scenario:
-    """The keys that another tool's file gives, as `rackcast import` prints them.
+def import_file(path: Path | list[Path]) -> Scenario:
+    """The keys that other tools' files give, as `rackcast import` prints them.
 
-    It may be a Hugging Face config.json, Megatron-LM's arguments, a vLLM or SGLang command, a
-    serving benchmark's result, a trace of requests, the output of `nvidia-smi topo -m` or Slurm's
-    topology.conf. What had to be guessed is given as a warning.
+    Each may be a model's, a trainer's or a serving engine's config, a command, a log, a trace or a
+    topology. A list of them is merged. What had to be guessed is given as a warning.
     """
+    paths = [os.fspath(one) for one in (path if isinstance(path, list) else [path])]
     with files_read() as inputs:
-        toml, guesses = _core.import_file(os.fspath(path))
+        toml, guesses = _core.import_file(paths)
     for guess in guesses:
         warnings.warn(guess, stacklevel=2)
     return Scenario._of(_core.Document.parse(toml), inputs)

@@ -11,7 +11,16 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from rackcast import _core
-from rackcast._answers import Answer, Calibration, Fleet, Response, Result, Study, Validation
+from rackcast._answers import (
+    Answer,
+    Calibration,
+    Diagnosis,
+    Fleet,
+    Response,
+    Result,
+    Study,
+    Validation,
+)
 from rackcast._inputs import files_read
 from rackcast._records import Record
 from rackcast._scenario import (
@@ -127,6 +136,19 @@ def fleet(scenario: ScenarioLike, *, jobs: int = 0) -> Fleet:
     If the demand outruns it, or a job fits no pool, `works` is False and `obstacles` says why.
     """
     return Fleet(_ask("fleet", [scenario], jobs=jobs))
+
+
+def diagnose(scenario: ScenarioLike, *files: Path | Iterable[Path], jobs: int = 0) -> Diagnosis:
+    """Why a real run is slow, from its logs, profiler traces and power logs.
+
+    The scenario describes the run as it was launched, on hardware with no fault.
+    """
+    paths = [os.fspath(path) for given in files for path in _several(given)]
+    if not paths:
+        raise _core.ScenarioError(
+            "error: there is nothing to diagnose\n   = give a log, a trace or a power log"
+        )
+    return Diagnosis(_ask("diagnose", [scenario], {"FILE": paths}, jobs=jobs))
 
 
 def collective(

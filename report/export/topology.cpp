@@ -164,41 +164,75 @@ std::string fabric_dot(const Cluster& cluster) {
 }
 
 // Slurm's tree gives a node one parent, so a row of rail leaves stands as one switch.
-std::string slurm_topology(const Cluster& cluster) {
+namespace {
+
+// A switch, or a block.
+struct SlurmUnit {
+  std::string name;
+  std::string members;  // a hostlist
+  bool of_switches = false;
+};
+
+struct SlurmUnits {
+  int block_size = 0;  // zero for a tree
+  std::vector<SlurmUnit> all = {};
+};
+
+SlurmUnits slurm_units(const Cluster& cluster) {
   const Node& node = cluster.node;
   const int host_gpus = node.gpus > 16 && node.gpus % kTrayGpus == 0 ? kTrayGpus : node.gpus;
   const int hosts = cluster.installed_gpus() / host_gpus;
   const auto width = static_cast<int>(std::to_string(hosts - 1).size());
-  std::string out;
+  SlurmUnits units;
   if (const int size = node.domain_gpus() / host_gpus; size > 1) {
-    out = "# One block for each NVLink domain. In slurm.conf: TopologyPlugin=topology/block\n";
-    for (int first = 0; first < hosts; first += size) {
-      out += fmt::format("BlockName=block{} Nodes={}\n", first / size,
-                         hostlist("node", first, std::min(first + size, hosts) - 1, width));
-    }
-    return out + fmt::format("BlockSizes={}\n", size);
+    for (int first = 0; first < hosts; first += size)
+      units.all.push_back({fmt::format("block{}", first / size),
+                           hostlist("node", first, std::min(first + size, hosts) - 1, width)});
+    units.block_size = size;
+    return units;
   }
-
-  out =
-      "# One switch for each set of nodes that share their leaves. In slurm.conf: "
-      "TopologyPlugin=topology/tree\n";
   const FabricShape shape = fabric_shape(cluster);
   std::map<int, std::pair<int, int>> pods;  // the first and last run of each
   for (int index = 0; const HostRun& run : host_runs(cluster, shape, host_gpus)) {
-    out += fmt::format("SwitchName=leaf{} Nodes={}\n", index,
-                       hostlist("node", run.first, run.last, width));
+    units.all.push_back(
+        {fmt::format("leaf{}", index), hostlist("node", run.first, run.last, width)});
     const int pod = run.cables.empty() ? 0 : shape.pod_of_leaf(run.cables.begin()->first);
     pods.try_emplace(pod, index, index).first->second.second = index;
     ++index;
   }
-  if (pods.rbegin()->second.second == 0) return out;
-  for (int index = 0; const auto& [pod, runs] : pods) {
-    out += fmt::format("SwitchName=spine{} Switches={}\n", index++,
-                       hostlist("leaf", runs.first, runs.second, 1));
-  }
+  if (pods.rbegin()->second.second == 0) return units;
+  for (int index = 0; const auto& [pod, runs] : pods)
+    units.all.push_back(
+        {fmt::format("spine{}", index++), hostlist("leaf", runs.first, runs.second, 1), true});
   if (pods.size() > 1)
-    out += fmt::format("SwitchName=core Switches={}\n",
-                       hostlist("spine", 0, static_cast<int>(pods.size()) - 1, 1));
+    units.all.push_back({"core", hostlist("spine", 0, static_cast<int>(pods.size()) - 1, 1), true});
+  return units;
+}
+
+}  // namespace
+
+std::string slurm_topology(const Cluster& cluster) {
+  const auto [size, units] = slurm_units(cluster);
+  std::string out =
+      size > 0
+          ? "# One block for each NVLink domain. In slurm.conf: TopologyPlugin=topology/block\n"
+          : "# One switch for each set of nodes that share their leaves. In slurm.conf: "
+            "TopologyPlugin=topology/tree\n";
+  for (const SlurmUnit& unit : units)
+    out += fmt::format("{}Name={} {}={}\n", size > 0 ? "Block" : "Switch", unit.name,
+                       unit.of_switches ? "Switches" : "Nodes", unit.members);
+  return size > 0 ? out + fmt::format("BlockSizes={}\n", size) : out;
+}
+
+std::string slurm_topology_yaml(const Cluster& cluster) {
+  const auto [size, units] = slurm_units(cluster);
+  std::string out =
+      "---\n- topology: default\n  cluster_default: true\n" +
+      (size > 0 ? fmt::format("  block:\n    block_sizes:\n      - {}\n    blocks:\n", size)
+                : "  tree:\n    switches:\n");
+  for (const SlurmUnit& unit : units)
+    out += fmt::format("      - {}: {}\n        {}: {}\n", size > 0 ? "block" : "switch", unit.name,
+                       unit.of_switches ? "children" : "nodes", unit.members);
   return out;
 }
 

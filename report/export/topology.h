@@ -12,6 +12,8 @@ std::string fabric_dot(const Cluster& cluster);
 
 // Slurm's topology.conf: a tree of switches or, where NVLink domains span nodes, blocks.
 std::string slurm_topology(const Cluster& cluster);
+// The same, as topology.yaml.
+std::string slurm_topology_yaml(const Cluster& cluster);
 
 // A SimGrid platform: a host for each GPU, a router for each switch, and every live cable.
 std::string simgrid_platform(const Cluster& cluster);

@@ -11,12 +11,6 @@ namespace {
 
 constexpr std::size_t kUsersOnPage = 15;
 
-Html records_table(const std::vector<Record>& records) {
-  if (records.empty()) return {};
-  figure::Rows rows = grid_of(records);
-  return draw(Table{rows.front(), alignment_of(rows), {rows.begin() + 1, rows.end()}});
-}
-
 // Each slice's mean, at its middle.
 Series over_period(const Field& fleet, std::string name, const char* key) {
   Series series{std::move(name), {}, true, false};

@@ -6,6 +6,7 @@
 #include <kainjow/mustache.hpp>
 
 #include "report/html/templates.h"
+#include "report/records.h"
 #include "text/diagnostic.h"
 
 namespace rackcast::html {
@@ -72,6 +73,12 @@ Html draw(const Table& table) {
   mustache::list rows;
   for (const auto& row : table.rows) rows.emplace_back(mustache::object{{"cells", cells_of(row)}});
   return render("table.mustache", {{"headings", cells_of(table.headings)}, {"rows", rows}});
+}
+
+Html records_table(const std::vector<Record>& records) {
+  if (records.empty()) return {};
+  figure::Rows rows = grid_of(records);
+  return draw(Table{rows.front(), alignment_of(rows), {rows.begin() + 1, rows.end()}});
 }
 
 Html draw(const std::vector<Tile>& tiles) {

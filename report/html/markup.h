@@ -54,6 +54,9 @@ struct Table {
 // Leaves out the columns that are empty. On a phone, each row is a paragraph.
 Html draw(const Table& table);
 
+// Empty if there are none.
+Html records_table(const std::vector<Record>& records);
+
 Html draw(const std::vector<Tile>& tiles);
 
 struct Section {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "report/html/diagnosis_sections.h"
 #include "report/html/fleet_sections.h"
 #include "report/html/sections.h"
 #include "report/html/study_sections.h"
@@ -165,6 +166,19 @@ Outline plan_outline(const Field& plan) {
       outline.sourced.push_back({run["design"].text(), run});
   }
   if (!best) outline.sourced = {{"", shown}};
+  return outline;
+}
+
+Outline diagnosis_outline(const Field& diagnosis) {
+  const Field run = diagnosis["expected"];
+  Outline outline{title_or(run, "A run on " + hardware_of(run)), {}, {{"", run}}, run};
+  add(outline, "verdict", "", [=] { return said_first(diagnosis); });
+  add(outline, "comparison", "Measured against expected",
+      [=] { return diagnosis_comparison(diagnosis); });
+  add(outline, "causes", "Causes", [=] { return diagnosis_causes(diagnosis); });
+  add(outline, "measured", "The measured timeline", [=] { return measured_timeline(diagnosis); });
+  add(outline, "timeline", "The expected timeline",
+      [=](const Exhibits& exhibits) { return timeline_section(run, exhibits.timeline); });
   return outline;
 }
 

@@ -29,6 +29,7 @@ Outline compare_outline(const Field& comparison);
 Outline plan_outline(const Field& plan);
 Outline fleet_outline(const Field& fleet);
 Outline fleets_outline(const Field& study);  // a plan, a comparison or a sweep of shared clusters
+Outline diagnosis_outline(const Field& diagnosis);
 Outline validate_outline(const Field& validation);
 
 // Adds what every page has: its warnings, its assumptions, and how to make it again.

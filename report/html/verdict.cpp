@@ -47,7 +47,7 @@ void add_site(const Field& run, std::vector<Tile>& tiles) {
 
 std::vector<Tile> run_tiles(const Field& run) {
   std::vector<Tile> tiles = run.view().tiles(run);
-  if (const Field memory = run["memory"]) {
+  if (const Field memory = run["memory"]; memory["peak_bytes"].number() > 0) {
     const char* verdict = !memory["fits"].flag()      ? "does not fit (OOM)"
                           : memory["in_doubt"].flag() ? "may not fit"
                                                       : "fits";

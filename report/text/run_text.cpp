@@ -64,6 +64,7 @@ std::string verdict(const Field& run) {
                    gib("capacity_bytes"),
                    memory["fits"].flag() ? (memory["in_doubt"].flag() ? "may not fit" : "fits")
                                          : "OOM, over by " + said<Bytes>(memory["excess_bytes"]))});
+  if (memory["peak_bytes"].number() == 0) rows.back() = {"Memory", "not given"};
   if (const auto bottlenecks = run["bottlenecks"].items(); !bottlenecks.empty())
     rows.push_back({"Limited by", limits(bottlenecks)});
   const Field straggler = run["step.held_back_by"];

@@ -25,6 +25,7 @@ std::string render_fleet(const Field& fleet);
 // A plan or a comparison of shared clusters.
 std::string render_fleets(const Field& study);
 
+std::string render_diagnosis(const Field& diagnosis);
 std::string render_collective(const Field& collective);
 std::string render_validation(const Field& validation);
 std::string render_calibration(const Field& calibration);

@@ -8,8 +8,10 @@
 #include "scenario/calibration_file.h"
 #include "scenario/catalog.h"
 #include "scenario/reader.h"
+#include "studies/diagnose/diagnose.h"
 #include "studies/fit/link_checks.h"
 #include "studies/validate/run_table.h"
+#include "text/byte_stream.h"
 #include "text/files.h"
 #include "workloads/preset.h"
 #include "workloads/registry.h"
@@ -170,6 +172,43 @@ void add_collectives(const LinkCheck& check, std::vector<MeasuredCollective>& co
   }
 }
 
+// A table of runs has no clock and no step lines, so it is no recording. Nor is nccl-tests' log.
+bool add_recording(const std::string& file, importers::Recordings& recordings) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) return false;
+  ByteStream bytes(file, {}, kLargestRecording);
+  const std::string start = normalized(bytes.peek().substr(0, bytes.peek().find('\n')));
+  if (importers::is_nccl_tests(bytes.peek()) || start.find("steptime") != start.npos ||
+      start.find("gpupowerw") != start.npos)
+    return false;
+  return recordings.add(file);
+}
+
+// All the recordings are of one run: the scenario's.
+void add_recorded_run(importers::Recordings recordings, const Document& scenario, const Work& work,
+                      std::vector<MeasuredRun>& runs, Issues& issues) {
+  const Diagnosis found = diagnose(ScenarioSpec(scenario), std::move(recordings), work, false);
+  const Measured& measured = found.measured;
+  if (!measured.mismatches.empty())
+    throw InputError("the files are not of the scenario's run: " + measured.mismatches.front(),
+                     "describe the job that ran");
+  issues.insert(issues.end(), measured.files.issues.begin(), measured.files.issues.end());
+  if (found.health == Health::kSlow && !found.causes.empty()) {
+    issues.push_back(warning("fault_suspected", "",
+                             fmt::format("a fault explains this run better than other constants "
+                                         "do: perhaps {}. A calibration would carry that "
+                                         "into every prediction, so run `rackcast diagnose` first",
+                                         found.causes.front().what)));
+  }
+  const std::string row =
+      fmt::format("id,step_time_s,gpu_power_w\nrecorded,{},{}\n",
+                  measured.step ? fmt::format("{:e}", measured.step->value) : "",
+                  measured.power ? fmt::format("{:.1f}", measured.power->per_gpu.value) : "");
+  if (measured.step || measured.power)
+    add_runs(std::make_shared<const Source>(Source{"the recorded run", row, {}}), scenario, runs,
+             issues);
+}
+
 }  // namespace
 
 OwnCalibration calibrate_on(const Document& scenario, const std::vector<std::string>& files,
@@ -180,7 +219,9 @@ OwnCalibration calibrate_on(const Document& scenario, const std::vector<std::str
   std::vector<MeasuredCollective> collectives;
   OwnCalibration own;
   std::vector<LinkCheck>& checks = own.checks;
+  importers::Recordings recordings;
   for (const std::string& file : files) {
+    if (add_recording(file, recordings)) continue;
     const auto source = read_source(file);
     if (!importers::is_nccl_tests(source->text)) {
       add_runs(source, scenario, runs, own.issues);
@@ -195,6 +236,8 @@ OwnCalibration calibrate_on(const Document& scenario, const std::vector<std::str
       if (!check.held_back()) add_collectives(check, collectives);
     }
   }
+  if (!recordings.empty())
+    add_recorded_run(std::move(recordings), scenario, work, runs, own.issues);
   if (checks.empty() && std::none_of(runs.begin(), runs.end(), [](const MeasuredRun& r) {
         const auto any = [](const auto& figures) {
           return std::ranges::any_of(figures.values, [](auto f) { return f.has_value(); });

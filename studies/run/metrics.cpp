@@ -209,7 +209,7 @@ void declare_run(const Metrics<Result>& run) {
   finding("speedup", &Finding::speedup, "The old step time over the new, simulated with those keys; for a service, the new throughput over the old").optional();
   declare_nearest_runs(run);
   declare_issues(run);
-  run("workload", [](R r) { return workload_for(r.scenario.job).info().name; }, "Its kind: `language`, `vision`, `phases`, `serving` or `rl`");
+  run("workload", [](R r) { return workload_for(r.scenario.job).info().name; }, "Its kind: `language`, `vision`, `phases`, `serving`, `rl` or `replay`");
   run("work_unit", [](R r) { return workload_for(r.scenario.job).info().unit; }, "What its work is counted in: `token`, `image` or `step`");
 }
 // clang-format on

@@ -13,7 +13,7 @@ for i in "${!folders[@]}"; do
 done
 
 outside=(sim text models import scenario studies report commands cli python)
-if found --exclude=registry.cpp 'workloads/(training|serving|phases|rl)/' "${outside[@]}" workloads/*.{h,cpp}; then
+if found --exclude=registry.cpp 'workloads/(training|serving|phases|rl|replay)/' "${outside[@]}" workloads/*.{h,cpp}; then
   fail "only the registry knows a workload's own folder"
 fi
 if found '\.workload [!=]=|[!=]= Workload::|case Workload::|\.serves\(\)|\["(inference|scenario\.phase)[."]' "${outside[@]}"; then

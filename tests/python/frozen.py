@@ -26,7 +26,7 @@ from support import COMMAND, ROOT
 
 FOLDER = ROOT / "tests/frozen"
 HAVE_CSV = {"run", "search", "sweep", "compare", "plan", "fleet", "validate"}
-HAVE_JSON = HAVE_CSV | {"calibrate", "collective", "catalog"}
+HAVE_JSON = HAVE_CSV | {"calibrate", "collective", "catalog", "diagnose"}
 # Sentences, which may be reworded. One that was there must still be there.
 PROSE = {"verdict", "warnings", "obstacles", "reason", "refusal", "what", "cost", "remedy"}
 
@@ -59,7 +59,7 @@ def output_of(line):
         assert done.stdout, done.stderr
         output = {"status": done.returncode}
         if words[0] in HAVE_JSON:
-            output["json"] = json.loads(done.stdout)
+            output["json"] = json.loads(done.stdout.replace(f"{ROOT}/", ""))  # paths are absolute
         else:
             output["lines"] = done.stdout.splitlines()
         if table.exists():

@@ -41,6 +41,16 @@ def sets(*pairs):
 CENTRE = [EXAMPLES / "fleet/centre.toml", *sets("queue.days=60", "queue.trials=1")]
 OF_A_FLEET = ["year", "waits", "idle", "demands", "pools", "power", "cost"]
 PAGES = {
+    "diagnose": (
+        [
+            "diagnose",
+            EXAMPLES / "diagnose/job.toml",
+            EXAMPLES / "diagnose/train.log",
+            ROOT / "tests/fixtures/recordings/trace.json",
+        ],
+        0,
+        ["comparison", "causes", "measured", "timeline"],
+    ),
     "fleet": (["fleet", *CENTRE, *sets("pool.1.nodes=2")], 0, OF_A_FLEET),
     "fleet-overloaded": (["fleet", *CENTRE, *sets("pool.1.nodes=0", "queue.load=3")], 3, ["year"]),
     "fleet-plan": (["plan", *CENTRE], 0, ["results", "frontier", *OF_A_FLEET]),

@@ -11,12 +11,14 @@ void training(Settings& all) {
   const Keys<Training> key(all, "training.", [](Scenario& s) -> Training& { return s.job.training; });
   key("seq_len", &Training::seq_len, Whole{1, 1 << 24, true}, "Tokens in a sequence; \"8k\" is 8,192", kRequired);
   key("global_batch", &Training::global_batch, Whole{1, 1 << 26}, "Sequences in a step", kRequired);
+  key("accumulation", &Training::accumulation, Whole{1, 1 << 20}, "Microbatches of one replica in a step, in place of `global_batch`, as trainers count it", "none");
   key("gpus", &Training::gpus, kGpuCount, "The job's part of the cluster, or `\"auto\"` for the fastest count", "all but the spares; a search takes fewer if that is faster");
   key("tokens", &Training::tokens, Count{}, "Length of the whole run", "none");
   key("samples", &Training::samples, Count{}, "The same, in sequences, images, or steps of the phases", "none");
   key("sample_size", &Training::sample_size, Amount<Bytes>{&kSize, 1, 1e12}, "Read from storage for one sequence", "4 bytes a token; 110 kB an image");
   key("dataset_size", &Training::dataset_size, kAnySize, "On the file system", "the run's samples, once");
   key("decode_rate", &Training::decode_rate, kBytesPerSecond, "At which one CPU core turns stored bytes into a batch", "200 MB/s; 33 MB/s of JPEG");
+  key("load_time", &Training::load_time, Amount<Seconds>{&kLatency, 0, 1e6}, "That the data loader takes for a step's batch, if you have measured it", "from the storage and `decode_rate`");
   key("precision", &Training::precision, Precisions{{kFp32, kTf32, kFp16, kBf16, kFp8, kMxfp8, kNvfp4}}, "Of the layers' GEMMs", "`bf16`, or the best that the GPU has");
   key("grad_precision", &Training::grad_precision, StatePrecision{}, "In which gradients are summed and sent", kStack);
   key("optimizer_precision", &Training::optimizer_precision, StatePrecision{}, "Of Adam's moments; `fp32` also keeps master weights");

@@ -148,8 +148,9 @@ class LanguageTraining : public TrainingWorkload {
   void require_keys(UnresolvedConfig& config) const override {
     require_language_model(config);
     require(config, {"training.seq_len"}, "add seq_len = 8192, in tokens, under [training]");
-    require(config, {"training.global_batch"},
-            "add global_batch = 2048, in sequences a step, under [training]");
+    if (!config.all.has("training.accumulation"))
+      require(config, {"training.global_batch"},
+              "add global_batch = 2048, in sequences a step, under [training]");
   }
 
   void resolve(UnresolvedConfig& config) const override {

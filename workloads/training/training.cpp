@@ -71,6 +71,25 @@ Speedups speedups_to_try(const UnresolvedConfig& config) {
   return open;
 }
 
+// A key of the layout that is "auto" counts as 1.
+void resolve_batch(UnresolvedConfig& config) {
+  Job& job = config.scenario.job;
+  const double microbatches = std::exchange(job.training.accumulation, 0);
+  if (microbatches == 0) return;
+  const Parallel& layout = job.parallel;
+  const double batch = microbatches * layout.micro_batch *
+                       std::max(job.training.gpus / layout.tp / layout.cp / layout.pp, 1);
+  if (config.all.has("training.global_batch")) {
+    config.fail("training.accumulation", "the batch is given twice",
+                "keep one of global_batch and accumulation");
+  } else if (batch > 1 << 26) {
+    config.fail("training.accumulation", fmt::format("it makes a batch of {:.0f}", batch),
+                "lower it");
+  } else {
+    job.training.global_batch = static_cast<int>(batch);
+  }
+}
+
 }  // namespace
 
 bool TrainingWorkload::applies(std::string_view key, const Job& job) const {
@@ -90,6 +109,7 @@ void TrainingWorkload::resolve(UnresolvedConfig& config) const {
     job.training.document_len = job.training.seq_len;
   config.scenario.search.may_try = speedups_to_try(config);
   resolve_size(config);
+  resolve_batch(config);
   leave_gpus_idle(config);
   resolve_length(config);
   // A published layout may state a larger ep than a stage has ranks, so it is clamped to those.

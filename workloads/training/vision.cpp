@@ -101,8 +101,9 @@ class VisionTraining : public TrainingWorkload {
                 ? std::vector<std::string>{"model.stage_widths"}
                 : std::vector<std::string>{"model.layers", "model.hidden", "model.heads"},
             R"(add preset = "resnet-50" or "vit-b-16" under [model], or give the shape)");
-    require(config, {"training.global_batch"},
-            "add global_batch = 2048, in images a step, under [training]");
+    if (!config.all.has("training.accumulation"))
+      require(config, {"training.global_batch"},
+              "add global_batch = 2048, in images a step, under [training]");
   }
 
   void resolve(UnresolvedConfig& config) const override {

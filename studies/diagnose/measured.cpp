@@ -1,0 +1,188 @@
+#include "studies/diagnose/measured.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "models/hardware/wall_power.h"
+#include "scenario/catalog.h"
+#include "text/figures.h"
+
+namespace rackcast {
+namespace {
+
+using importers::GpuTime;
+using importers::PowerLog;
+
+void find_step(Measured& measured, const Job& job) {
+  const importers::StepLog& log = measured.log;
+  std::vector<double> profiled;
+  for (const auto& [file, rank] : measured.files.ranks)
+    profiled.insert(profiled.end(), rank.step_s.begin(), rank.step_s.end());
+  if (const auto time = importers::median_after_first(log.step_s)) {
+    measured.step = Seconds{*time};
+    measured.step_source = "the log's median, after its first step";
+  } else if (const auto rate = importers::median_after_first(log.tokens_per_s_per_gpu)) {
+    measured.step = Seconds{job.training.tokens_per_step() / job.training.gpus / *rate};
+    measured.step_source = "the log's tokens a second for each GPU, and the scenario's batch";
+  } else if (log.mean_step_s) {
+    measured.step = Seconds{*log.mean_step_s};
+    measured.step_source = "the whole run's mean, with its first step";
+  } else if (!profiled.empty()) {
+    measured.step = Seconds{importers::median_of(profiled)};
+    measured.step_source = "the median of the profiler's steps, which profiling slows";
+  }
+}
+
+std::optional<GpuTime> mean_of_ranks(const importers::Recordings& files) {
+  GpuTime sum;
+  int count = 0;
+  constexpr std::array kParts{&GpuTime::span, &GpuTime::idle,         &GpuTime::compute,
+                              &GpuTime::comm, &GpuTime::exposed_comm, &GpuTime::long_idle};
+  for (const auto& [file, rank] : files.ranks) {
+    if (!rank.time) continue;
+    ++count;
+    for (const auto part : kParts) sum.*part += (*rank.time).*part;
+  }
+  if (count == 0) return std::nullopt;
+  for (const auto part : kParts) sum.*part /= count;
+  return sum;
+}
+
+// Logs of other devices are added at the first's samples, for as long as they all last.
+PowerLog summed(Measured& measured) {
+  PowerLog all = measured.files.power.front().held;
+  for (const auto& [file, log] : std::span(measured.files.power).subspan(1)) {
+    const bool timed = !all.time_s.empty() && !log.time_s.empty();
+    PowerLog both = all;
+    both.time_s.clear();
+    both.total_w.clear();
+    for (std::size_t i = 0; i < all.total_w.size() && log.of_gpus == all.of_gpus; ++i) {
+      const std::size_t at =
+          timed ? std::lower_bound(log.time_s.begin(), log.time_s.end(), all.time_s[i]) -
+                      log.time_s.begin()
+                : i;
+      if (at >= log.total_w.size() ||
+          (timed && at == 0 && i + 1 < all.time_s.size() && all.time_s[i + 1] < log.time_s[0]))
+        continue;
+      both.total_w.push_back(all.total_w[i] + log.total_w[at]);
+      if (!all.time_s.empty()) both.time_s.push_back(all.time_s[i]);
+    }
+    if (both.total_w.empty()) {
+      measured.files.issues.push_back(
+          warning("log_differs", "",
+                  file + ": it is of another time, or of other kinds of device, than the first "
+                         "power log, and is left out"));
+      continue;
+    }
+    both.devices += log.devices;
+    if (log.limit_w) both.limit_w = std::min(*log.limit_w, both.limit_w.value_or(INFINITY));
+    all = std::move(both);
+  }
+  return all;
+}
+
+// A table's device is a GPU, a node or the whole job: whichever could draw that.
+void find_scope(const PowerLog& log, const Scenario& scenario, MeasuredPower& power) {
+  const Cluster& cluster = scenario.cluster;
+  const std::size_t edge = log.total_w.size() / 10;
+  const Watts each{std::accumulate(log.total_w.begin() + edge, log.total_w.end() - edge, 0.0) /
+                   static_cast<double>(log.total_w.size() - 2 * edge) / log.devices};
+  const WallPower wall(cluster);
+  const int nodes = ceil_div(scenario.job.training.gpus, cluster.node.gpus);
+  const bool of_gpu =
+      log.of_gpus || (log.format != "MLPerf" && each < cluster.board().rated_power * 1.2);
+  const bool of_job = each > cluster.node.max_power * 1.2;
+  power.scope = of_gpu ? "gpu" : of_job ? "job" : "node";
+  power.per_gpu = of_gpu ? each
+                         : std::max((each / (of_job ? nodes : 1) - wall.working({})) /
+                                        (wall.gain() * cluster.node.gpus),
+                                    Watts{});
+}
+
+MeasuredPower power_of(const PowerLog& log, const Scenario& scenario) {
+  const std::vector<double>& watts = log.total_w;
+  MeasuredPower power{.devices = log.devices,
+                      .samples = watts.size(),
+                      .mean = Watts{std::accumulate(watts.begin(), watts.end(), 0.0) /
+                                    static_cast<double>(watts.size())},
+                      .median = Watts{importers::median_of(watts)},
+                      .least = Watts{*std::min_element(watts.begin(), watts.end())},
+                      .most = Watts{*std::max_element(watts.begin(), watts.end())}};
+  Joules energy;
+  for (std::size_t i = 1; i < watts.size(); ++i) {
+    power.largest_change = std::max(power.largest_change, Watts{std::abs(watts[i] - watts[i - 1])});
+    if (!log.time_s.empty())
+      energy += Watts{(watts[i] + watts[i - 1]) / 2} * Seconds{log.time_s[i] - log.time_s[i - 1]};
+  }
+  if (!log.time_s.empty()) {
+    power.span = Seconds{log.time_s.back() - log.time_s.front()};
+    power.energy = energy;
+  }
+  if (log.limit_w) power.limit = Watts{*log.limit_w};
+  find_scope(log, scenario, power);
+  return power;
+}
+
+void find_mismatches(Measured& measured, const Scenario& scenario) {
+  const Job& job = scenario.job;
+  const auto differs = [&](const std::string& file, std::string_view what,
+                           const std::string& recorded, const std::string& own) {
+    const std::string text =
+        fmt::format("its {} is {}, and the scenario's is {}", what, recorded, own);
+    if (recorded == own ||
+        std::count(measured.mismatches.begin(), measured.mismatches.end(), text) > 0)
+      return;
+    measured.mismatches.push_back(text);
+    measured.files.issues.push_back(warning("log_differs", "", fmt::format("{}: {}", file, text)));
+  };
+  for (const auto& [file, log] : measured.files.logs) {
+    for (const auto& [key, what, own] :
+         {std::tuple{"gpus", "count of GPUs", job.training.gpus},
+          {"global_batch", "global batch", job.training.global_batch},
+          {"seq_len", "sequence length", job.training.seq_len},
+          {"layers", "count of layers", job.model.layers},
+          {"hidden", "hidden size", job.model.hidden},
+          {"tp", "TP", job.parallel.tp},
+          {"pp", "PP", job.parallel.pp}}) {
+      if (log.shape.contains(key))
+        differs(file, what, figure::whole(log.shape.at(key)), figure::whole(own));
+    }
+  }
+  const CatalogEntry* stated = find_in_catalog(CatalogKind::kGpu, scenario.cluster.gpu.preset);
+  for (const auto& [file, rank] : measured.files.ranks) {
+    if (rank.world_size)
+      differs(file, "count of GPUs", figure::whole(*rank.world_size),
+              figure::whole(job.training.gpus));
+    const CatalogEntry* profiled = find_in_catalog(CatalogKind::kGpu, rank.gpu);
+    if (profiled != nullptr && stated != nullptr &&
+        profiled->figures.text("gpu.architecture") != stated->figures.text("gpu.architecture"))
+      differs(file, "GPU", rank.gpu, scenario.cluster.gpu.name);
+  }
+}
+
+}  // namespace
+
+Measured measure(importers::Recordings files, const Scenario& scenario) {
+  Measured measured{std::move(files)};
+  std::set<importers::LogSign> signs;
+  for (const auto& [file, log] : measured.files.logs) {
+    signs.insert(log.signs.begin(), log.signs.end());
+    if (!measured.log.has_steps()) {
+      measured.log = log;
+    } else if (log.has_steps()) {
+      measured.files.issues.push_back(warning(
+          "import_guess", "", file + ": an earlier log gives the steps, so its own are not read"));
+    }
+  }
+  measured.log.signs = signs;
+  for (const auto& [file, log] : measured.files.logs)
+    measured.log.shape.insert(log.shape.begin(), log.shape.end());
+  find_step(measured, scenario.job);
+  measured.trace = mean_of_ranks(measured.files);
+  if (!measured.files.power.empty()) measured.power = power_of(summed(measured), scenario);
+  find_mismatches(measured, scenario);
+  return measured;
+}
+
+}  // namespace rackcast
