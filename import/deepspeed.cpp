@@ -71,6 +71,8 @@ void read_fsdp(TrainerConfig& config, Imported& out) {
   const bool offloads = config.is_on(key("offload_params"));
   set_offloaded(out, offloads, offloads);
   if (config.is_on(key("activation_checkpointing"))) out.set_text("parallel.recompute", "full");
+  if (config.word(key("backward_prefetch")) == "no_prefetch")
+    out.warnings.emplace_back("NO_PREFETCH is not modelled, and slows the backward pass");
   out.set_text("software.sharder", "fsdp");
 }
 
@@ -111,6 +113,8 @@ Imported accelerate(const File& file) {
   if (const auto processes = config.count("num_processes"))
     out.set_count("cluster.gpus", *processes);
   config.find("num_machines");
+  if (config.is_on("dynamo_config.dynamo_backend dynamo_backend"))
+    out.set("software.compiled", {true});
   const std::string kind = config.word("distributed_type");
   if (kind == "deepspeed" && config.find("deepspeed_config.deepspeed_config_file") != nullptr) {
     out.warnings.emplace_back(

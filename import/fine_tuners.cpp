@@ -1,6 +1,7 @@
 // LLaMA-Factory's and Axolotl's YAML. Both drive Hugging Face's trainer.
 #include <fmt/format.h>
 
+#include "import/merge.h"
 #include "import/trainer_config.h"
 #include "import/yaml_document.h"
 #include "text/cells.h"
@@ -30,9 +31,13 @@ void read_named_deepspeed(const Entry& named, Imported& out) {
       stage = level;
   }
   set_default(out, "parallel.zero", {std::int64_t{stage}});
-  out.warnings.push_back(fmt::format(
-      "{} is not here, so it is taken to be ZeRO {} with no offloading; import it with this file",
-      named.value.toml(), stage));
+  const bool offloads = contains(name, "offload");
+  Imported guessed;
+  set_offloaded(guessed, offloads, offloads && stage == 3);
+  for (const auto& [key, value] : guessed.keys) set_default(out, key, value);
+  out.warnings.push_back(
+      fmt::format("{} is not here, so by its name it is ZeRO {} with{} offloading{}",
+                  named.value.toml(), stage, offloads ? "" : "out", kUnlessImported));
 }
 
 void set_adapters(Imported& out, int rank, const std::string& targets, int base_bits) {
@@ -66,9 +71,7 @@ void read_trainer(TrainerConfig& config, Imported& out) {
     out.warnings.emplace_back(
         "it packs no samples, so its length is only the longest; every sequence is taken to be "
         "that long");
-  out.notes.emplace_back(
-      "its launcher gives the count of GPUs: add cluster.gpus, or import accelerate's config with "
-      "it");
+  out.notes.emplace_back(kNoGpuCount);
 }
 
 }  // namespace
@@ -123,6 +126,9 @@ Imported axolotl(const File& file) {
   }
   set_default(out, "parallel.recompute",
               {std::string(config.is_on("gradient_checkpointing") ? "full" : "none")});
+  if (contains(config.word("gradient_checkpointing"), "offload"))
+    out.warnings.emplace_back("the checkpoints that it offloads are taken to stay on the GPU");
+  if (config.is_on("eager_attention")) out.set_count("software.flash_attention", 0);
   for (const auto& [from, to] :
        {std::pair{"tensor_parallel_size", "parallel.tp"},
         {"context_parallel_size sequence_parallel_degree", "parallel.cp"}}) {

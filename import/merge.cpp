@@ -33,6 +33,11 @@ void settle_batch(Imported& out) {
   if (value_of(out, "training.global_batch") == nullptr) {
     if (batch < 1 || batch > 1e9) return;
     out.set_count("training.global_batch", static_cast<std::int64_t>(batch));
+  } else if (batch >= 1 && batch != count("training.global_batch", 0)) {
+    out.warnings.push_back(
+        fmt::format("the microbatch, the accumulation and the GPUs make a batch of {:g}, but the "
+                    "stated {:g} is kept",
+                    batch, count("training.global_batch", 0)));
   }
   drop(out, "training.accumulation");
 }
@@ -59,8 +64,13 @@ Imported merged(const std::vector<Imported>& files) {
     out.notes.insert(out.notes.end(), file.notes.begin(), file.notes.end());
     out.warnings.insert(out.warnings.end(), file.warnings.begin(), file.warnings.end());
   }
+  const bool outdated = value_of(out, "parallel.zero") != nullptr &&
+                        std::erase_if(out.warnings, [](const std::string& text) {
+                          return text.ends_with(kUnlessImported);
+                        }) > 0;
   for (const Imported& file : files) {
     for (const auto& [key, value] : file.keys) {
+      if (outdated && key.ends_with("offloaded")) continue;
       if (key.starts_with(kDefaultMark) && value_of(out, key.substr(1)) == nullptr)
         out.set(key.substr(1), value);
     }
@@ -69,6 +79,7 @@ Imported merged(const std::vector<Imported>& files) {
   // A config.json says more than a name does.
   if (files.size() > 1 && value_of(out, "model.layers") != nullptr) drop(out, "model.preset");
   settle_batch(out);
+  if (value_of(out, "cluster.gpus") != nullptr) std::erase(out.notes, kNoGpuCount);
   // A job's launcher and a cluster's topology each give a size.
   if (const Value* gpus = value_of(out, "cluster.gpus");
       files.size() > 1 && gpus != nullptr && value_of(out, "cluster.nodes") != nullptr) {

@@ -151,6 +151,18 @@ void PowerLogLines::read_dmon(std::string_view line) {
   watts ? add({}, gpu[1], *watts) : void(++skipped_);
 }
 
+// "# gpu pwr gtemp", perhaps after a date and a time; and then "0 688 71".
+void PowerLogLines::read_smi_dmon(std::string_view line) {
+  const std::vector<std::string_view> words = words_of(line, " \t#");
+  const auto power = std::find(words.begin(), words.end(), "pwr");
+  if (power != words.end()) width_ = power - words.begin();
+  log_.format = "dmon";
+  if (line.starts_with('#')) return;
+  const std::optional<double> watts =
+      width_ > 0 && words.size() > width_ ? number_of(words[width_]) : std::nullopt;
+  watts ? add({}, words[width_ - 1], *watts) : void(++skipped_);
+}
+
 void PowerLogLines::read(std::string_view line) {
   line = trimmed(line);
   if (line.find_first_not_of(",; \t") == line.npos || line == heading_) return;
@@ -165,6 +177,9 @@ void PowerLogLines::read(std::string_view line) {
     const std::vector<std::string_view> rest = words_of(line.substr(line.rfind('}') + 1));
     const std::optional<double> watts = rest.empty() ? std::nullopt : number_of(rest.front());
     watts ? add({}, line.substr(0, line.rfind('}')), *watts) : void(++skipped_);
+  } else if (log_.format == "dmon" ||
+             (line.starts_with('#') && contains(line, " gpu ") && contains(line, " pwr"))) {
+    read_smi_dmon(line);
   } else if (log_.format == "DCGM" || (contains(line, "Entity") && contains(line, "POWER"))) {
     read_dmon(line);
   } else if (lines_before_heading_++ < kMostLinesBeforeHeading && read_heading(line)) {
@@ -193,7 +208,7 @@ int PowerLogLines::devices_by_rhythm() const {
 // A sample ends when a device comes again. One that it lacks keeps its last reading.
 PowerLog PowerLogLines::log() && {
   if (readings_.empty()) return {};
-  log_.of_gpus = log_.of_gpus || log_.format == "DCGM";
+  log_.of_gpus = log_.of_gpus || log_.format == "DCGM" || log_.format == "dmon";
   int count = static_cast<int>(devices_.size());
   if (count == 0) {
     count = devices_by_rhythm();

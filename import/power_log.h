@@ -35,6 +35,7 @@ class PowerLogLines {
   bool read_heading(std::string_view line);
   void read_row(std::string_view line);
   void read_dmon(std::string_view line);
+  void read_smi_dmon(std::string_view line);
   void add(std::optional<double> time, std::string_view device, double watts);
   int devices_by_rhythm() const;
 

@@ -66,7 +66,7 @@ void StepLogLines::read_steps(std::string_view line) {
 // Its progress bar reads " 12%|##  | 2/16 [02:00<13:53, 59.57s/it]".
 void StepLogLines::read_trainer(std::string_view line) {
   runtime_ = after(line, "'train_runtime'").value_or(runtime_);
-  steps_per_s_ = after(line, "'train_steps_per_second'").value_or(steps_per_s_);
+  steps_per_s_ = after(line, "train_steps_per_second").value_or(steps_per_s_);
   total_steps_ = after(line, "Total optimization steps").value_or(total_steps_);
   const std::size_t bar = line.rfind("| ");
   if (bar == line.npos || !contains(line, "%|") ||
@@ -121,18 +121,21 @@ void StepLogLines::read_settings(std::string_view line) {
     nics = std::min(nics, listed);
     log_.signs.insert(LogSign::kRdma);
   }
-  if (after(line, "CUDA_LAUNCH_BLOCKING")) log_.signs.insert(LogSign::kBlockingLaunches);
+  // PyTorch's errors advise it.
+  if (after(line, "CUDA_LAUNCH_BLOCKING") && !contains(line, "consider"))
+    log_.signs.insert(LogSign::kBlockingLaunches);
 }
 
 void StepLogLines::read(std::string_view raw) {
   const std::string line = " " + cleaned(raw);
   read_steps(line);
-  read_trainer(line);
+  if (!trimmed(raw).ends_with("[A")) read_trainer(line);  // an evaluation's bar moves the cursor up
   read_settings(line);
 }
 
 StepLog StepLogLines::log() && {
-  if (log_.has_steps() || (runtime_ <= 0 && bars_.empty())) return std::move(log_);
+  if (log_.has_steps() || (runtime_ <= 0 && steps_per_s_ <= 0 && bars_.empty()))
+    return std::move(log_);
   log_.format = "Hugging Face";
   const auto most_steps = [](const auto& a, const auto& b) {
     return a.second.size() < b.second.size();
@@ -145,6 +148,8 @@ StepLog StepLogLines::log() && {
                                             : runtime_ * steps_per_s_;
   if (runtime_ > 0 && steps > 0) {
     log_.mean_step_s = runtime_ / steps;
+  } else if (steps_per_s_ > 0) {
+    log_.mean_step_s = 1 / steps_per_s_;
   } else if (bar != bars_.end()) {
     // Its clock counts whole seconds, so one step's time is too coarse.
     const auto first = bar->second.upper_bound(0);

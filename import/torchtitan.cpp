@@ -88,9 +88,10 @@ Imported torchtitan(const File& file) {
   }
   out.set_count("training.seq_len", config.count("training.seq_len").value_or(2048));
   const int local = config.count("training.local_batch_size training.batch_size").value_or(8);
-  const int micro =
-      pp > 1 ? config.count(in_parallelism("pipeline_parallel_microbatch_size")).value_or(1)
-             : local;
+  const int parts = config.count(in_parallelism("pipeline_parallel_microbatches")).value_or(local);
+  const int micro = pp > 1 ? config.count(in_parallelism("pipeline_parallel_microbatch_size"))
+                                 .value_or(std::max(local / parts, 1))
+                           : local;
   if (const int batch = config.count("training.global_batch_size", -1).value_or(-1); batch > 0) {
     out.set_count("training.global_batch", batch);
   } else {
@@ -114,7 +115,7 @@ Imported torchtitan(const File& file) {
   if (pp > 1) read_titan_schedule(config, out);
   read_titan_recompute(config, out);
   const bool offloads = config.is_on("training.enable_cpu_offload");
-  set_offloaded(out, offloads, offloads);
+  set_offloaded(out, offloads, offloads && !keeps);
   out.set_text("software.preset", "torchtitan");
   out.set("software.compiled", {config.is_on("compile.enable training.compile")});
   if (config.is_on(in_parallelism("enable_async_tensor_parallel")))

@@ -54,7 +54,7 @@ void software(Settings& all) {
   key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
   key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
   key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);
-  key("host_speed", &Software::host_speed, Number{0.005, 100}, "Training: how fast the CPU launches kernels and runs a step's Python, over a usual server's");
+  key("host_speed", &Software::host_speed, Number{0.005, 100}, "How fast the CPU launches kernels and runs a training step's Python, over a usual server's");
   key("channels_last", &Software::channels_last, Flag{}, "Vision: tensors are laid out NHWC", "the stack's, in 16 bits");
   key("max_sequences", &Software::max_sequences, Whole{1, 1 << 16}, "Serving and RL's rollouts: the most sequences that an attention group runs at once", kStack);
   key("chunk_tokens", &Software::chunk_tokens, Whole{64, 1 << 20}, "Serving: the most tokens that it takes in an iteration", kStack);

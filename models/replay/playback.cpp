@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "models/hardware/network.h"
 #include "models/replay/comm_timer.h"
 #include "sim/event_queue.h"
 
@@ -54,7 +55,13 @@ class Player {
         gpus_(gpus),
         speed_(compute_speed),
         timer_(cluster),
-        operation_of_(ranks.size()) {
+        operation_of_(ranks.size()),
+        health_(ranks.size(), 1) {
+    const Network network(cluster, false);
+    for (int gpu = 0; gpu < gpus && !cluster.faults.empty(); ++gpu) {
+      double& health = health_[gpu % ranks.size()];
+      health = std::min(health, network.gpu_speed(gpu));
+    }
     for (int rank = 0; rank < std::ssize(ranks); ++rank) {
       for (const TraceNode& node : ranks[rank]) {
         if (node.kind != NodeKind::kGroupCall) continue;
@@ -145,7 +152,7 @@ class Player {
           : node.kind > NodeKind::kComputation ? add_message(rank, node)
           : node.kind == NodeKind::kOther      ? add(recorded, -1)
           : node.on_cpu                        ? add(recorded, resource('t', rank, node.thread))
-                                               : add(recorded / speed_, resource('k', rank, 0)));
+                        : add(recorded / speed_ / health_[rank], resource('k', rank, 0)));
     }
     for (std::size_t i = 0; i < ranks_[rank].size(); ++i) {
       for (const std::uint64_t id : ranks_[rank][i].after) {
@@ -204,6 +211,7 @@ class Player {
   CommTimer timer_;
   std::vector<Operation> operations_;
   std::vector<std::vector<int>> operation_of_;  // each rank's nodes
+  std::vector<double> health_;                  // of each rank's GPU
   std::map<std::string, Group> groups_;
   std::map<Channel, std::array<std::vector<int>, 2>> channels_;  // their sends, and their receives
   std::map<std::tuple<char, std::int64_t, std::int64_t>, int> resources_;

@@ -75,7 +75,8 @@ Html runs_table(std::string_view heading, const NamedRuns& runs) {
         records.emplace_back(Record{{std::string(heading), name}, {"GPUs", whole(gpus_of(run))}});
     append(record, run.view().columns(run, Listing::kPage));
     append(record,
-           {{"Memory", said<Bytes>(run["memory.peak_bytes"])},
+           {{"Memory",
+             run["memory.peak_bytes"].number() > 0 ? said<Bytes>(run["memory.peak_bytes"]) : ""},
             {"Rack peak", said<Watts>(run["power.rack_peak_w"])},
             {"Racks", whole(run["racks.total"])},
             {"Whole run", days(run["training.days"])},

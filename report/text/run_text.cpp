@@ -203,7 +203,9 @@ Record sweep_cells(const Field& run) {
   if (!words::works(run) || !run["step"])
     return {{std::string(kReasonHeading), words::listed(run["obstacles"].texts(), "; ")}};
   Record record = run.view().columns(run, Listing::kSweep);
-  append(record, words::tabulated(run, {"memory.peak_bytes", "power.rack_peak_w"}));
+  if (run["memory.peak_bytes"].number() > 0)
+    append(record, words::tabulated(run, {"memory.peak_bytes"}));
+  append(record, words::tabulated(run, {"power.rack_peak_w"}));
   if (run["training.copies"].number() > 1)
     append(record, words::tabulated(run, {"training.jobs_per_week"}));
   append(record, words::tabulated(run, {"training.days", "cost.per_run"}));

@@ -76,14 +76,26 @@ void add_layout(const ScenarioSpec& spec, Diagnosis& diagnosis, const Work& work
 
 }  // namespace
 
-importers::Recordings read_recordings(const std::vector<std::string>& files, const Work& work) {
+importers::Recordings read_recordings(const std::vector<std::string>& names, const Work& work) {
+  std::vector<std::string> files;
+  for (const std::string& name : names) {
+    std::set<std::string> inside;
+    std::error_code no_folder;
+    for (const auto& entry : std::filesystem::directory_iterator(name, no_folder)) {
+      if (entry.is_regular_file(no_folder) && !entry.path().filename().string().starts_with('.'))
+        inside.insert(entry.path());
+    }
+    if (inside.empty()) inside.insert(name);
+    files.insert(files.end(), inside.begin(), inside.end());
+  }
   std::vector<importers::Recordings> each(files.size());
   share_out(files.size(), work, "reading", [&](std::size_t i, const Work& /*own*/) {
     if (each[i].add(files[i])) return;
     throw InputError(
         fmt::format("{} has no step and no reading of power", files[i]),
         "give a log of Megatron, NeMo, torchtitan, Hugging Face's trainer or MLPerf; a "
-        "trace of PyTorch's profiler; or power from nvidia-smi --query-gpu, DCGM, MLPerf, "
+        "trace of PyTorch's profiler; or power from nvidia-smi --query-gpu with its heading (not "
+        "noheader), DCGM, MLPerf, "
         "or a table headed time_s and power_w");
   });
   importers::Recordings all;
@@ -123,9 +135,12 @@ Diagnosis diagnose(const ScenarioSpec& spec, importers::Recordings files, const 
                                        "the scenario has no layout, so the run is held against the "
                                        "best; give its own in [parallel]"));
   }
-  if (measured.mismatches.empty() && (measured.step || measured.trace) &&
+  if (measured.mismatches.empty() && (measured.step || measured.whole_steps) &&
       !is_too_fast(measured, expected)) {
-    const Suspects suspects(spec, expected, work);
+    const Suspects suspects(
+        spec, expected, measured.power ? measured.power->limit : std::nullopt,
+        std::clamp(slowest_rank(measured).value_or(0), 0, expected.scenario.job.training.gpus - 1),
+        work);
     const Weights weights = weigh(measured, expected, suspects.all());
     diagnosis.healthy_probability = weights.healthy;
     diagnosis.health = weights.healthy > 0.5 ? Health::kHealthy : Health::kSlow;

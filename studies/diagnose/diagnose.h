@@ -33,8 +33,8 @@ struct Diagnosis {
   Issues issues = {};
 };
 
-// Throws InputError.
-importers::Recordings read_recordings(const std::vector<std::string>& files, const Work& work);
+// Each of `names` is a file, or a folder of them. Throws InputError.
+importers::Recordings read_recordings(const std::vector<std::string>& names, const Work& work);
 // Without `layouts`, no faster layout is searched for. Throws InputError and Infeasible.
 Diagnosis diagnose(const ScenarioSpec& spec, importers::Recordings files, const Work& work,
                    bool layouts = true);

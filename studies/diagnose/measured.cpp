@@ -14,27 +14,65 @@ namespace {
 using importers::GpuTime;
 using importers::PowerLog;
 
+// A step stalls if it takes this many medians. Checkpoints and evaluations stall fewer than this
+// share.
+constexpr double kStall = 1.5;
+constexpr double kUsualStalls = 0.1;
+
+std::optional<double> profiled_step(const importers::Recordings& files) {
+  std::vector<double> all;
+  for (const auto& [file, rank] : files.ranks)
+    all.insert(all.end(), rank.step_s.begin(), rank.step_s.end());
+  return all.empty() ? std::nullopt : std::optional(importers::median_of(all));
+}
+
+void judge_stalls(std::span<const double> steps, double median, Measured& measured) {
+  const auto stalls = static_cast<double>(
+      std::ranges::count_if(steps, [&](double step) { return step > median * kStall; }));
+  const auto count = static_cast<double>(steps.size());
+  if (stalls < 3 || stalls <= kUsualStalls * count) return;
+  measured.median = measured.step;
+  measured.step = Seconds{std::accumulate(steps.begin(), steps.end(), 0.0) / count};
+  measured.step_source =
+      "the log's mean, since over a tenth of its steps take 1.5 times the median or more";
+}
+
 void find_step(Measured& measured, const Job& job) {
   const importers::StepLog& log = measured.log;
-  std::vector<double> profiled;
-  for (const auto& [file, rank] : measured.files.ranks)
-    profiled.insert(profiled.end(), rank.step_s.begin(), rank.step_s.end());
-  if (const auto time = importers::median_after_first(log.step_s)) {
+  std::vector<double> steps = log.step_s;
+  for (const double rate : log.tokens_per_s_per_gpu)
+    steps.push_back(job.training.tokens_per_step() / job.training.gpus / rate);
+  if (const auto time = importers::median_after_first(steps)) {
     measured.step = Seconds{*time};
-    measured.step_source = "the log's median, after its first step";
-  } else if (const auto rate = importers::median_after_first(log.tokens_per_s_per_gpu)) {
-    measured.step = Seconds{job.training.tokens_per_step() / job.training.gpus / *rate};
-    measured.step_source = "the log's tokens a second for each GPU, and the scenario's batch";
+    measured.step_source = log.step_s.empty()
+                               ? "the log's tokens a second for each GPU, and the scenario's batch"
+                               : "the log's median, after its first step";
+    judge_stalls(std::span(steps).subspan(1), *time, measured);
+    if (steps.size() == 1 && log.format != "Hugging Face") {
+      measured.files.issues.push_back(warning("import_guess", "",
+                                              "the log times only one step, and a run's first is "
+                                              "slow while it warms up; give a longer log"));
+    }
   } else if (log.mean_step_s) {
     measured.step = Seconds{*log.mean_step_s};
     measured.step_source = "the whole run's mean, with its first step";
-  } else if (!profiled.empty()) {
-    measured.step = Seconds{importers::median_of(profiled)};
+  } else if (const auto profiled = profiled_step(measured.files)) {
+    measured.step = Seconds{*profiled};
     measured.step_source = "the median of the profiler's steps, which profiling slows";
   }
 }
 
-std::optional<GpuTime> mean_of_ranks(const importers::Recordings& files) {
+// A wait before a trace's first kernel, or after its last, is outside its span.
+GpuTime with_idle_ends(const importers::RankProfile& rank) {
+  GpuTime time = rank.time.value_or(GpuTime{});
+  if (rank.step_s.empty()) return time;
+  const double ends = std::max(
+      importers::median_of(rank.step_s) * static_cast<double>(rank.step_s.size()) - time.span, 0.0);
+  for (double* part : {&time.span, &time.idle, &time.long_idle}) *part += ends;
+  return time;
+}
+
+std::optional<GpuTime> mean_of_ranks(const importers::Recordings& files, bool whole_steps) {
   GpuTime sum;
   int count = 0;
   constexpr std::array kParts{&GpuTime::span, &GpuTime::idle,         &GpuTime::compute,
@@ -42,7 +80,8 @@ std::optional<GpuTime> mean_of_ranks(const importers::Recordings& files) {
   for (const auto& [file, rank] : files.ranks) {
     if (!rank.time) continue;
     ++count;
-    for (const auto part : kParts) sum.*part += (*rank.time).*part;
+    const GpuTime own = whole_steps ? with_idle_ends(rank) : *rank.time;
+    for (const auto part : kParts) sum.*part += own.*part;
   }
   if (count == 0) return std::nullopt;
   for (const auto part : kParts) sum.*part /= count;
@@ -179,7 +218,19 @@ Measured measure(importers::Recordings files, const Scenario& scenario) {
   for (const auto& [file, log] : measured.files.logs)
     measured.log.shape.insert(log.shape.begin(), log.shape.end());
   find_step(measured, scenario.job);
-  measured.trace = mean_of_ranks(measured.files);
+  std::ranges::stable_sort(measured.files.ranks, {}, [](const auto& one) { return one.held.rank; });
+  measured.trace = mean_of_ranks(measured.files, false);
+  const std::optional<double> profiled = profiled_step(measured.files);
+  if (profiled && measured.step > Seconds{*profiled * kStall}) {
+    measured.files.issues.push_back(
+        warning("log_differs", "",
+                fmt::format("the profiled steps take {}, and the log's {}, so the trace does not "
+                            "show what slows them and is not weighed",
+                            figure::of(Seconds{*profiled}),
+                            figure::of(measured.step.value_or(Seconds{})))));
+  } else {
+    measured.whole_steps = mean_of_ranks(measured.files, true);
+  }
   if (!measured.files.power.empty()) measured.power = power_of(summed(measured), scenario);
   find_mismatches(measured, scenario);
   return measured;

@@ -25,10 +25,13 @@ struct MeasuredPower {
 
 struct Measured {
   importers::Recordings files;
-  importers::StepLog log = {};  // the first that has steps, with the signs of them all
-  std::optional<Seconds> step = {};
+  importers::StepLog log = {};         // the first that has steps, with the signs of them all
+  std::optional<Seconds> step = {};    // that is judged
+  std::optional<Seconds> median = {};  // where stalls make that the mean
   std::string_view step_source = {};
   std::optional<importers::GpuTime> trace = {};  // the mean over the ranks
+  // The same with the idle ends of its steps. Empty if the log's steps are far slower than those.
+  std::optional<importers::GpuTime> whole_steps = {};
   std::optional<MeasuredPower> power = {};
   std::vector<std::string> mismatches = {};  // with the scenario
 };

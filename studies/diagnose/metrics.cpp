@@ -34,7 +34,7 @@ std::vector<Compared> compared_figures(const Diagnosis& diagnosis) {
     rate("flops_per_s_per_gpu", expected.flops_per_step.value / own.time / gpus);
     rate("mfu", expected.throughput.mfu);
   }
-  if (const std::optional<GpuTime>& seen = measured.trace) {
+  if (const std::optional<GpuTime>& seen = measured.whole_steps) {
     const double scale = time / seen->span;
     all.push_back({"compute_s", seen->compute * scale, own.compute});
     all.push_back({"exposed_comm_s", seen->exposed_comm * scale, own.comm});
@@ -69,8 +69,7 @@ void declare_ranks(const Metrics<Measured>& measured) {
   rank("comm_kernels", [](K k) { return k.held.comm_kernels; }, "Of those");
   rank("loader_s", [](K k) { return k.held.loader_s; }, "That the host spent in its DataLoader");
   declare_gpu_time(rank.object("", [](K k) -> auto& { return k.held.time; }));
-  constexpr std::size_t kRanksDrawn = 8;
-  const auto row = measured.list("timeline", [](const Measured& m) { return std::vector(m.files.ranks.begin(), m.files.ranks.begin() + std::min(m.files.ranks.size(), +kRanksDrawn)); }, "The last step of the first eight");
+  const auto row = measured.list("timeline", [](const Measured& m) { return std::vector(m.files.ranks.begin(), m.files.ranks.begin() + std::min(m.files.ranks.size(), std::size_t{8})); }, "The last step of the first eight");
   row("rank", [](K k) { return k.held.rank; }, "If it says");
   const auto stretch = row.list("stretches", [](K k) -> auto& { return k.held.stretches; }, "Each 400th of the step has its compute, and then its exposed traffic");
   stretch("from_s", &importers::TraceStretch::from, "Its start");
@@ -80,8 +79,8 @@ void declare_ranks(const Metrics<Measured>& measured) {
 
 void declare_measured(const Metrics<Measured>& measured) {
   using M = const Measured&;
-  measured("step_time_s", &Measured::step, "The median after the first");
-  measured("step_source", [](M m) { return when(m.step.has_value(), m.step_source); }, "How it was found, where the files do not give that");
+  measured("step_time_s", [](M m) { return m.median ? m.median : m.step; }, "The median after the first");
+  measured("step_source", [](M m) { return when(m.step.has_value(), m.step_source); }, "How the step of `comparison` was found");
   const auto log = measured.group("log", "The first that has steps", [](M m) { return m.log.has_steps(); });
   log("format", [](M m) { return m.log.format; }, "`Megatron`, `NeMo`, `torchtitan`, `Hugging Face` or `MLPerf`");
   log("steps", [](M m) { return std::max(m.log.step_s.size(), m.log.tokens_per_s_per_gpu.size()); }, "That it times, each counted once");

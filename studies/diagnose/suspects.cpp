@@ -16,7 +16,7 @@ constexpr double kSlowestLoader = 16;  // in steps
 
 double to_three_figures(double value) { return std::stod(fmt::format("{:.3g}", value)); }
 
-std::vector<Suspect> suspects_in(const Result& expected) {
+std::vector<Suspect> suspects_in(const Result& expected, std::optional<Watts> limit) {
   using enum Suspicion;
   const Cluster& cluster = expected.scenario.cluster;
   const double time = expected.step.value_or(Step{}).time.value;
@@ -28,6 +28,8 @@ std::vector<Suspect> suspects_in(const Result& expected) {
       {kCap,
        CauseKind::kPowerCap,
        {1, std::pow(deepest, 0.25), std::pow(deepest, 0.5), std::pow(deepest, 0.75), deepest}}};
+  if (limit && *limit < cluster.gpu.power_limit)
+    all.back().severities = {std::min(cluster.gpu.power_limit / *limit, deepest)};
   if (expected.scenario.job.training.gpus <= cluster.node.domain_gpus()) return all;
   if (cluster.fabric.kind != FabricKind::kTcp) {
     all.push_back({kTcp, CauseKind::kNetworkFault, {1}});
@@ -64,8 +66,9 @@ Signature signature_of(const Step& step) {
           host.value * scale, in[kInput].value * scale, step.gpu_mean.value};
 }
 
-Suspects::Suspects(const ScenarioSpec& spec, const Result& expected, const Work& work)
-    : spec_(spec), expected_(expected), all_(suspects_in(expected)) {
+Suspects::Suspects(const ScenarioSpec& spec, const Result& expected, std::optional<Watts> limit,
+                   int slowest, const Work& work)
+    : spec_(spec), expected_(expected), slowest_(slowest), all_(suspects_in(expected, limit)) {
   for (const auto& [key, value] : resolved_settings(expected.scenario)) {
     if (among(key, {"parallel.", "software.", "training.gpus"})) spec_ = spec_.with(key, {value});
   }
@@ -85,7 +88,7 @@ KeyValues Suspects::keys(Suspicion what, double severity) const {
   const auto fault = [&](const char* kind) {
     const std::string table = fmt::format("fault.{}.", scenario.cluster.faults.size());
     return KeyValues{{table + "kind", {std::string(kind)}},
-                     {table + "gpu", {std::int64_t{0}}},
+                     {table + "gpu", {std::int64_t{what == Suspicion::kSlowGpu ? slowest_ : 0}}},
                      {table + "factor", {to_three_figures(1 / severity)}}};
   };
   switch (what) {
@@ -107,7 +110,7 @@ KeyValues Suspects::keys(Suspicion what, double severity) const {
     default:
       return {{"gpu.power_limit",
                {fmt::format("{:.0f} W",
-                            std::ceil(scenario.cluster.gpu.power_limit.value / severity))}}};
+                            std::ceil(scenario.cluster.gpu.power_limit.value / severity - 1e-6))}}};
   }
 }
 

@@ -53,8 +53,10 @@ struct Suspect {
 
 class Suspects {
  public:
-  // `expected` is the spec's result, whose layout every suspect keeps.
-  Suspects(const ScenarioSpec& spec, const Result& expected, const Work& work);
+  // `expected` is the spec's result, whose layout every suspect keeps. The others are what the
+  // files show: a power limit, and the GPU that would be the straggler.
+  Suspects(const ScenarioSpec& spec, const Result& expected, std::optional<Watts> limit,
+           int slowest, const Work& work);
 
   const std::vector<Suspect>& all() const { return all_; }
   // The keys that simulate it.
@@ -66,6 +68,7 @@ class Suspects {
  private:
   ScenarioSpec spec_;
   const Result& expected_;
+  int slowest_;
   std::vector<Suspect> all_;
 };
 

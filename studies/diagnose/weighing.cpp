@@ -69,8 +69,8 @@ class Scales {
     if (measured_.power)
       all *=
           t_density(std::log((measured_.power->per_gpu.value + 1) / (step.watts + 1)), kPowerError);
-    if (!measured_.trace) return all;
-    const importers::GpuTime& seen = *measured_.trace;
+    if (!measured_.whole_steps) return all;
+    const importers::GpuTime& seen = *measured_.whole_steps;
     const auto part = [&](double own, double predicted) {
       const double floor = kLeastPart * healthy_.time / healthy_.compute;
       return t_density(std::log((own / std::max(seen.compute, 1e-6 * seen.span) + floor) /
@@ -186,13 +186,21 @@ double compute_spread(const Measured& measured) {
              : std::max(shares.back(), 1e-9) / std::max(shares[(shares.size() - 1) / 2], 1e-9);
 }
 
+std::optional<int> slowest_rank(const Measured& measured) {
+  if (compute_spread(measured) <= kLeastSlowdown) return std::nullopt;
+  const auto share = [](const auto& rank) {
+    return rank.held.time ? rank.held.time->compute / rank.held.time->span : 0;
+  };
+  return std::ranges::max_element(measured.files.ranks, {}, share)->held.rank;
+}
+
 bool is_too_fast(const Measured& measured, const Result& expected) {
   const Signature own = signature_of(expected.step.value_or(Step{}));
   const double least = expected.scenario.band.low / kBeyondBand;
   if (measured.step && measured.step->value < own.time * least) return true;
-  if (!measured.trace) return false;
-  const double steps = measured.step ? measured.trace->span / measured.step->value : 1;
-  return measured.trace->compute / steps < own.compute * least / kBeyondBand;
+  if (!measured.whole_steps) return false;
+  const double steps = measured.step ? measured.whole_steps->span / measured.step->value : 1;
+  return measured.whole_steps->compute / steps < own.compute * least / kBeyondBand;
 }
 
 Weights weigh(const Measured& measured, const Result& expected,

@@ -25,5 +25,7 @@ bool is_too_fast(const Measured& measured, const Result& expected);
 
 // The ranks' shares of their time in compute: the largest over the median; 1 with fewer than two.
 double compute_spread(const Measured& measured);
+// The rank with that largest share, if it stands out and its trace names it.
+std::optional<int> slowest_rank(const Measured& measured);
 
 }  // namespace rackcast

@@ -13,25 +13,16 @@ constexpr double kNearStep = 1.3;
 
 std::string trace_evidence(CauseKind kind, const Diagnosis& diagnosis) {
   const Measured& measured = diagnosis.measured;
-  if (!measured.trace) return "";
-  const importers::GpuTime& seen = *measured.trace;
+  if (!measured.whole_steps) return "";
+  const importers::GpuTime& seen = *measured.whole_steps;
   const Signature own = signature_of(diagnosis.expected.step.value_or(Step{}));
   const auto against = [&](const char* what, double share, double expected) {
     return fmt::format("the GPUs {} for {} of the trace, where {} is expected", what,
                        figure::percent(share / seen.span), figure::percent(expected / own.time));
   };
-  if (kind == CauseKind::kStraggler && compute_spread(measured) > 1.1) {
-    const auto share = [](const auto& rank) {
-      return rank.held.time ? rank.held.time->compute / rank.held.time->span : 0;
-    };
-    const auto& slowest =
-        *std::max_element(measured.files.ranks.begin(), measured.files.ranks.end(),
-                          [&](const auto& a, const auto& b) { return share(a) < share(b); });
-    return fmt::format(
-        "{} computes for {} times as long as the median rank",
-        slowest.held.rank ? fmt::format("rank {}", *slowest.held.rank) : slowest.file,
-        figure::plain(compute_spread(measured)));
-  }
+  if (const std::optional<int> rank = slowest_rank(measured); rank && kind == CauseKind::kStraggler)
+    return fmt::format("rank {} computes for {} times as long as the median rank", *rank,
+                       figure::plain(compute_spread(measured)));
   if (kind == CauseKind::kPowerCap) return against("compute", seen.compute, own.compute);
   if (kind <= CauseKind::kStraggler)
     return against("wait for traffic", seen.exposed_comm, own.comm);
@@ -82,10 +73,15 @@ Cause describe_cause(const Suspect& suspect, double severity, const Diagnosis& d
                    "replace its cable, or drain its node",
                    "run nccl-tests' all_reduce_perf on each pair of nodes, and give the logs to "
                    "`rackcast calibrate`");
-    case Suspicion::kSlowGpu:
-      return cause(fmt::format("one GPU runs at {} of its speed", figure::percent(1 / severity)),
+    case Suspicion::kSlowGpu: {
+      const std::optional<int> rank = slowest_rank(diagnosis.measured);
+      return cause(fmt::format("{} runs at {} of its speed",
+                               rank ? fmt::format("the GPU of rank {}", *rank) : "one GPU",
+                               figure::percent(1 / severity)),
                    "drain its node",
-                   "time one large matrix product on every GPU, or profile every rank");
+                   rank ? "time one large matrix product on that GPU, and on another"
+                        : "time one large matrix product on every GPU, or profile every rank");
+    }
     case Suspicion::kLoader:
       return cause(
           fmt::format("the data loader takes {} for a step's batch", figure::of(Seconds{severity})),
@@ -124,7 +120,7 @@ std::string test_between(const Diagnosis& diagnosis) {
   const auto leads = [&](CauseKind kind) {
     return diagnosis.causes[0].kind == kind || diagnosis.causes[1].kind == kind;
   };
-  if (!measured.trace)
+  if (!measured.whole_steps)
     return "profile a few steps of every rank with torch.profiler, and diagnose again with those "
            "traces";
   for (const Cause& cause : diagnosis.causes) {
@@ -144,7 +140,7 @@ std::string diagnosis_verdict(const Diagnosis& diagnosis) {
   if (!measured.mismatches.empty())
     return fmt::format("The files are not of this scenario's run, so no cause is sought: {}.",
                        words::listed(measured.mismatches, "; "));
-  if (!measured.step && !measured.trace)
+  if (!measured.step && !measured.whole_steps)
     return "The files give no step and no kernel, so no cause is sought. Add the run's log, or a "
            "profiler's trace.";
   std::vector<std::string> sentences;
@@ -155,14 +151,20 @@ std::string diagnosis_verdict(const Diagnosis& diagnosis) {
   }
   const std::vector<Cause>& causes = diagnosis.causes;
   if (diagnosis.health == Health::kUnknown) {
-    sentences.emplace_back(
-        "The files show far less work than this scenario's step, so no cause is sought. Check its "
-        "batch, model and GPUs, and that a trace holds a whole step.");
+    sentences.push_back(
+        fmt::format("{} far less than this scenario needs, so no cause is sought. Check its batch, "
+                    "model and GPUs, and that a trace holds a whole step.",
+                    measured.whole_steps ? "The trace's kernels compute for" : "That is"));
   } else if (diagnosis.health == Health::kHealthy) {
-    sentences.emplace_back(
-        measured.trace ? "The run is healthy."
-                       : "The run is healthy, as far as a step's time can show: a fault of 20% "
-                         "would hide in that band.");
+    sentences.emplace_back(measured.step > time * band.high
+                               ? "That is slow, but the simulator's own error explains it better "
+                                 "than a fault does; a profile would say more."
+                           : measured.step && *measured.step < time * band.low
+                               ? "That is faster than expected, so it shows no fault; check that "
+                                 "the scenario is of this run."
+                           : measured.whole_steps ? "The run is healthy."
+                                                  : "The run is healthy, as far as a step's time "
+                                                    "can show: a fault of 20% would pass unseen.");
     for (const Suspicion what : {Suspicion::kTcp, Suspicion::kNoGpuDirect, Suspicion::kHostSpeed}) {
       const std::string sign = log_evidence(what, measured);
       if (!sign.empty() && expected.scenario.cluster.fabric.kind != FabricKind::kTcp)

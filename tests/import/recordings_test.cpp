@@ -43,11 +43,22 @@ TEST(Recordings, AProgressBarGivesTheStepsAfterTheFirst) {
   EXPECT_THAT(fixture("trainer.log").logs.at(0).held.step_s, ElementsAre(4));
 }
 
+TEST(Recordings, AnEvaluationsBarAndAnErrorsAdviceAreNotOfTheRun) {
+  std::string log = read_source(source_path("tests/fixtures/recordings/trainer.log"))->text;
+  for (const char* step : {"1", "2", "3"})
+    log += std::string(" 1%|#| ") + step + "/200 [00:0" + step + "<00:10, 1.00it/s]\x1b[A\n";
+  Recordings all;
+  all.add_text({"log", log + "For debugging consider passing CUDA_LAUNCH_BLOCKING=1\n", {}});
+  EXPECT_THAT(all.logs.at(0).held.step_s, ElementsAre(4));
+  EXPECT_TRUE(all.logs.at(0).held.signs.empty());
+}
+
 TEST(Recordings, PowerIsSummedOverTheDevices) {
   const importers::PowerLog log = fixture("nvidia-smi.csv").power.at(0).held;
   EXPECT_THAT(log.total_w, ElementsAre(770, 790));
   EXPECT_EQ(log.limit_w, 400);
   EXPECT_THAT(fixture("dcgm.txt").power.at(0).held.total_w, ElementsAre(1210, 1250));
+  EXPECT_THAT(fixture("dmon.txt").power.at(0).held.total_w, ElementsAre(1290, 1250));
   const ScratchFolder folder;
   EXPECT_THAT(
       recorded(folder.write("a.csv", "\xef\xbb\xbfTime;Power (kW)\r\n0;6,5\r\n2;7,25\r\n;\r\n"))

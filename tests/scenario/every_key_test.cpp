@@ -156,6 +156,8 @@ const std::map<std::string, std::pair<std::string, Sets>>& limits() {
   static const std::map<std::string, std::pair<std::string, Sets>> kLimits{
       {"node.cpu_cores", {"8", kBusyCores}},
       {"training.decode_rate", {"2 MB/s", kBusyCores}},
+      {"training.load_time", {"100 s", {}}},
+      {"fabric.gpudirect", {"false", {}}},
       {"node.gpus_per_pcie_switch", {"1", kPcie}},
       {"gpu.switch_reduction", {"false", {"parallel.sequence_parallel=false", "parallel.tp=8"}}},
       {"gpu.peer_to_peer", {"false", {"node.preset=pcie-8x"}}},

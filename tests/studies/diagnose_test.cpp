@@ -97,6 +97,31 @@ TEST(Diagnose, NcclsListOfNicsPointsToTheMissingOnes) {
   EXPECT_THAT(found.causes.at(0).what, HasSubstr("only 1 of a node's 8 NICs"));
 }
 
+TEST(Diagnose, AWaitBeforeATracesFirstKernelIsIdleTime) {
+  const std::string trace = R"({"traceEvents": [
+    {"ph": "X", "cat": "user_annotation", "name": "ProfilerStep#1", "ts": 0, "dur": 4000000},
+    {"ph": "X", "cat": "kernel", "name": "gemm", "ts": 2300000, "dur": 1700000}]})";
+  EXPECT_EQ(diagnosed(kSmallJob, {trace}).causes.at(0).kind, CauseKind::kStarvedInput);
+}
+
+TEST(Diagnose, StallsDoNotHideBehindTheMedianOrBehindAFastTrace) {
+  const Played step = played(kSmallJob);
+  std::string log;
+  for (int i = 1; i <= 21; ++i)
+    log += fmt::format("iteration {}/99 | elapsed time per iteration (s): {}\n", i,
+                       step.time() * (i % 3 == 0 ? 6 : 1));
+  const Diagnosis found = diagnosed(kSmallJob, {log, trace_of(step, 0)});
+  EXPECT_EQ(found.health, Health::kSlow);
+  EXPECT_NEAR(found.measured.median.value_or(Seconds{}).value, step.time(), 1e-9);
+}
+
+TEST(Diagnose, ALoggedPowerLimitIsTheOneThatIsSimulated) {
+  const double slow = played(kSmallJob + Sets{"gpu.power_limit=300 W"}).time();
+  const Diagnosis found = diagnosed(
+      kSmallJob, {log_of(slow * 0.9), "index, power.draw [W], power.limit [W]\n0, 296 W, 300 W\n"});
+  EXPECT_EQ(found.causes.at(0).set.at(0).second.text(), "300 W");
+}
+
 TEST(Diagnose, FilesOfAnotherRunAreMeasuredAndNotJudged) {
   for (const std::string& file : {"world_size ....... 64\n" + log_of(9), log_of(0.1),
                                   trace_of({.wait = 5, .compute = 0.01}, 0)}) {

@@ -36,6 +36,9 @@ TEST(Replay, KernelsTakeTurnsAndTheHostRunsBesideThem) {
                         {.id = 3, .microseconds = 250, .on_cpu = true}};
   EXPECT_NEAR(replay({trace}, 16, two_nodes(), 1).length.value, 300e-6, 1e-12);
   EXPECT_NEAR(replay({trace}, 16, two_nodes(), 2).length.value, 250e-6, 1e-12);
+  const Cluster faulty =
+      two_nodes({"fault.0.kind=slow-gpu", "fault.0.gpu=9", "fault.0.factor=0.5"});
+  EXPECT_NEAR(replay({trace}, 16, faulty, 1).length.value, 600e-6, 1e-12);
 }
 
 TEST(Replay, AMessageTakesItsSizeOverTheLinksRate) {

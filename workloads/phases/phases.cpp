@@ -60,7 +60,8 @@ class UserPhases : public SteppedWorkload {
   }
 
   bool applies(std::string_view key, const Job& job) const override {
-    return key == "software.cuda_graphs" || WorkloadModel::applies(key, job);
+    return key == "software.cuda_graphs" || key == "software.host_speed" ||
+           WorkloadModel::applies(key, job);
   }
 
   void find_idle_keys(const Scenario& scenario, IdleKeys& idle) const override {

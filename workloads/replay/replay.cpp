@@ -20,6 +20,12 @@ struct ReplaySettings {
 class ReplayView : public StepView {
   std::string layout(const Field& /*layout*/) const override { return "as it was recorded"; }
   std::string job_name(const Field& /*run*/) const override { return "A recorded trace"; }
+  Record columns(const Field& run, Listing listing) const override {
+    Record record = StepView::columns(run, listing);
+    std::erase_if(record,
+                  [](const auto& cell) { return cell.first == "MFU" || cell.first == "Memory"; });
+    return record;
+  }
   std::string utilization(const Field& /*run*/) const override { return ""; }
 };
 
@@ -107,8 +113,8 @@ class TraceReplay : public WorkloadModel {
   std::vector<std::string> unvalidated(const Scenario& /*scenario*/,
                                        const Coverage& /*coverage*/) const override {
     return {
-        "a trace's kernels take their recorded time on any GPU, and it gives no memory and no "
-        "draw; the band is a guess"};
+        "a trace's kernels take their recorded time on any GPU and at any power limit, and its "
+        "traffic meets no fault of a link; the band is a guess"};
   }
 
   const WorkloadView& view() const override {
