@@ -4,7 +4,9 @@
 #include "import/json_document.h"
 #include "import/trainer_config.h"
 #include "import/yaml_document.h"
+#include "text/cells.h"
 #include "text/lines.h"
+#include "text/unicode.h"
 
 namespace rackcast::importers {
 
@@ -19,7 +21,10 @@ void read_deepspeed(TrainerConfig& config, const std::string& prefix, Imported& 
       config.word(key("zero_optimization.offload_optimizer.device", "offload_optimizer_device"));
   const std::string weights =
       config.word(key("zero_optimization.offload_param.device", "offload_param_device"));
-  const auto offloads = [](const std::string& device) {
+  const auto offloads = [&](const std::string& device) {
+    if (!device.empty() && !goes_by(device, "cpu nvme none"))
+      out.warnings.push_back(
+          fmt::format("\"{}\" is no device to offload to, and is left out", clipped(device, 60)));
     return device == "cpu" || device == "nvme";
   };
   set_offloaded(out, offloads(optimizer) || config.is_on(key("zero_optimization.cpu_offload")),

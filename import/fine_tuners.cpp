@@ -123,6 +123,8 @@ Imported axolotl(const File& file) {
                  config.is_on("load_in_4bit")   ? 4
                  : config.is_on("load_in_8bit") ? 8
                                                 : 0);
+  } else if (config.is_on("adapter")) {
+    out.warnings.emplace_back("its adapter is not LoRA, so every weight is taken to be trained");
   }
   set_default(out, "parallel.recompute",
               {std::string(config.is_on("gradient_checkpointing") ? "full" : "none")});

@@ -49,7 +49,7 @@ std::optional<bool> TrainerConfig::flag(std::string_view keys) {
 
 std::string TrainerConfig::word(std::string_view keys) {
   const Entry* entry = find(keys);
-  return entry == nullptr ? "" : lowered(entry->value.text());
+  return entry == nullptr ? "" : lowered(trimmed(entry->value.text()));
 }
 
 void TrainerConfig::warn_of(std::string_view keys, Imported& out) {

@@ -47,8 +47,9 @@ TEST(Recordings, AnEvaluationsBarAndAnErrorsAdviceAreNotOfTheRun) {
   std::string log = read_source(source_path("tests/fixtures/recordings/trainer.log"))->text;
   for (const char* step : {"1", "2", "3"})
     log += std::string(" 1%|#| ") + step + "/200 [00:0" + step + "<00:10, 1.00it/s]\x1b[A\n";
-  Recordings all;
-  all.add_text({"log", log + "For debugging consider passing CUDA_LAUNCH_BLOCKING=1\n", {}});
+  const ScratchFolder folder;
+  const Recordings all = recorded(
+      folder.write("log", log + "For debugging consider passing CUDA_LAUNCH_BLOCKING=1\n"));
   EXPECT_THAT(all.logs.at(0).held.step_s, ElementsAre(4));
   EXPECT_TRUE(all.logs.at(0).held.signs.empty());
 }
