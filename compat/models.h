@@ -51,6 +51,9 @@ template <>
 inline constexpr std::size_t kReleasedNames<BandKind> = 6;
 template <>
 inline constexpr std::size_t kReleasedNames<FaultKind> = 4;
+enum class Constraint;  // a plan's; this must come before any use of its names
+template <>
+inline constexpr std::size_t kReleasedNames<Constraint> = 7;
 
 template <class Enum>
 requires(kReleasedNames<Enum> > 0) constexpr Names<kReleasedNames<Enum>> names(Enum any) {

@@ -22,9 +22,6 @@ using Entrant = ComparedOffer;
 using Contest = Comparison;
 using Draft = UnresolvedConfig;
 
-template <>
-inline constexpr std::size_t kReleasedNames<Constraint> = 7;
-
 inline bool is_awkward(int gpus, const Training& training) {
   return is_indivisible_for_dp(gpus, training);
 }

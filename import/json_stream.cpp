@@ -8,7 +8,7 @@
 namespace rackcast::importers {
 namespace {
 
-using std::string_view_literals::operator""sv;
+using namespace std::string_view_literals;
 
 // The library holds a token whole, so the input ends at one that is longer than a line may be.
 struct Blocks {

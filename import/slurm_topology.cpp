@@ -239,7 +239,8 @@ Topology read_yaml_topology(const File& file) {
   const auto names = [&](const std::string& key) {
     const Entry* entry = own.find(key);
     HostNames found;
-    for (const Value& list : entry != nullptr ? codec::items_of(entry->value) : List{}) {
+    if (entry == nullptr) return found;
+    for (const Value& list : codec::items_of(entry->value)) {
       for (std::string& name : hostlists.expand(list.text(), entry->place))
         found.push_back(std::move(name));
     }

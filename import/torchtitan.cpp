@@ -79,9 +79,10 @@ Imported torchtitan(const File& file) {
   const int cp = std::max(degree("context_parallel"), 1);
   const int copies = std::max(degree("data_parallel_replicate"), 1);
   const int shards = config.count(in_parallelism("data_parallel_shard_degree"), -1).value_or(-1);
-  if (const double gpus = 1.0 * shards * copies * tp * pp * cp; gpus > kLargestFigure) {
+  const double gpus = 1.0 * shards * copies * tp * pp * cp;
+  if (gpus > kLargestFigure)
     throw InputError("its degrees multiply to too many GPUs", "check [parallelism]", {file});
-  } else if (gpus > 0) {
+  if (gpus > 0) {
     out.set_count("cluster.gpus", static_cast<int>(gpus));
   } else {
     out.notes.emplace_back("it shards over all the GPUs that there are: add cluster.gpus");

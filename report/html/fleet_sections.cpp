@@ -183,7 +183,7 @@ Html fleets_frontier(const Field& study) {
         {entry["cost.npv"].number(), entry["queue.wait_p90_s"].number(), label_of_entry(entry)});
   }
   std::erase_if(plot.series, [](const Series& series) { return series.points.empty(); });
-  const Html table = records_table(words::option_rows(study["frontier"], shown));
+  Html table = records_table(words::option_rows(study["frontier"], shown));
   if (plot.xs().size() < 2 || highest(plot) <= 0) return table;
   const AxisUnits waits{{"s", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}};
   return draw(plot, Axis::fitting("Present cost", multiples_of(currency_of(shown)), plot.xs()),

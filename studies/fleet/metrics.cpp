@@ -2,6 +2,7 @@
 #include "studies/run/metrics.h"
 
 #include <numeric>
+#include <utility>
 
 #include "scenario/reproduction.h"
 #include "studies/fleet/study.h"

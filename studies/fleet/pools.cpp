@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
 #include "studies/fleet/spec.h"
 #include "studies/plan/candidates.h"

@@ -137,11 +137,13 @@ class PlainScheduler {
 
 Jobs random_jobs(Random& random, int count, int demands = 1, double scale = 1) {
   Jobs jobs;
-  for (double time = 0; std::ssize(jobs) < count; time += scale * random.below(12)) {
+  double time = 0;
+  while (std::ssize(jobs) < count) {
     jobs.push_back(job_of(time, scale * (1 + random.below(60)),
                           random.pick({1, 1, 2, 3, 4, 8, 8, 12, 16, 32}), random.below(demands),
                           random.below(4)));
     jobs.back().limit *= random.pick({1, 2, 5});
+    time += scale * random.below(12);
   }
   return jobs;
 }
@@ -164,8 +166,11 @@ TEST(Queue, MeanWaitIsErlangCs) {
   constexpr double kOffered = 6;
   Rng rng(1);
   Jobs jobs;
-  for (double time = 0; jobs.size() < 300000; time += rng.exponential() / kOffered)
+  double time = 0;
+  while (jobs.size() < 300000) {
     jobs.push_back(job_of(time, rng.exponential(), 1));
+    time += rng.exponential() / kOffered;
+  }
   double blocking = 1;
   for (int servers = 1; servers <= kServers; ++servers)
     blocking = kOffered * blocking / (servers + kOffered * blocking);

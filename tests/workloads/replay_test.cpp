@@ -10,7 +10,11 @@
 namespace rackcast::test {
 namespace {
 
-using namespace chakra;
+using chakra::decode;
+using chakra::NodeKind;
+using chakra::RankTrace;
+using chakra::replay;
+using chakra::TraceNode;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
