@@ -192,13 +192,13 @@ FleetDesign FleetSizer::search() {
     last = next;
   }
   // Luck may have hidden a better design just beside the best.
-  for (const Fleet* centre = nullptr; centre != best_;) {
-    centre = best_;
+  for (;;) {
+    const Fleet* centre = best_;
     for (const int step : {1, 2, 3}) {
       for (const FleetDesign& near : neighbours(centre->design, step)) score(near);
     }
+    if (centre == best_) return centre->design;
   }
-  return best_->design;
 }
 
 std::vector<FleetDesign> FleetSizer::neighbours(const FleetDesign& design, int step) const {
