@@ -63,6 +63,15 @@ void StepLogLines::read_steps(std::string_view line) {
   }
 }
 
+// "| batch-generator: 1.2 |"; or "batch-generator ....: (1.2, 3.4)", the fastest rank's and the
+// slowest's.
+void StepLogLines::read_timers(std::string_view line) {
+  const std::size_t at = line.find("batch-generator");
+  if (at == line.npos || log_.loader_s.size() == kMostLoggedSteps) return;
+  const std::string_view timer = line.substr(at, line.find('|', at) - at);
+  add_if(log_.loader_s, after(timer, contains(timer, "(") ? "," : "batch-generator"), 1e-3);
+}
+
 // Its progress bar reads " 12%|##  | 2/16 [02:00<13:53, 59.57s/it]".
 void StepLogLines::read_trainer(std::string_view line) {
   runtime_ = after(line, "'train_runtime'").value_or(runtime_);
@@ -129,6 +138,7 @@ void StepLogLines::read_settings(std::string_view line) {
 void StepLogLines::read(std::string_view raw) {
   const std::string line = " " + cleaned(raw);
   read_steps(line);
+  read_timers(line);
   if (!trimmed(raw).ends_with("[A")) read_trainer(line);  // an evaluation's bar moves the cursor up
   read_settings(line);
 }

@@ -18,6 +18,7 @@ struct StepLog {
   std::vector<double> step_s;
   std::vector<double> tokens_per_s_per_gpu;  // where it prints no time
   std::optional<double> mean_step_s;         // of the whole run, where it prints that
+  std::vector<double> loader_s;              // of a step, by Megatron's timers
   // By the framework's own formula.
   std::vector<double> mfu;
   std::vector<double> tflops;
@@ -38,6 +39,7 @@ class StepLogLines {
  private:
   bool is_new(const char* format, double step);
   void read_steps(std::string_view line);
+  void read_timers(std::string_view line);
   void read_trainer(std::string_view line);
   void read_settings(std::string_view line);
 

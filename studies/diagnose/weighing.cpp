@@ -14,6 +14,7 @@ constexpr double kSignOdds = 100;
 // A fault is one that slows the step by this much at least, and each ratio above it is as likely.
 constexpr double kLeastSlowdown = 1.1;
 constexpr double kMostSlowdown = 16;
+constexpr double kStarvedShare = 0.15;  // of a step, in a loader's timer
 constexpr double kBeyondBand = 1.5;
 constexpr int kPointsBetween = 24;
 // Estimated: the errors, as logarithms, of a part of the step against its compute; of the ranks'
@@ -121,6 +122,10 @@ class Scales {
         return prior *
                sign(std::abs(std::log2(listed->second / suspect.severities[0])) < 0.6, true);
       }
+      case Suspicion::kLoader: {
+        const std::optional<double> share = logged_loader_share(measured_);
+        return prior * sign(share > kStarvedShare, share && *share < kLeastPart);
+      }
       case Suspicion::kHostSpeed:
         return prior * sign(shows(LogSign::kBlockingLaunches), false);
       case Suspicion::kCap:
@@ -192,6 +197,13 @@ std::optional<int> slowest_rank(const Measured& measured) {
     return rank.held.time ? rank.held.time->compute / rank.held.time->span : 0;
   };
   return std::ranges::max_element(measured.files.ranks, {}, share)->held.rank;
+}
+
+std::optional<double> logged_loader_share(const Measured& measured) {
+  const std::optional<double> time = importers::median_after_first(measured.log.loader_s);
+  // Stalls are not in a median.
+  if (!time || !measured.step || measured.median) return std::nullopt;
+  return *time / measured.step->value;
 }
 
 bool is_too_fast(const Measured& measured, const Result& expected) {

@@ -20,6 +20,9 @@ struct Weights {
 Weights weigh(const Measured& measured, const Result& expected,
               const std::vector<Suspect>& suspects);
 
+// Of the step, by the log's timers.
+std::optional<double> logged_loader_share(const Measured& measured);
+
 // No fault makes a step, or its compute, far faster than the simulator's.
 bool is_too_fast(const Measured& measured, const Result& expected);
 

@@ -43,6 +43,8 @@ std::string log_evidence(Suspicion what, const Measured& measured) {
     return "the log shows CUDA_LAUNCH_BLOCKING";
   if (what == Suspicion::kFewNics && measured.log.shape.contains("nics"))
     return fmt::format("NCCL lists only {:g}", measured.log.shape.at("nics"));
+  if (const auto share = logged_loader_share(measured); share && what == Suspicion::kLoader)
+    return fmt::format("the timer batch-generator has {} of the step", figure::percent(*share));
   if (what == Suspicion::kCap && measured.power && measured.power->limit)
     return "the log gives a limit of " + figure::of(*measured.power->limit);
   return "";

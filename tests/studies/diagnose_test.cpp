@@ -122,6 +122,18 @@ TEST(Diagnose, ALoggedPowerLimitIsTheOneThatIsSimulated) {
   EXPECT_EQ(found.causes.at(0).set.at(0).second.text(), "300 W");
 }
 
+TEST(Diagnose, MegatronsTimersRuleTheLoaderInOrOut) {
+  const auto first = [](const char* timers) {
+    return diagnosed(kSmallJob, {log_of(5) + timers}).causes;
+  };
+  EXPECT_EQ(first("time (ms) | optimizer: 9.1 | batch-generator: 3100.5 |\n").at(0).kind,
+            CauseKind::kStarvedInput);
+  EXPECT_EQ(first("  batch-generator ......: (2.10, 3100.50)\n").at(0).kind,
+            CauseKind::kStarvedInput);
+  for (const Cause& cause : first("  batch-generator ......: (2.10, 3.50)\n"))
+    EXPECT_NE(cause.kind, CauseKind::kStarvedInput);
+}
+
 TEST(Diagnose, FilesOfAnotherRunAreMeasuredAndNotJudged) {
   for (const std::string& file : {"world_size ....... 64\n" + log_of(9), log_of(0.1),
                                   trace_of({.wait = 5, .compute = 0.01}, 0)}) {
@@ -261,6 +273,11 @@ TEST(SeededFaults, TheTrueCauseIsFoundAndFewHealthyRunsAreAccused) {
     count("in three by a log with NCCL's lines",
           place_of(fault.kind, diagnosed(job, {nccl_lines(scenario_of(job + fault.keys).cluster) +
                                                log_of(slowest.time())})) < 3);
+    const std::string timers =
+        fmt::format("  batch-generator ......: (0.4, {:.2f})\n", slowest.wait * 1e3 + 1);
+    count("in three by a log with those and timers",
+          place_of(fault.kind, diagnosed(job, {nccl_lines(scenario_of(job + fault.keys).cluster) +
+                                               log_of(slowest.time()) + timers})) < 3);
     count(fmt::format("{}: first by all ranks", name_of(fault.kind)), by_traces);
     count(fmt::format("{}: in three by a log", name_of(fault.kind)), by_log < 3);
   }
