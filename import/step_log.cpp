@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/slurm_fields.h"
+#include "text/diagnostic.h"
 #include "text/limits.h"
 #include "text/lines.h"
 
