@@ -25,7 +25,6 @@ class Vacancy {
 
   int free_gpus() const { return free_gpus_; }
   int free_hosts() const { return hosts_with_[host_gpus_]; }
-  int used(int host) const { return used_[host]; }
   bool fits(const Shape& shape) const;
   // Of a shape that fits: the fullest host or domain that will do, and then the lowest.
   void pick(const Shape& shape, std::vector<int>& hosts) const;

@@ -57,8 +57,7 @@ int FleetSizer::most_nodes(std::size_t pool) const {
 const Fleet& FleetSizer::tried(const FleetDesign& design) {
   if (const auto known = tried_.find(design); known != tried_.end()) return known->second;
   Fleet& fleet = tried_.emplace(design, simulate_fleet(profiled_, design, work_)).first->second;
-  fleet.shown.arrivals = std::vector<fleet::Arrival>();
-  fleet.shown.outcome.fates = std::vector<fleet::JobFate>();
+  forget_jobs(fleet.shown);
   if (best_ == nullptr || score_of(fleet) < score_of(*best_)) best_ = &fleet;
   return fleet;
 }

@@ -89,12 +89,12 @@ PlayedTrial play(const ProfiledFleet& all, const fleet::ClusterModel& model, std
   return trial;
 }
 
+}  // namespace
+
 void forget_jobs(PlayedTrial& trial) {
   trial.arrivals = std::vector<fleet::Arrival>();
   trial.outcome.fates = std::vector<fleet::JobFate>();
 }
-
-}  // namespace
 
 Waits waits_of(std::vector<double> waits) {
   if (waits.empty()) return {};

@@ -35,6 +35,9 @@ struct PlayedTrial {
   double carried = 1;
 };
 
+// Frees its arrivals and their fates.
+void forget_jobs(PlayedTrial& trial);
+
 fleet::ClusterModel model_of(const ProfiledFleet& all, const FleetDesign& design,
                              const std::vector<Scenario>& pools);
 
