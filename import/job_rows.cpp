@@ -24,11 +24,15 @@ constexpr double kLongestJob = 10 * kYear;
 constexpr double kLatestSubmit = 1e11;
 constexpr double kMostJobGpus = 1 << 20;
 
+Numeral numeral_in(std::string_view cell) {
+  return read_numeral(clipped(without_margins(cell), 64));
+}
+
 // One row's cells, by their fields.
 class JobCells {
  public:
-  JobCells(const JobColumns& columns, const std::vector<std::string_view>& cells)
-      : columns_(columns), cells_(cells) {}
+  JobCells(const JobColumns& columns, const std::vector<std::string_view>& cells, DecimalMark& mark)
+      : columns_(columns), cells_(cells), mark_(mark) {}
 
   std::string_view text(JobField field) const {
     const std::size_t index = columns_.index[field].value_or(cells_.size());
@@ -49,17 +53,17 @@ class JobCells {
                    std::move(remedy)};
   }
 
-  // A comma is a decimal mark, unless commas part the cells; counts come whole.
+  // Counts come whole.
   std::optional<double> number(JobField field, bool whole) const {
     const std::string_view cell = text(field);
-    if (is_digits(cell) || (!whole && cell.find(',') == cell.npos)) {
+    if (is_digits(cell) || (!whole && mark_.is_point() && cell.find(',') == cell.npos)) {
       if (const std::optional<double> plain = number_of(cell)) return plain;
     }
-    const Numeral numeral = read_numeral(clipped(without_margins(cell), 64));
+    const Numeral numeral = numeral_in(cell);
     if (std::isnan(numeral.value) || !numeral.rest.empty()) return std::nullopt;
-    const bool grouped = numeral.grouped &&
-                         (whole ? numeral.value != std::floor(numeral.value) || numeral.mark == ','
-                                : columns_.delimiter == ',');
+    if (!whole) return mark_.read(numeral, columns_.delimiter);
+    const bool grouped =
+        numeral.grouped && (numeral.value != std::floor(numeral.value) || numeral.mark == ',');
     return grouped ? numeral.grouped : numeral.value;
   }
 
@@ -102,6 +106,7 @@ class JobCells {
 
   const JobColumns& columns_;
   const std::vector<std::string_view>& cells_;
+  DecimalMark& mark_;
 };
 
 bool is_swf_row(std::string_view row) {
@@ -184,7 +189,7 @@ void JobRows::read_cells(const JobColumns& columns, std::string_view row, int li
         cells_.size() < width ? "it may have been cut short: mend it, or remove it"
                               : "put a number or a name with a separator in it in quotes"};
   }
-  const JobCells cells(columns, cells_);
+  const JobCells cells(columns, cells_, mark_);
   if (columns.of_sacct && contains(cells.text(kId), ".")) return;  // a step of a job
   const bool started = columns.has(kStart) && !cells.is_blank(kStart);
   fleet::QueuedJob job{.submit = cells.moment(kSubmit), .line = line};
@@ -219,6 +224,17 @@ void JobRows::read_cells(const JobColumns& columns, std::string_view row, int li
   add(job, cells.gpus(), cells.text(kUser));
 }
 
+void JobRows::foresee(std::string_view row) {
+  using enum JobField;
+  if (!columns_ || std::count(row.begin(), row.end(), '"') % 2 != 0) return;
+  split_row(*columns_, row, cells_);
+  const JobCells cells(*columns_, cells_, mark_);
+  for (const JobField field : {kSubmit, kStart, kEnd, kRun, kLimit, kWait}) {
+    if (const Numeral numeral = numeral_in(cells.text(field)); numeral.rest.empty())
+      mark_.foresee(numeral);
+  }
+}
+
 void JobRows::read(std::string_view row, int line) {
   const std::string_view text = trimmed(row);
   if (text.find_first_not_of(",;|\t -") == text.npos || text.starts_with("```") || row == heading_)
@@ -231,7 +247,8 @@ void JobRows::read(std::string_view row, int line) {
     if (!swf_ && ++titles_ > kMostLinesOfTitle)
       throw BadValue{"no line up to this one is a heading, or a job", std::string(kJobTraceForms)};
   }
-  if (text.starts_with('#')) return;
+  if (columns_ ? is_remark(text, columns_->delimiter, columns_->all.size()) : text.starts_with('#'))
+    return;
   if (columns_) read_cells(*columns_, row, line);
   if (swf_ && !text.starts_with(';')) read_swf(text, line);
 }
@@ -253,6 +270,7 @@ void JobRows::drop_repeats() {
 
 fleet::JobTrace JobRows::trace() && {
   if (columns_) trace_.doubts = columns_->doubts;
+  if (const std::optional<std::string> guess = mark_.doubt()) trace_.doubts.push_back(*guess);
   drop_repeats();
   const auto doubt = [&](std::int64_t count, std::string_view what) {
     if (count > 0)

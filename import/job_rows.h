@@ -5,6 +5,7 @@
 
 #include "import/job_columns.h"
 #include "models/fleet/queued_job.h"
+#include "text/numerals.h"
 
 namespace rackcast::importers {
 
@@ -13,6 +14,9 @@ class JobRows {
  public:
   // Throws BadValue.
   void read(std::string_view row, int line);
+  // Learns the decimal mark from a row that is read later. Throws BadValue.
+  void foresee(std::string_view row);
+  bool has_heading() const { return columns_.has_value(); }
   // Whether a line belongs to the row before it, which sacct broke at a new line in a command.
   bool continues(std::string_view row, std::string_view line) const;
   bool may_span_lines() const { return columns_ && columns_->submit_line; }
@@ -30,6 +34,7 @@ class JobRows {
   std::string heading_;
   int titles_ = 0;
   std::vector<std::string_view> cells_;
+  DecimalMark mark_;
   fleet::JobTrace trace_;
   std::map<std::string, int, std::less<>> users_;
   std::vector<std::pair<std::uint64_t, int>> identities_;  // of sacct's jobs, with their indices

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "import/job_rows.h"
 #include "text/figures.h"
 #include "text/line_reader.h"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr double kLongestTraceSpan = 3653 * 86400.0;
 constexpr std::size_t kBytesToRecognise = 1U << 14U;
+constexpr std::size_t kRowsForeseen = 1000;
 
 // Joins lines into rows.
 class JobLines {
@@ -38,6 +41,7 @@ class JobLines {
 
   fleet::JobTrace trace(const Place& named_at) && {
     read(row_, first_);
+    read_held();
     const bool known = rows_.has_form();
     fleet::JobTrace trace = std::move(rows_).trace();
     if (trace.jobs.empty()) {
@@ -59,16 +63,27 @@ class JobLines {
     throw InputError(bad.complaint, bad.remedy, place_of_line(name_, number, row));
   }
 
+  // The first rows under a heading are held back, as a later one may show the decimal mark.
   void read(std::string_view row, int number) {
+    const bool holds = foreseeing_ && rows_.has_heading() && !rows_.may_span_lines();
     try {
-      rows_.read(row, number);
+      holds ? rows_.foresee(row) : rows_.read(row, number);
     } catch (const BadValue& bad) {
       fail(bad, row, number);
     }
+    if (holds) held_.emplace_back(row, number);
+    if (holds && held_.size() == kRowsForeseen) read_held();
+  }
+
+  void read_held() {
+    foreseeing_ = false;
+    for (const auto& [row, number] : std::exchange(held_, {})) read(row, number);
   }
 
   std::string name_;
   JobRows rows_;
+  bool foreseeing_ = true;
+  std::vector<std::pair<std::string, int>> held_;
   std::string row_;  // that may go on
   int first_ = 0;    // its line
 };
@@ -83,18 +98,20 @@ fleet::JobTrace read_job_trace(const std::filesystem::path& path, const Place& n
   return std::move(lines).trace(named_at);
 }
 
-// Only comments may stand before its heading or its first job.
+// A title may stand before a heading. Only comments may stand before a job with none.
 bool is_job_trace(std::string_view text) {
   JobRows rows;
+  bool titled = false;
   try {
     for (const std::string_view line : words_of(text.substr(0, kBytesToRecognise), "\n")) {
       rows.read(line, 1);
-      if (rows.has_form() || !(line.starts_with(';') || line.starts_with('#'))) break;
+      if (rows.has_form()) break;
+      titled = titled || !(line.starts_with(';') || line.starts_with('#'));
     }
   } catch (const BadValue&) {
-    return rows.has_form();
+    return rows.has_form() && !titled;
   }
-  return rows.has_form();
+  return rows.has_heading() || (rows.has_form() && !titled);
 }
 
 Imported job_trace(const File& file) {

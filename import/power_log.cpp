@@ -1,6 +1,7 @@
 #include "import/power_log.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -22,15 +23,28 @@ constexpr int kMostGpusOfHost = 72;
 // nvidia-smi's rows come in bursts, whose gaps are at least this many times those inside one.
 constexpr double kLeastBurstGap = 3;
 
-// In `unit`, unless the cell has its own.
-std::optional<double> watts_in(std::string_view cell, double unit, char delimiter) {
-  if (const std::optional<double> plain = number_of(cell)) return *plain * unit;
-  const Numeral numeral = read_numeral(clipped(cell, 64));
-  const std::string own = lowered(trimmed(numeral.rest));
-  if (std::isnan(numeral.value) || !(own.empty() || own == "w" || own == "kw")) return std::nullopt;
-  const double value =
-      numeral.grouped && numeral.mark == ',' && delimiter != ';' ? *numeral.grouped : numeral.value;
-  return value * (own.empty() ? unit : own == "kw" ? 1e3 : 1);
+// What a unit in a cell multiplies by; NaN for one of something else.
+double watts_per(std::string_view unit) { return unit == "w" ? 1 : unit == "kw" ? 1e3 : NAN; }
+double seconds_per(std::string_view unit) { return unit == "s" ? 1 : unit == "ms" ? 1e-3 : NAN; }
+
+// The heading that nvidia-smi would print over a row of its `noheader` form. Empty if it is none.
+std::string heading_over(std::string_view row) {
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view name) {
+    const bool first = std::find(names.begin(), names.end(), name) == names.end();
+    if (first) names.emplace_back(name);
+    return first;
+  };
+  for (const std::string_view word : words_of(row.substr(0, kMostRows), ",")) {
+    const std::string_view cell = trimmed(word);
+    const bool watts = cell.size() > 5 && cell.ends_with(" W") && cell[cell.size() - 5] == '.' &&
+                       number_of(cell.substr(0, cell.size() - 2));
+    if (!(moment_of(cell) && add("timestamp")) && !(cell.starts_with("GPU-") && add("uuid")) &&
+        !(is_digits(cell) && cell.size() < 3 && names.size() < 2 && add("index")) &&
+        !(watts && add("power.draw")))
+      names.emplace_back("other");
+  }
+  return add("power.draw") ? "" : fmt::format("{}", fmt::join(names, ", "));
 }
 
 std::optional<double> field_of(std::string_view line, std::string_view key) {
@@ -41,6 +55,18 @@ std::optional<double> field_of(std::string_view line, std::string_view key) {
 }
 
 }  // namespace
+
+// In `unit`, unless the cell has its own.
+std::optional<double> PowerLogLines::number_in(std::string_view cell, double unit,
+                                               double (*per)(std::string_view)) {
+  if (mark_.is_point() || is_digits(cell)) {
+    if (const std::optional<double> plain = number_of(cell)) return *plain * unit;
+  }
+  const Numeral numeral = read_numeral(clipped(cell, 64));
+  const double scale = numeral.rest.empty() ? unit : per(lowered(numeral.rest));
+  if (std::isnan(numeral.value * scale)) return std::nullopt;
+  return mark_.read(numeral, delimiter_) * scale;
+}
 
 void PowerLogLines::add(std::optional<double> time, std::string_view device, double watts) {
   if (!(watts >= 0 && watts < 1e10))
@@ -114,24 +140,27 @@ void PowerLogLines::read_row(std::string_view line) {
   if (time_column_) {
     const std::string_view cell = cells_[*time_column_];
     time = moment_of(cell);
-    if (const std::optional<double> number =
-            time ? std::nullopt : watts_in(cell, time_unit_, delimiter_))
-      time = number;
+    if (!time) time = number_in(cell, time_unit_, seconds_per);
     if (!time)
       throw BadValue{fmt::format("\"{}\" is not a time", clipped(cell, 60)),
                      "write seconds, or a time such as 2025/07/27 02:01:29.187"};
   }
   double sum = 0;
+  bool whole = true;
   for (const auto& [column, unit] : watt_columns_) {
-    const std::optional<double> watts = watts_in(cells_[column], unit, delimiter_);
-    if (!watts) return void(++skipped_);
-    sum += *watts;
+    const std::optional<double> watts = number_in(cells_[column], unit, watts_per);
+    // The rows before a column's first reading lack it.
+    if (watts && filled_.insert(column).second)
+      skipped_ += static_cast<int>(std::exchange(readings_, {}).size());
+    whole = whole && (watts || !filled_.contains(column));
+    sum += watts.value_or(0);
   }
+  if (!whole || filled_.empty()) return void(++skipped_);
   std::string device(log_.format == "table" ? "*" : "");
   for (const std::size_t column : device_columns_) device.append(cells_[column]).append("/");
   add(time, device, sum);
   if (const auto limit =
-          limit_column_ ? watts_in(cells_[*limit_column_], 1, delimiter_) : std::nullopt;
+          limit_column_ ? number_in(cells_[*limit_column_], 1, watts_per) : std::nullopt;
       limit > 0)
     log_.limit_w = std::min(log_.limit_w.value_or(INFINITY), limit.value_or(0));
 }
@@ -166,7 +195,7 @@ void PowerLogLines::read_smi_dmon(std::string_view line) {
 void PowerLogLines::read(std::string_view line) {
   line = trimmed(line);
   if (line.find_first_not_of(",; \t") == line.npos || line == heading_) return;
-  if (!heading_.empty()) return line.starts_with('#') ? void() : read_row(line);
+  if (!heading_.empty()) return is_remark(line, delimiter_, width_) ? void() : read_row(line);
   if (contains(line, "\"power_reading\"")) {
     log_.format = "MLPerf";
     const std::optional<double> watts = field_of(line, "\"value\"");
@@ -182,8 +211,15 @@ void PowerLogLines::read(std::string_view line) {
     read_smi_dmon(line);
   } else if (log_.format == "DCGM" || (contains(line, "Entity") && contains(line, "POWER"))) {
     read_dmon(line);
-  } else if (lines_before_heading_++ < kMostLinesBeforeHeading && read_heading(line)) {
-    heading_ = line;
+  } else if (lines_before_heading_++ < kMostLinesBeforeHeading) {
+    if (const std::string implied = heading_over(line); !implied.empty() && read_heading(implied)) {
+      heading_ = implied;
+      log_.doubts.push_back(
+          fmt::format("it has no heading, so its columns are taken to be {}", implied));
+      read_row(line);
+    } else if (read_heading(line)) {
+      heading_ = line;
+    }
   }
 }
 
@@ -235,7 +271,11 @@ PowerLog PowerLogLines::log() && {
     first = i + 1;
     ++sample;
   }
-  log_.devices = count * static_cast<int>(std::max<std::size_t>(watt_columns_.size(), 1));
+  log_.devices = count * static_cast<int>(std::max<std::size_t>(filled_.size(), 1));
+  if (!heading_.empty() && filled_.size() < watt_columns_.size())
+    log_.doubts.push_back(fmt::format("{} of its columns hold no reading, and are left out",
+                                      watt_columns_.size() - filled_.size()));
+  if (const std::optional<std::string> guess = mark_.doubt()) log_.doubts.push_back(*guess);
   if (skipped_ > 0)
     log_.doubts.push_back(
         fmt::format("{} of its rows lack a reading, or are cut short, and are left out", skipped_));

@@ -3,8 +3,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
+
+#include "text/numerals.h"
 
 namespace rackcast::importers {
 
@@ -32,6 +35,8 @@ class PowerLogLines {
     float watts = 0;
   };
 
+  std::optional<double> number_in(std::string_view cell, double unit,
+                                  double (*per)(std::string_view));
   bool read_heading(std::string_view line);
   void read_row(std::string_view line);
   void read_dmon(std::string_view line);
@@ -48,6 +53,8 @@ class PowerLogLines {
   std::optional<std::size_t> limit_column_;
   std::vector<std::size_t> device_columns_;
   std::vector<std::pair<std::size_t, double>> watt_columns_;  // each with its unit
+  std::set<std::size_t> filled_;                              // those that have had a reading
+  DecimalMark mark_;
   std::size_t width_ = 0;
   std::vector<std::string_view> cells_;
   std::map<std::string, int, std::less<>> devices_;

@@ -172,11 +172,11 @@ void RequestLines::take(const Field& field, std::string_view text, RequestSpec& 
     time_unit_ = 1;
     return take(field, *moment, request);
   }
-  const bool plain = is_digits(text) || (is_time && text.find(',') == text.npos);
+  const bool plain =
+      is_digits(text) || (is_time && mark_.is_point() && text.find(',') == text.npos);
   if (const std::optional<double> number = plain ? number_of(text) : std::nullopt)
     return take(field, *number, request);
-  // Tokens come whole, so 1.024 of them are 1,024. A time's comma is a decimal mark, unless commas
-  // part the cells.
+  // Tokens come whole, so 1.024 of them are 1,024.
   const Numeral numeral = read_numeral(clipped(without_margins(text), 64));
   if (std::isnan(numeral.value) || !numeral.rest.empty()) {
     throw BadValue{fmt::format("{} cannot be \"{}\"", field.name, clipped(text, 60)),
@@ -184,8 +184,8 @@ void RequestLines::take(const Field& field, std::string_view text, RequestSpec& 
                              "spreadsheet may have cut it short"
                            : "write a whole number of tokens"};
   }
-  const bool grouped = numeral.grouped && (!is_time || delimiter_ == ',');
-  take(field, grouped ? *numeral.grouped : numeral.value, request);
+  take(field, is_time ? mark_.read(numeral, delimiter_) : numeral.grouped.value_or(numeral.value),
+       request);
 }
 
 void RequestLines::check_complete() const {
@@ -204,7 +204,8 @@ void RequestLines::check_complete() const {
 
 bool RequestLines::read(std::string_view line, RequestSpec& request) {
   const std::string_view text = trimmed(line);
-  if (text.find_first_not_of(",;\t ") == text.npos || text.starts_with('#') ||
+  if (text.find_first_not_of(",;\t ") == text.npos ||
+      (heading_.empty() ? text.starts_with('#') : is_remark(text, delimiter_, columns_.size())) ||
       text.starts_with("```") || line == heading_)
     return false;
   roles_seen_ = 0;
@@ -262,6 +263,7 @@ std::vector<std::string> RequestLines::doubts() const {
     all.push_back(fmt::format(
         "its times are taken to be in {}; a heading such as time_s or time_ms says which",
         guessed_unit_));
+  if (const std::optional<std::string> guess = mark_.doubt()) all.push_back(*guess);
   if (empty_ > 0)
     all.push_back(fmt::format("{} of its lengths are 0, and are taken to be 1", empty_));
   return all;

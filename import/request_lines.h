@@ -7,6 +7,7 @@
 #include <string>
 
 #include "models/serving/request.h"
+#include "text/numerals.h"
 
 namespace rackcast::importers {
 
@@ -38,6 +39,7 @@ class RequestLines {
   std::vector<const Field*> columns_;
   std::string heading_;
   char delimiter_ = 0;
+  DecimalMark mark_;
   std::vector<std::string_view> cells_;
   int lines_before_heading_ = 0;
   unsigned roles_seen_ = 0;  // in this line

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <utility>
 
 #include "text/lines.h"
 #include "text/quantity.h"
@@ -30,6 +31,12 @@ void split_cells(std::string_view line, char delimiter, std::vector<std::string_
     more = end != line.npos;
     line.remove_prefix(more ? end + 1 : 0);
   }
+}
+
+bool is_remark(std::string_view line, char delimiter, std::size_t width) {
+  return line.starts_with('#') &&
+         (line.starts_with("# ") ||
+          std::cmp_less(std::count(line.begin(), line.end(), delimiter) + 1, width));
 }
 
 std::optional<double> moment_of(std::string_view text) {

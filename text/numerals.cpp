@@ -1,9 +1,12 @@
 #include "text/numerals.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "text/document.h"
+#include "text/quantity.h"
 #include "text/unicode.h"
 
 namespace rackcast {
@@ -73,6 +76,37 @@ Numeral read_numeral(std::string_view text) {
   numeral.value = sign * parse_value(whole + "." + fraction + exponent).number().value_or(NAN);
   if (ambiguous) numeral.grouped = sign * parse_value(whole + fraction).number().value_or(NAN);
   return numeral;
+}
+
+void DecimalMark::foresee(const Numeral& numeral) {
+  if (std::isnan(numeral.value) || numeral.grouped) return;
+  if (shown_ == 0) shown_ = numeral.mark;
+  has_whole_numbers_ = has_whole_numbers_ || (numeral.mark == 0 && numeral.value != 0);
+}
+
+double DecimalMark::read(const Numeral& numeral, char delimiter) {
+  if (!numeral.grouped) {
+    if (shown_ == 0) shown_ = numeral.mark;
+    if (guessed_ != 0 && shown_ != 0 && shown_ != guessed_) {
+      throw BadValue{
+          fmt::format("this row's decimal mark is \"{}\", and the rows above were read with \"{}\"",
+                      shown_, guessed_),
+          "save the table without thousands separators, and with one decimal mark"};
+    }
+    return numeral.value;
+  }
+  // Spreadsheets part cells by semicolons where the comma is the decimal mark.
+  if (shown_ == 0 && guessed_ == 0)
+    guessed_ = delimiter == ';' && (numeral.mark == ',' || has_whole_numbers_) ? ',' : '.';
+  return numeral.mark == (shown_ != 0 ? shown_ : guessed_) ? numeral.value : *numeral.grouped;
+}
+
+std::optional<std::string> DecimalMark::doubt() const {
+  if (guessed_ == 0 || shown_ != 0) return std::nullopt;
+  return fmt::format(
+      "none of its cells shows the decimal mark, so 1{}250 is taken for 1.25, and "
+      "1{}250 for 1250",
+      guessed_, guessed_ == '.' ? ',' : '.');
 }
 
 }  // namespace rackcast

@@ -51,6 +51,30 @@ TEST(JobTrace, SacctGivesEachJobOnceWithItsGpusCountedOnce) {
   EXPECT_EQ(jobs_of(trace_in(dump + dump)), jobs_of(trace));
 }
 
+TEST(JobTrace, AnyCellThatShowsTheDecimalMarkSettlesTheOthers) {
+  const auto clean = jobs_of(trace_in("submit_s,run_s,gpus\n0,1250,1\n7,2.5,2\n"));
+  for (const char* saved :
+       {"submit_s;run_s;gpus\n0;1.250;1\n7;2,5;2\n", "submit_s;run_s;gpus\n0;1,250;1\n7;2.5;2\n",
+        "submit_s\trun_s\tgpus\n0\t1,250\t1\n7\t2.5\t2\n",
+        "submit_s,run_s,gpus\n0,1.250,1\n7,\"2,5\",2\n"}) {
+    EXPECT_EQ(jobs_of(trace_in(saved)), clean) << saved;
+    EXPECT_THAT(trace_in(saved).doubts, testing::Not(Contains(HasSubstr("decimal"))));
+  }
+  const fleet::JobTrace unsure = trace_in("submit_s;run_s;gpus\n0;1.250;1\n7;950;2\n");
+  EXPECT_EQ(unsure.jobs.at(0).run, 1250);
+  EXPECT_THAT(unsure.doubts, Contains(HasSubstr("1.250 for 1250")));
+}
+
+TEST(JobTrace, ASpreadsheetsErrorIsNoComment) {
+  EXPECT_THAT(refusal_of("submit_s,run_s,gpus\n# a, b, c\n#note\n0,5,1\n#VALUE!,5,1\n"),
+              HasSubstr("cannot be \"#VALUE!\""));
+}
+
+TEST(JobTrace, ItIsRecognisedUnderATitle) {
+  EXPECT_TRUE(importers::is_job_trace("sep=;\nJobs of May\n\nsubmit_s;run_s;gpus\n0;5;1\n"));
+  EXPECT_FALSE(importers::is_job_trace("losses\n1 2 3 4 5 6 7 8 9 1 2 3 4 5 6 7 8 9\n"));
+}
+
 TEST(JobTrace, ACommandMayHoldPipesAndNewLines) {
   EXPECT_THAT(jobs_of(trace_in(
                   "JobID|Submit|ElapsedRaw|NNodes|ReqGRES|SubmitLine|User\n"

@@ -68,6 +68,24 @@ TEST(Recordings, PowerIsSummedOverTheDevices) {
       ElementsAre(6500, 7250));
 }
 
+TEST(Recordings, APowerLogAsPeopleSaveItGivesTheCleanOnesWatts) {
+  const ScratchFolder folder;
+  const auto log = [&](const char* text) {
+    return recorded(folder.write("a.csv", text)).power.at(0).held;
+  };
+  for (const char* saved : {"time;gpu0;gpu1\n0,5;1.200;100\n1,5;1.250;150\n",
+                            "time,gpu0,gpu1,gpu2\n0 s,1200,100,\n1000 ms,1250,150,\n",
+                            "time,gpu0,gpu1\n0,1200,\n1,1200,100\n2,1250,150\n",
+                            "2025/07/27 02:01:29.187, 0, NVIDIA H100, 650.00 W, 700.00 W\n"
+                            "2025/07/27 02:01:29.188, 1, NVIDIA H100, 650.00 W, 700.00 W\n"
+                            "2025/07/27 02:01:30.187, 0, NVIDIA H100, 700.00 W, 700.00 W\n"
+                            "2025/07/27 02:01:30.188, 1, NVIDIA H100, 700.00 W, 700.00 W\n"}) {
+    EXPECT_THAT(log(saved).total_w, ElementsAre(1300, 1400)) << saved;
+    EXPECT_EQ(log(saved).devices, 2) << saved;
+  }
+  EXPECT_THROW(log("time;power\n0;1.200\n1;950,5\n"), InputError);
+}
+
 TEST(Recordings, ATraceIsSplitByWhatTheGpuDoes) {
   EXPECT_THAT(microseconds_of(fixture("trace.json")), ElementsAre(1000, 250, 500, 300, 200));
 }
