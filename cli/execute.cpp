@@ -42,7 +42,7 @@ Request request_for(const Arguments& arguments) {
   std::erase_if(for_jobs, [](const std::string& set) { return !is_job_key(trimmed(set)); });
   for (const std::string& path : arguments.job_files)
     request.jobs.push_back(load_document(path, for_jobs));
-  request.memory_budget = free_memory();
+
   return request;
 }
 

@@ -89,6 +89,10 @@ int main(int argc, char** argv) {
   } catch (const rackcast::Infeasible& reason) {
     cli::complain("Cannot work: " + rackcast::printable(reason.what()) + ".\n");
     return cli::kCannotWork;
+  } catch (const std::bad_alloc&) {
+    cli::complain(
+        "Cannot work: this machine ran out of memory; use --jobs 1, fewer points or fewer GPUs.\n");
+    return cli::kCannotWork;
   } catch (const std::exception& defect) {
     cli::complain(std::string("rackcast has a defect; please report it, with the scenario: ") +
                   defect.what() + "\n");

@@ -1,7 +1,6 @@
 #include "cli/terminal.h"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -44,23 +43,6 @@ void ProgressLine::show(std::string_view doing, double share_done) {
 void ProgressLine::clear() {
   if (shown_) complain("\r\x1b[K");
   shown_ = false;
-}
-
-Bytes free_memory() {
-  double least = std::numeric_limits<double>::infinity();
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    if (double kibibytes = 0; word == "MemAvailable:" && meminfo >> kibibytes)
-      least = 1024 * kibibytes;
-  }
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) least = std::min(least, limit);
-  }
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    least = std::min(least, static_cast<double>(limit.rlim_cur));
-  }
-  return Bytes{least};
 }
 
 }  // namespace rackcast::cli

@@ -32,8 +32,4 @@ class ProgressLine {
   bool shown_ = false;
 };
 
-// What this process can still allocate: the least that the machine, its cgroup and its limits
-// allow.
-Bytes free_memory();
-
 }  // namespace rackcast::cli

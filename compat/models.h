@@ -129,6 +129,7 @@ RACKCAST_RELEASED_MEMBERS(Architecture, &T::matmul_efficiency, &T::narrow_effici
     &T::fp8_attention_gain, &T::training_rate, &T::matmul_power, &T::speed_spread,
     &T::conv_efficiency, &T::batch_norm_rate, &T::weight_stream_rate, &T::four_bit_stream_rate,
     &T::serving_rate);
+RACKCAST_RELEASED_MEMBERS(PowerTimeline, &T::curves, &T::ranks_per_curve);
 RACKCAST_RELEASED_MEMBERS(Message, &T::op, &T::size, &T::merged_copies);
 RACKCAST_RELEASED_MEMBERS(Label, &T::kind, &T::name, &T::activity, &T::cost, &T::phase, &T::chunk,
     &T::blocks);

@@ -72,6 +72,12 @@ class TaskGraph {
   // A task that ends when all of these have.
   TaskId join(std::span<const TaskId> tasks);
 
+  // Keeps the resources and the loads.
+  void clear_tasks() {
+    tasks_.clear();
+    edges_.clear();
+  }
+
   void reserve(std::size_t tasks, std::size_t edges) {
     tasks_.reserve(tasks);
     edges_.reserve(edges);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/parallel/stage_memory.h"
+#include "workloads/folding.h"
 
 namespace rackcast {
 
@@ -38,7 +39,9 @@ JobProfile SteppedWorkload::simulate(const Job& job, const Cluster& cluster,
   StepOptions step_options = options.step;
   step_options.engine = profile.engine;
   try {
-    const Seconds time = profile.step.emplace(simulate_step(job, cluster, step_options)).time;
+    const Step& step = profile.step.emplace(simulate_step(job, cluster, step_options));
+    check_folding(job, cluster, options, profile);
+    const Seconds time = step.time;
     profile.throughput = {job.training.tokens_per_step() / time.value,
                           job.training.global_batch / time.value,
                           share_of_peak(job, cluster.gpu, time)};

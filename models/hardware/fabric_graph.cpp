@@ -4,6 +4,7 @@
 
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
+#include <utility>
 
 namespace rackcast {
 
@@ -27,6 +28,33 @@ struct FabricGraph::Search {
     return hops;
   }
 
+  struct Hop {
+    Crossing crossing;
+    unsigned to;
+
+    bool operator==(const Hop& other) const { return crossing.cable == other.crossing.cable; }
+  };
+
+  // The cables that lead nearer to a leaf, as a switch's forwarding table lists them. Most leaves
+  // share one list.
+  const std::vector<Hop>& nearer(unsigned here, int leaf) {
+    std::vector<std::uint16_t>& entries = forwarding[leaf];
+    if (entries.empty()) entries.resize(num_vertices(graph));
+    std::vector<std::vector<Hop>>& known = lists[here];
+    if (entries[here] == 0) {
+      const std::vector<std::uint8_t>& hops = distances_to(leaf);
+      scratch.clear();
+      for (auto [edge, end] = out_edges(here, graph); edge != end; ++edge) {
+        if (hops[target(*edge, graph)] < hops[here])
+          scratch.push_back({graph[*edge], target(*edge, graph)});
+      }
+      const auto place = std::find(known.begin(), known.end(), scratch) - known.begin();
+      if (place == std::ssize(known)) known.push_back(scratch);
+      entries[here] = static_cast<std::uint16_t>(place + 1);
+    }
+    return known[entries[here] - 1];
+  }
+
   void label_components() {
     component.resize(num_vertices(graph));
     std::vector<boost::default_color_type> colours(component.size());
@@ -44,6 +72,9 @@ struct FabricGraph::Search {
   Graph graph;
   std::vector<unsigned> component;
   std::vector<std::vector<std::uint8_t>> distances;
+  std::vector<std::vector<std::uint16_t>> forwarding;  // by leaf and switch: a list, counted from 1
+  std::vector<std::vector<std::vector<Hop>>> lists;    // by switch
+  std::vector<Hop> scratch;
 };
 
 FabricGraph::FabricGraph(const Cluster& cluster)
@@ -71,6 +102,8 @@ FabricGraph::FabricGraph(const Cluster& cluster)
                                  crossings.begin(), static_cast<unsigned>(switches()));
   search_->label_components();
   search_->distances.resize(shape_.leaf_switches());
+  search_->forwarding.resize(shape_.leaf_switches());
+  search_->lists.resize(switches());
 }
 
 FabricGraph::~FabricGraph() = default;
@@ -123,20 +156,19 @@ bool FabricGraph::connected(int leaf_a, int leaf_b) const {
 std::vector<FabricGraph::Crossing> FabricGraph::hashed_path(int from_leaf, int to_leaf,
                                                             std::uint64_t flow) const {
   std::vector<Crossing> path;
-  if (from_leaf == to_leaf) return path;
-  const Search::Graph& graph = search_->graph;
-  const auto& hops = search_->distances_to(to_leaf);
-  std::vector<Search::Graph::edge_descriptor> nearer;
-  for (auto here = static_cast<unsigned>(from_leaf); hops[here] > 0;) {
-    nearer.clear();
-    for (auto [edge, end] = out_edges(here, graph); edge != end; ++edge) {
-      if (hops[target(*edge, graph)] < hops[here]) nearer.push_back(*edge);
-    }
-    const auto chosen = nearer[mix(flow, here) % nearer.size()];
-    path.push_back(graph[chosen]);
-    here = target(chosen, graph);
-  }
+  add_hashed_path(from_leaf, to_leaf, flow, path);
   return path;
+}
+
+void FabricGraph::add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
+                                  std::vector<Crossing>& path) const {
+  for (auto here = static_cast<unsigned>(from_leaf); std::cmp_not_equal(here, to_leaf);) {
+    const std::vector<Search::Hop>& nearer = search_->nearer(here, to_leaf);
+    if (nearer.empty()) return;
+    const Search::Hop& chosen = nearer[mix(flow, here) % nearer.size()];
+    path.push_back(chosen.crossing);
+    here = chosen.to;
+  }
 }
 
 std::vector<FabricGraph::Crossing> FabricGraph::hashed_climb(int leaf, std::uint64_t flow) const {

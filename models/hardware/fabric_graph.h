@@ -41,6 +41,8 @@ class FabricGraph {
   // One of the shortest paths between two leaves: each switch on the way hashes the flow onto one
   // of the cables that lead nearer, as ECMP does.
   std::vector<Crossing> hashed_path(int from_leaf, int to_leaf, std::uint64_t flow) const;
+  void add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
+                       std::vector<Crossing>& path) const;
   // An ECMP path from a leaf to the top tier.
   std::vector<Crossing> hashed_climb(int leaf, std::uint64_t flow) const;
 

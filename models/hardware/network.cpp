@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "models/hardware/node_paths.h"
@@ -18,11 +19,17 @@ double speed_of(const std::map<int, double>& speeds, int index) {
   return found == speeds.end() ? 1 : found->second;
 }
 
+bool breaks_links(const Cluster& cluster) {
+  return std::any_of(cluster.faults.begin(), cluster.faults.end(), [](const Fault& fault) {
+    return !is_feed_down(fault) && fault.kind != FaultKind::kSlowGpu;
+  });
+}
+
 }  // namespace
 
 Network::Network(const Cluster& cluster, bool every_link)
     : cluster_(cluster), shape_(fabric_shape(cluster)) {
-  const bool irregular = cluster.fabric.routing == Routing::kEcmp || cluster.has_local_faults();
+  const bool irregular = cluster.fabric.routing == Routing::kEcmp || breaks_links(cluster);
   if (irregular && shape_.tiers > 0) graph_ = std::make_unique<FabricGraph>(cluster);
   if (graph_ && cluster.fabric.planes > 1)
     sound_plane_ = std::make_unique<FabricGraph>(without_faults(cluster));
@@ -77,7 +84,7 @@ std::vector<int> Network::block_sizes() const {
 }
 
 std::optional<int> Network::period() const {
-  if (graph_ || !slow_gpus_.empty()) return std::nullopt;
+  if (graph_) return std::nullopt;
   std::int64_t period = 1;
   for (const int size : block_sizes()) {
     period = std::lcm(period, std::int64_t{size});
@@ -122,7 +129,8 @@ Network::Gateways Network::choose_gateways(int from, int to) const {
     const int on_rail = from - from % span + to % span;
     if (cluster_.port_of(on_rail) != cluster_.port_of(from)) exit = on_rail;
   }
-  if (!graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to))) return {exit, to};
+  if (cluster_.faults.empty() || !graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to)))
+    return {exit, to};
 
   const auto beside = [&](int gpu, int step) {
     return gpu - gpu % node.gpus + (gpu + step) % node.gpus;
@@ -202,6 +210,8 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
   const int planes = cluster_.fabric.planes;
   const int a = cluster_.port_of(from);
   const int b = cluster_.port_of(to);
+  const int from_leaf = shape_.leaf_of(a);
+  const int to_leaf = shape_.leaf_of(b);
   const bool first_is_cut =
       sound_plane_ && (lacks_first_plane(a) || lacks_first_plane(b) || !joined_in(*graph_, a, b));
   const int first = first_is_cut ? 1 : 0;
@@ -215,10 +225,12 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
     for (int pair = 0; pair < pairs; ++pair) {
       const std::uint64_t flow = mix(mix(mix(cluster_.seed, from), to), plane * pairs + pair);
       if (site_of(from) == site_of(to)) {
-        add(graph.hashed_path(leaf_of(from), leaf_of(to), flow), false);
+        crossings_.clear();
+        graph.add_hashed_path(from_leaf, to_leaf, flow, crossings_);
+        add(crossings_, false);
       } else {
-        add(graph.hashed_climb(leaf_of(from), flow), false);
-        add(graph.hashed_climb(leaf_of(to), flow), true);
+        add(graph.hashed_climb(from_leaf, flow), false);
+        add(graph.hashed_climb(to_leaf, flow), true);
       }
     }
   }

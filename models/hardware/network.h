@@ -62,6 +62,7 @@ class Network {
   // others, where there are others.
   std::unique_ptr<FabricGraph> sound_plane_;
   std::set<int> cut_ports_;  // whose cable to the first of several planes is down
+  mutable std::vector<FabricGraph::Crossing> crossings_;  // scratch
   std::map<int, double> slow_gpus_;
   std::map<int, double> slow_ports_;  // zero is down
 };

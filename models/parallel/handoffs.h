@@ -18,7 +18,8 @@ class Handoffs {
       : microbatches_(microbatches),
         lanes_(ranks.lanes()),
         sends_(ranks.folded ? 1 : ranks.lane),
-        handoffs_(2 * static_cast<std::size_t>(chunks - 1) * microbatches * lanes_) {}
+        handoffs_(2 * static_cast<std::size_t>(chunks - 1) * microbatches * lanes_),
+        counts_(handoffs_.size(), sends_) {}
 
   int sends_per_lane() const { return sends_; }
 
@@ -28,9 +29,15 @@ class Handoffs {
     return handoffs_[(crossing * microbatches_ + microbatch) * lanes_ + lane];
   }
 
+  // Where a lane has fewer sends than ranks, as twins are folded.
+  void set_sends(const Handoff& handoff, int count) {
+    counts_[&handoff - handoffs_.data()] = count;
+  }
+
   void connect(sim::TaskGraph& graph) const {
-    for (const Handoff& handoff : handoffs_) {
-      for (int i = 0; i < sends_; ++i) graph.order(handoff.first_send + i, handoff.receiver);
+    for (auto count = counts_.begin(); const Handoff& handoff : handoffs_) {
+      for (int i = 0, sends = *count++; i < sends; ++i)
+        graph.order(handoff.first_send + i, handoff.receiver);
     }
   }
 
@@ -39,6 +46,7 @@ class Handoffs {
   int lanes_;
   int sends_;
   std::vector<Handoff> handoffs_;
+  std::vector<int> counts_;
 };
 
 }  // namespace rackcast

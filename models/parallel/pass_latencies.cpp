@@ -141,7 +141,9 @@ std::vector<Lane> PassLatencies::lanes(int stage, RankSet ranks, const RankMap& 
     lane.first_rank = stage * ranks.stage + index * ranks.lane;
     lane.slowest_rank = lane.first_rank;
     double speed = 1;
-    for (int i = 0; i < ranks.lane && !cluster_.faults.empty(); ++i) {
+    // A folded lane stands for its whole stage.
+    for (int i = 0; i < (ranks.folded ? ranks.stage : ranks.lane) && !cluster_.faults.empty();
+         ++i) {
       const double own = network.gpu_speed(map.gpu_of(lane.first_rank + i));
       if (own < speed) lane.slowest_rank = lane.first_rank + i;
       speed = std::min(speed, own);

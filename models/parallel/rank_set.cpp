@@ -25,8 +25,9 @@ RankSet folded_ranks(int stage, const std::vector<int>& spans, const Cluster& cl
   const bool alike = node.scale_up_domain >= node.gpus &&
                      (node.scale_up == ScaleUp::kNvswitch ||
                       (node.scale_up == ScaleUp::kMesh && node.mesh_links.empty()));
-  ranks.exact = alike || std::all_of(spans.begin(), spans.end(),
-                                     [&](int span) { return span == 1 || span == stage; });
+  ranks.exact = !cluster.has_local_faults() &&
+                (alike || std::all_of(spans.begin(), spans.end(),
+                                      [&](int span) { return span == 1 || span == stage; }));
   std::int64_t window = *period;
   for (const int span : spans) {
     for (const int block : blocks) {

@@ -18,7 +18,9 @@ struct RankSet {
   bool exact = true;   // folding loses nothing: all of a stage's lanes behave alike
 
   int lanes() const { return window / lane; }
-  int twin(int rank) const { return rank - rank % stage + rank % stage % window; }
+  int twin(int rank) const {
+    return window == stage ? rank : rank - rank % stage + rank % stage % window;
+  }
 };
 
 // No folding: every rank and every flow is simulated.

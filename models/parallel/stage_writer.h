@@ -1,8 +1,11 @@
 // Writes one pipeline stage's tasks into a step, for all its lanes at once.
 #pragma once
 
+#include <list>
+
 #include "models/parallel/data_parallel.h"
 #include "models/parallel/handoffs.h"
+#include "models/parallel/pass_tasks.h"
 #include "models/parallel/schedule.h"
 #include "models/parallel/step_graph.h"
 
@@ -26,34 +29,45 @@ class StageWriter {
     sim::LoadId sms = sim::kNone;
     std::vector<sim::TaskId> waits;  // what its next task depends on
   };
-  // Tasks ready to be added: each lane's for a pass, or each flow's for a collective.
+  // Tasks ready to be added: each flow's, for each of some collectives.
   using TaskTemplate = std::vector<std::vector<sim::Task>>;
-  struct BucketState {
-    Bucket bucket;
-    EnumArray<Phase, TaskTemplate> passes;
+  // Those of all the buckets with these parameters.
+  struct Collectives {
+    Parameters parameters;
     TaskTemplate gather;
     std::array<TaskTemplate, 2> reduce;  // before the last microbatch, and after it
+  };
+  using PassTemplate = std::vector<PassTasks>;  // by lane
+  struct BucketState {
+    Bucket bucket;
+    const Collectives* collectives = nullptr;
+    EnumArray<Phase, PassTemplate> passes = {};
     sim::TaskId gathered = sim::kNone;
   };
   struct Chunk {
     int index = 0;  // in the whole pipeline
     std::vector<BucketState> buckets;
-    EnumArray<Phase, TaskTemplate> passes;
+    EnumArray<Phase, PassTemplate> passes;
+  };
+  struct Send {
+    int lane = 0;
+    sim::Task task;
+    sim::Stream stream = {};
   };
 
   void write_optimizer();
   void write_pass(const Pass& pass, int microbatches);
   void write_by_bucket(const Pass& pass, bool gathers, bool reduces, bool last);
-  void write_piece(const Pass& pass, const Bucket& blocks, TaskTemplate& prototype,
+  void write_piece(const Pass& pass, const Bucket& blocks, PassTemplate& prototype,
                    bool first_of_pass);
   void write_sends(const Pass& pass);
   sim::TaskId write_collectives(const TaskTemplate& prototype);
   void await(sim::TaskId task);
 
-  TaskTemplate pass_template(const Pass& pass, const Bucket& blocks);
+  const Collectives& collectives_of(Parameters parameters);
   TaskTemplate collective_template(const std::vector<DataCollective>& collectives);
-  std::vector<sim::Task> send_template(Bytes size, int shift);
-  std::uint32_t add_label(const Label& label);
+  std::vector<Send> send_template(Bytes size, int shift);
+
   sim::TaskId enqueue(int lane, const sim::Task& task, int microbatch);
   sim::TaskId place(sim::TaskId task, int lane, int microbatch);
   sim::TaskId lanes_reached();
@@ -65,8 +79,8 @@ class StageWriter {
   Handoffs& handoffs_;
   std::vector<LaneState> lanes_;
   std::vector<Chunk> chunks_;
-  std::array<std::vector<sim::Task>, 2> sends_;  // forward, backward: one for each flow
-  std::array<std::vector<sim::Stream>, 2> send_streams_;
+  std::list<Collectives> collectives_;
+  std::array<std::vector<Send>, 2> sends_;     // forward, backward: one for each flow
   sim::TaskId collectives_done_ = sim::kNone;  // data-parallel collectives run one at a time
   std::vector<sim::TaskId> scratch_;
 };

@@ -18,6 +18,7 @@ struct Parameters {
   Bytes frozen = {};
 
   double total() const { return dense + expert; }
+  bool operator==(const Parameters&) const = default;
 };
 
 struct Stages {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "sim/engine.h"
+#include "sim/memory_claim.h"
 #include "sim/simgrid/client.h"
 
 namespace rackcast {
@@ -19,51 +20,72 @@ constexpr std::array kShortRounds{4, 6};
 // links.
 constexpr Bytes kBytesPerTask{110};
 constexpr Bytes kSimgridBytesPerTask{200};
-constexpr Bytes kBytesPerRank{8192};
+constexpr Bytes kBytesPerRank{2560};
+constexpr Bytes kBytesPerPlayedRank{6144};
 
 Watts mean_draw(const PowerTimeline& power, Seconds length) {
-  Watts sum;
-  for (const PowerCurve& curve : power.curves) sum += slice_means(curve, length, 1).front();
-  return sum / static_cast<double>(power.curves.size());
+  Watts mean;
+  const std::vector<double> shares = power.shares();
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    if (shares[i] > 0) mean += slice_means(power.curves[i], length, 1).front() * shares[i];
+  }
+  return mean;
 }
 
-void check_budget(const Job& job, int microbatches, const StepOptions& options) {
-  const bool folded = options.engine == Engine::kFolded;
-  const RankSet ranks = folded ? RankSet{} : every_rank(job.stage_ranks(), lockstep_ranks(job));
-  const Bytes each = options.engine == Engine::kSimgrid ? kSimgridBytesPerTask : kBytesPerTask;
-  const double tasks = task_estimate(job, ranks, microbatches);
-  const Bytes needed = each * tasks + kBytesPerRank * ranks.window * job.parallel.pp;
-  if (needed <= options.memory_budget && tasks < sim::kNone / 4.0) return;
-  throw Infeasible(fmt::format(
-      "this simulation needs about {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}",
-      needed / kGiB, options.memory_budget / kGiB,
-      folded ? "a shorter pipeline" : "--engine folded, or fewer GPUs"));
-}
+// A job's routes and latencies, on which steps of any length are played.
+class StepPlayer {
+ public:
+  StepPlayer(const Job& job, const Stages& stages, const Cluster& cluster,
+             const StepOptions& options)
+      : options_(options), folded_(options.engine == Engine::kFolded) {
+    claim(kBytesPerRank * (folded_ ? 0 : job.training.gpus));
+    StepGraph& graph = graph_.emplace(job, stages, cluster, !folded_);
+    options.engine == Engine::kFull && !options.inspect ? graph.fold() : graph.lay_routes();
+  }
 
-Step simulate_microbatches(const Job& job, const Stages& stages, const Cluster& cluster,
-                           int microbatches, const StepOptions& options) {
-  check_budget(job, microbatches, options);
-  StepGraph graph(job, stages, cluster, options.engine != Engine::kFolded);
-  graph.add_step(microbatches);
-  const sim::Timeline timeline = options.engine == Engine::kSimgrid
-                                     ? sim::simulate_on_simgrid(graph.graph)
-                                     : sim::simulate(graph.graph, {options.progress, {}});
-  Step step;
-  step.time = step.period_played = timeline.length;
-  step.ranks_per_island = graph.map.per_island();
-  step.microbatches_played = microbatches;
-  step.exact = graph.ranks.exact;
-  if (options.inspect) options.inspect(graph, timeline);
-  if (options.time_only) return step;
+  // It is inspected if it is the `last`.
+  Step play(int microbatches, bool last) {
+    StepGraph& graph = graph_.value();
+    const bool simgrid = options_.engine == Engine::kSimgrid;
+    const double tasks = graph.tasks_for(microbatches);
+    const double played = folded_ ? 0 : static_cast<double>(graph.lanes.size()) * graph.ranks.lane;
+    claim((simgrid ? kSimgridBytesPerTask : kBytesPerTask) * tasks + kBytesPerPlayedRank * played,
+          tasks);
+    graph.add_step(microbatches);
+    const sim::Timeline timeline = simgrid ? sim::simulate_on_simgrid(graph.graph)
+                                           : sim::simulate(graph.graph, {options_.progress, {}});
+    Step step;
+    step.time = step.period_played = timeline.length;
+    step.ranks_per_island = graph.map.per_island();
+    step.microbatches_played = microbatches;
+    step.exact = graph.ranks.exact;
+    if (options_.inspect && last) options_.inspect(graph, timeline);
+    if (options_.time_only) return step;
 
-  const StepReading reading(graph, timeline);
-  step.breakdown = reading.breakdown();
-  step.power = reading.power();
-  step.gpu_mean = mean_draw(step.power, step.time);
-  step.busiest_links = reading.busiest_links();
-  step.holdback = reading.holdback();
-  return step;
-}
+    const StepReading reading(graph, timeline);
+    step.breakdown = reading.breakdown();
+    step.power = reading.power();
+    step.gpu_mean = mean_draw(step.power, step.time);
+    step.busiest_links = reading.busiest_links();
+    step.holdback = reading.holdback();
+    return step;
+  }
+
+ private:
+  void claim(Bytes needed, double tasks = 0) {
+    const Bytes free = std::min(options_.memory_budget, claim_.claim(needed));
+    if (needed <= free && tasks < sim::kNone / 4.0) return;
+    throw Infeasible(fmt::format(
+        "this simulation needs about {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}",
+        needed / kGiB, free / kGiB,
+        folded_ ? "a shorter pipeline" : "--engine folded, or fewer GPUs"));
+  }
+
+  const StepOptions& options_;
+  bool folded_;
+  MemoryClaim claim_;
+  std::optional<StepGraph> graph_;
+};
 
 // Extrapolates linearly. `beyond` is how far past `second` to go, in units of the distance from
 // `first` to `second`.
@@ -112,16 +134,15 @@ Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluste
   const int microbatches = job.microbatches();
   const int pp = job.parallel.pp;
   const double pieces = job.shards_within_step() ? job.model.layers : job.chunks();
+  StepPlayer player(job, stages, cluster, options);
   if (options.no_shortcut || microbatches <= kMostRounds * pp ||
       pieces * microbatches <= kMostPasses) {
-    return simulate_microbatches(job, stages, cluster, microbatches, options);
+    return player.play(microbatches, true);
   }
   const int first = kShortRounds[0] * pp + microbatches % pp;
   const int second = kShortRounds[1] * pp + microbatches % pp;
-  StepOptions unseen = options;
-  unseen.inspect = {};
-  const Step shorter = simulate_microbatches(job, stages, cluster, first, unseen);
-  return extend(shorter, simulate_microbatches(job, stages, cluster, second, options),
+  const Step shorter = player.play(first, false);
+  return extend(shorter, player.play(second, true),
                 1.0 * (microbatches - second) / (second - first));
 }
 
@@ -129,9 +150,9 @@ Seconds rough_step_time(const Job& job, const Cluster& cluster) {
   const Stages stages(job);
   const int microbatches = job.microbatches();
   const int pp = job.parallel.pp;
-  const auto time_of = [&](int count) {
-    return simulate_microbatches(job, stages, cluster, count, {.time_only = true}).time;
-  };
+  const StepOptions options{.time_only = true};
+  StepPlayer player(job, stages, cluster, options);
+  const auto time_of = [&](int count) { return player.play(count, true).time; };
   const int first = std::max(pp, 2);
   if (microbatches <= 4 * first) return time_of(microbatches);
   const Seconds longer = time_of(2 * first);

@@ -1,5 +1,9 @@
 #include "models/parallel/step_graph.h"
 
+#include <algorithm>
+#include <functional>
+#include <utility>
+
 #include "models/parallel/stage_writer.h"
 
 namespace rackcast {
@@ -25,32 +29,104 @@ StepGraph::StepGraph(const Job& of_job, Stages its_stages, const Cluster& on_clu
   }
 }
 
-double task_estimate(const Job& job, RankSet ranks, int microbatches) {
+namespace {
+
+// Of a stage's lanes together: the tasks of one piece of a pass, and the sends that follow a pass.
+struct TaskCounts {
+  double pieces;
+  double sends;
+};
+
+double tasks_of(const Job& job, TaskCounts each, int microbatches) {
   const Parallel& parallel = job.parallel;
   const double blocks = job.model.layers + 2;
   const double phases = parallel.splits_backward() ? 3 : 2;
   const double pieces = job.shards_within_step() ? blocks : job.chunks();
-  const double sends = parallel.pp > 1 ? 2.0 * job.chunks() * (ranks.folded ? 1 : ranks.lane) : 0;
+  const double sends = parallel.pp > 1 ? 2.0 * job.chunks() * each.sends : 0;
   const double collectives = job.shards_within_step() ? 3 * blocks * (parallel.tp + 2) : 0;
-  return microbatches * (ranks.lanes() * (phases * pieces + sends) + collectives) +
-         2 * blocks * (ranks.lanes() + parallel.tp + 2);
+  return microbatches * (each.pieces * phases * pieces + sends + collectives) +
+         2 * blocks * (each.pieces + parallel.tp + 2);
+}
+
+}  // namespace
+
+double task_estimate(const Job& job, RankSet ranks, int microbatches) {
+  return tasks_of(job, {1.0 * ranks.lanes(), ranks.folded ? 1.0 : ranks.window}, microbatches);
+}
+
+double StepGraph::tasks_for(int microbatches) {
+  TaskCounts each{0, 0};
+  for (const Lane& lane : lanes) {
+    int beside = 0;
+    for (const Route* route : lane.routes.values) {
+      if (route == nullptr) continue;
+      beside += paced().contends(*route) ? 1 : 0;
+      each.pieces += route->leaves_scale_up ? 1 : 0;
+    }
+    each.pieces += beside > 0 ? 3 + beside : 1;
+  }
+  each.pieces /= job.parallel.pp;
+  for (const std::span<Route> kind : traffic.laid(0, Coupling::kRank)) {
+    each.sends = std::max(each.sends, static_cast<double>(std::count_if(
+                                          kind.begin(), kind.end(), std::mem_fn(&Route::played))));
+  }
+  return tasks_of(job, each, microbatches);
+}
+
+void StepGraph::lay_routes() {
+  if (!sms_.empty()) return;
+  sms_.resize(lanes.size());
+  for (sim::ResourceId& sm : sms_) sm = graph.add_resource(kSmCapacity);
+  traffic.set_sm_holds(sms_, job.stack.overlap_tax * kSmCapacity);
+
+  const int pp = job.parallel.pp;
+  for (int stage = 0; stage < pp; ++stage) {
+    const auto lay = [&](const std::vector<DataCollective>& collectives) {
+      for (const auto& [groups, message] : collectives)
+        traffic.lay(stage, groups, message, Coupling::kGroup);
+    };
+    std::optional<Parameters> laid;
+    for (int chunk = stage; chunk < job.chunks(); chunk += pp) {
+      for (const Bucket& bucket : buckets_of(job, stages, chunk)) {
+        if (std::exchange(laid, bucket.parameters) == bucket.parameters) continue;
+        lay(gather_weights(job, bucket.parameters));
+        lay(reduce_gradients(job, bucket.parameters, true));
+      }
+    }
+    const bool wraps = job.parallel.vpp > 1 || job.model.tied_embeddings;
+    for (const int shift : {1, -1}) {
+      if (pp == 1 || (!wraps && (stage + shift < 0 || stage + shift == pp))) continue;
+      traffic.lay(stage, {job.stage_ranks(), pp},
+                  {Collective::kSendRecv, boundary_activations(job)}, Coupling::kRank, shift);
+    }
+  }
+}
+
+void StepGraph::fold() {
+  lay_routes();
+  twins = fold_twins(job.parallel.pp, graph.capacities(), traffic, lanes, sms_);
+}
+
+PacedTraffic& StepGraph::paced() {
+  if (!paced_) paced_.emplace(stages, lanes, traffic, graph);
+  return *paced_;
 }
 
 void StepGraph::add_step(int microbatches) {
-  const auto tasks = static_cast<std::size_t>(task_estimate(job, ranks, microbatches));
+  lay_routes();
+  graph.clear_tasks();
+  labels.clear();
+  places.clear();
+  const auto tasks = static_cast<std::size_t>(tasks_for(microbatches));
   graph.reserve(tasks, 3 * tasks);
   places.reserve(tasks);
 
-  std::vector<sim::ResourceId> sms(lanes.size());
-  for (sim::ResourceId& sm : sms) sm = graph.add_resource(kSmCapacity);
-  traffic.set_sm_holds(sms, job.stack.overlap_tax * kSmCapacity);
-
-  Handoffs handoffs(job.chunks(), microbatches, ranks);
+  Handoffs handoffs(job.chunks(), microbatches, {.window = lanes_of_stage()});
   std::vector<StageWriter> writers;
   std::vector<sim::TaskId> finished;
   writers.reserve(job.parallel.pp);
   for (int stage = 0; stage < job.parallel.pp; ++stage) {
-    writers.emplace_back(*this, stage, sms, handoffs).write(microbatches);
+    writers.emplace_back(*this, stage, sms_, handoffs).write(microbatches);
   }
   handoffs.connect(graph);
 

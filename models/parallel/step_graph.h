@@ -5,13 +5,14 @@
 // crosses that barrier, so its length is the period of the steady state.
 #pragma once
 
-#include "models/parallel/pass_latencies.h"
+#include "models/parallel/paced_traffic.h"
+#include "models/parallel/twins.h"
 
 namespace rackcast {
 
 // What a task is. Its `tag` indexes these.
 struct Label {
-  enum class Kind { kPass, kPassFlow, kSend, kDataFlow, kEnd };
+  enum class Kind { kPass, kPassFlow, kSend, kDataFlow, kEnd, kPacedFlow };
   Kind kind = Kind::kPass;
   std::string_view name;
   Activity activity = Activity::kCompute;
@@ -25,7 +26,9 @@ struct Label {
   Groups groups = {};
   int shift = 0;  // stages that a send goes on
 
-  bool on_compute_stream() const { return kind != Kind::kSend && kind != Kind::kDataFlow; }
+  bool on_compute_stream() const {
+    return kind == Kind::kPass || kind == Kind::kPassFlow || kind == Kind::kEnd;
+  }
 };
 
 struct TaskPlace {
@@ -49,7 +52,26 @@ class StepGraph {
   StepGraph& operator=(const StepGraph&) = delete;
   ~StepGraph() = default;
 
+  // Lays the routes of the sends and the data-parallel collectives, if that is not yet done.
+  void lay_routes();
+  // Keeps one of each set of lanes and flows that nothing tells apart. It comes before add_step().
+  void fold();
+  // About how many tasks add_step() would add. It comes after lay_routes().
+  double tasks_for(int microbatches);
+  // Replaces the step that was added before, if any.
   void add_step(int microbatches);
+
+  // Those that are played.
+  int lanes_of_stage() const { return static_cast<int>(lanes.size()) / job.parallel.pp; }
+  PacedTraffic& paced();
+
+  std::uint32_t add_label(Label::Kind kind, std::string_view name, Activity activity) {
+    Label& label = labels.emplace_back();
+    label.kind = kind;
+    label.name = name;
+    label.activity = activity;
+    return static_cast<std::uint32_t>(labels.size() - 1);
+  }
 
   const Label* label_of(sim::TaskId task) const {
     const std::uint32_t tag = graph.tasks()[task].tag;
@@ -68,6 +90,11 @@ class StepGraph {
   std::vector<Lane> lanes;  // stage by stage
   std::vector<Label> labels;
   std::vector<TaskPlace> places;  // by task
+  Twins twins;
+
+ private:
+  std::vector<sim::ResourceId> sms_;  // by lane
+  std::optional<PacedTraffic> paced_;
 };
 
 }  // namespace rackcast

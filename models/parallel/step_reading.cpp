@@ -10,12 +10,16 @@
 namespace rackcast {
 namespace {
 
-constexpr int kLinksPerTier = 3;
+constexpr std::size_t kLinksPerTier = 3;
 constexpr Seconds kRounding = 2 * sim::kTimeTolerance;
 
-sim::ResourceId tightest_resource(const sim::TaskGraph& graph, sim::LoadId load) {
-  const auto& demands = graph.loads()[load].demands;
-  const auto share = [&](sim::Demand d) { return d.weight / graph.capacities()[d.resource]; };
+// The link, or else the resource, of which a load takes the largest share.
+sim::ResourceId tightest_resource(const StepGraph& step, sim::LoadId load) {
+  const auto& demands = step.graph.loads()[load].demands;
+  const auto share = [&](sim::Demand d) {
+    return std::pair(step.traffic.link_of(d.resource).has_value(),
+                     d.weight / step.graph.capacities()[d.resource]);
+  };
   return std::max_element(demands.begin(), demands.end(),
                           [&](sim::Demand a, sim::Demand b) { return share(a) < share(b); })
       ->resource;
@@ -40,26 +44,33 @@ void StepReading::add_wait(sim::TaskId task, Seconds since, Breakdown& time) con
 }
 
 Breakdown StepReading::breakdown() const {
-  Breakdown time;
+  const int played = step_.lanes_of_stage();
+  std::vector<double> shares(played);  // of the job's GPUs, that a stage's lane stands for
+  for (int lane = 0; lane < step_.ranks.lanes(); ++lane)
+    shares[step_.twins.of_lane(lane)] += 1.0 / (step_.ranks.lanes() * step_.job.parallel.pp);
+  std::vector<Breakdown> waits(step_.lanes.size());
   std::vector<Seconds> free_at(step_.lanes.size());
-  std::vector<int> uses(step_.labels.size());
+  std::vector<double> uses(step_.labels.size());
   for (sim::TaskId task = 0; task < step_.graph.tasks().size(); ++task) {
     const Label* label = step_.label_of(task);
     if (label == nullptr || !label->on_compute_stream()) continue;
-    Seconds& since = free_at[step_.places[task].lane];
-    add_wait(task, since, time);
+    const int lane = step_.places[task].lane;
+    Seconds& since = free_at[lane];
+    add_wait(task, since, waits[lane]);
     since = timeline_.end[task];
-    ++uses[step_.graph.tasks()[task].tag];
+    uses[step_.graph.tasks()[task].tag] += shares[lane % played];
     // Only data-parallel kernels, by taking SMs, slow a pass down.
     const Activity slowed = label->kind == Label::Kind::kPass ? Activity::kDp : label->activity;
     const Seconds late = since - timeline_.start[task] - label->cost.duration;
-    if (std::abs(late.value) > kRounding.value) time[slowed] += late;
+    if (std::abs(late.value) > kRounding.value) waits[lane][slowed] += late;
   }
+  Breakdown time;
   for (const Activity activity : all_of_enum<Activity>()) {
     for (std::size_t i = 0; i < uses.size(); ++i) {
       time[activity] += step_.labels[i].cost.time[activity] * uses[i];
     }
-    time[activity] *= 1.0 / static_cast<double>(step_.lanes.size());
+    for (std::size_t lane = 0; lane < waits.size(); ++lane)
+      time[activity] += waits[lane][activity] * shares[lane % played];
   }
   return time;
 }
@@ -68,8 +79,7 @@ PowerTimeline StepReading::power() const {
   const Gpu& gpu = step_.cluster.gpu;
   // A GPU that waits for a peer spins in NCCL's kernel.
   const Watts waiting = std::min(gpu.idle_power + link_power(gpu), gpu.limit());
-  PowerTimeline power{std::vector<PowerCurve>(step_.lanes.size()),
-                      step_.ranks.stage / step_.ranks.lanes()};
+  std::vector<PowerCurve> curves(step_.lanes.size());
   std::vector<Seconds> free_at(step_.lanes.size());
   for (sim::TaskId task = 0; task < step_.graph.tasks().size(); ++task) {
     const Label* label = step_.label_of(task);
@@ -77,13 +87,19 @@ PowerTimeline StepReading::power() const {
     const int lane = step_.places[task].lane;
     const Seconds start = timeline_.start[task];
     const Seconds took = timeline_.end[task] - start;
-    if (start > free_at[lane]) power.curves[lane].push_back({free_at[lane], waiting});
+    if (start > free_at[lane]) curves[lane].push_back({free_at[lane], waiting});
     free_at[lane] = timeline_.end[task];
     if (took <= Seconds{}) continue;
     const Joules energy = label->cost.energy + link_power(gpu) * (took - label->cost.duration);
-    power.curves[lane].push_back({start, std::min(gpu.idle_power + energy / took, gpu.limit())});
+    curves[lane].push_back({start, std::min(gpu.idle_power + energy / took, gpu.limit())});
   }
-  return power;
+  const int ranks = step_.ranks.stage / step_.ranks.lanes();
+  if (step_.twins.lanes.empty()) return {std::move(curves), ranks};
+  std::vector<int> drawn;
+  for (int stage = 0; stage < step_.job.parallel.pp; ++stage) {
+    for (const int twin : step_.twins.lanes) drawn.push_back(stage * step_.lanes_of_stage() + twin);
+  }
+  return shared_curves(std::move(curves), drawn, ranks);
 }
 
 std::vector<LinkUse> StepReading::busiest_links() const {
@@ -114,19 +130,20 @@ std::vector<LinkUse> StepReading::busiest_links() const {
   EnumArray<Tier, std::vector<std::pair<double, sim::ResourceId>>> by_tier;
   for (sim::ResourceId resource = 0; resource < used.size(); ++resource) {
     const std::optional<Link> link = step_.traffic.link_of(resource);
+    used[resource] = used[step_.twins.of_resource(resource)];
     if (!link || used[resource] <= 0) continue;
     // Rounded, so that equally busy links are listed in the order of their ids.
-    by_tier[step_.network.tier(*link)].emplace_back(-std::round(used[resource] * 1e9), resource);
+    const std::pair entry(-std::round(used[resource] * 1e9), resource);
+    auto& links = by_tier[step_.network.tier(*link)];
+    links.insert(std::upper_bound(links.begin(), links.end(), entry), entry);
+    if (links.size() > kLinksPerTier) links.pop_back();
   }
   std::vector<LinkUse> busiest;
   for (const Tier tier : all_of_enum<Tier>()) {
-    auto& links = by_tier[tier];
-    const auto end = links.begin() + std::min<std::ptrdiff_t>(kLinksPerTier, std::ssize(links));
-    std::partial_sort(links.begin(), end, links.end());
-    std::for_each(links.begin(), end, [&](const auto& entry) {
-      const Link link = step_.traffic.link_of(entry.second).value_or(Link{});
-      busiest.push_back({tier, step_.network.name(link), used[entry.second]});
-    });
+    for (const auto& [order, resource] : by_tier[tier]) {
+      const Link link = step_.traffic.link_of(resource).value_or(Link{});
+      busiest.push_back({tier, step_.network.name(link), used[resource]});
+    }
   }
   return busiest;
 }
@@ -165,16 +182,23 @@ std::optional<Straggler> StepReading::holdback() const {
     if (label == nullptr || label->kind == Label::Kind::kEnd) continue;
     const Seconds took = timeline_.end[task] - timeline_.start[task];
     const int lane = step_.places[task].lane;
-    if (label->kind == Label::Kind::kPass) {
-      const Breakdown& time = label->cost.time;
+    const auto charge_lane = [&](const Label& pass) {
+      const Breakdown& time = pass.cost.time;
       on_lane[lane] += (time[Activity::kCompute] + time[Activity::kRecompute]) *
                        (1 - step_.lanes[lane].pricing->gpu_speed());
-    } else if (timeline_.contended[task] != sim::kNone) {
-      on_link[timeline_.contended[task]] += took - graph.tasks()[task].delay;
-    } else {
-      on_link[tightest_resource(graph, graph.tasks()[task].load)] +=
-          took - graph.tasks()[task].delay;
+    };
+    const sim::Task& spec = graph.tasks()[task];
+    if (label->kind == Label::Kind::kPass) charge_lane(*label);
+    if (label->kind == Label::Kind::kPass || spec.load == sim::kNone) continue;
+    Seconds lost = took - spec.delay;
+    if (label->kind == Label::Kind::kPacedFlow) {
+      sim::TaskId pass = task;
+      while (step_.label_of(pass)->kind != Label::Kind::kPass) ++pass;
+      charge_lane(*step_.label_of(pass));
+      lost = timeline_.end[task] - timeline_.end[pass];
     }
+    const sim::ResourceId contended = timeline_.contended[task];
+    on_link[contended != sim::kNone ? contended : tightest_resource(step_, spec.load)] += lost;
   }
 
   const auto lane = std::max_element(on_lane.begin(), on_lane.end());

@@ -72,7 +72,7 @@ StepTrace trace_of(const StepGraph& step, const sim::Timeline& timeline) {
   for (sim::TaskId task = 0; task < count; ++task) {
     const Label* label = step.label_of(task);
     const auto [lane, microbatch] = step.places[task];
-    if (label == nullptr || !shown[lane]) continue;
+    if (label == nullptr || label->kind == Label::Kind::kPacedFlow || !shown[lane]) continue;
     const bool follows = task > 0 && step.label_of(task - 1) == label &&
                          step.places[task - 1].lane == lane &&
                          step.graph.tasks()[task - 1].load != step.graph.tasks()[task].load;

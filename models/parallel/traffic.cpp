@@ -76,6 +76,23 @@ std::vector<Transfer> Traffic::plan(int stage, Groups groups, const Message& mes
   return transfers_of(stage, {groups, message, algorithm, shift}, coupling);
 }
 
+void Traffic::lay(int stage, Groups groups, const Message& message, Coupling coupling, int shift) {
+  const Algorithm& algorithm =
+      choose_algorithm(message, widest_shape(stage, groups, message, shift), cluster_);
+  routes_of(stage, {groups, message, algorithm, shift}, coupling);
+}
+
+std::vector<std::span<Route>> Traffic::laid(int stage, Coupling coupling) {
+  std::vector<std::span<Route>> kinds;
+  RouteKey first{};
+  std::get<0>(first) = stage;
+  for (auto entry = routes_.lower_bound(first);
+       entry != routes_.end() && std::get<0>(entry->first) == stage; ++entry) {
+    if (std::get<Coupling>(entry->first) == coupling) kinds.emplace_back(entry->second);
+  }
+  return kinds;
+}
+
 Seconds Traffic::time_alone(Groups groups, const Message& message) {
   const GroupShape shape = widest_shape(0, groups, message, 1);
   const auto by = [&](const Algorithm& algorithm) {
@@ -97,7 +114,7 @@ Seconds Traffic::time_alone(Groups groups, const Message& message) {
   return fastest;
 }
 
-std::vector<Transfer> Traffic::transfers_of(int stage, const Request& request, Coupling coupling) {
+std::vector<Route>& Traffic::routes_of(int stage, const Request& request, Coupling coupling) {
   const auto& [groups, message, algorithm, shift] = request;
   // A ring all-gather and a ring reduce-scatter load the same links, so they share routes.
   const Collective op =
@@ -107,10 +124,14 @@ std::vector<Transfer> Traffic::transfers_of(int stage, const Request& request, C
        algorithm.name == message.algorithm, coupling, shift});
   if (fresh) entry->second = lay_routes(stage, request, coupling);
 
+  return entry->second;
+}
+
+std::vector<Transfer> Traffic::transfers_of(int stage, const Request& request, Coupling coupling) {
   std::vector<Transfer> transfers;
-  transfers.reserve(entry->second.size());
-  for (Route& route : entry->second) {
-    Transfer transfer{&route, {}, message.size * route.volume};
+  for (Route& route : routes_of(stage, request, coupling)) {
+    if (coupling != Coupling::kLane && !route.played() && !transfers.empty()) continue;
+    Transfer transfer{&route, {}, request.message.size * route.volume};
     transfer.delay = collective_delay(route.pattern, route.shape, transfer.wire(), cluster_);
     transfers.push_back(transfer);
   }
@@ -124,6 +145,7 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
   if (ranks_.folded) flows = {1, ranks_.window};
 
   std::vector<Route> routes;
+  routes.reserve(ceil_div(ranks_.window, flows.size));
   const int base = stage * ranks_.stage;
   for (int leader = 0; leader < ranks_.window; ++leader) {
     if (flows.place(leader) != 0) continue;
@@ -138,9 +160,10 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
     // Weights are normalised to one member's traffic on its slowest kind of link, so that flows
     // that meet on a link share it evenly, as queue pairs do.
     const double unit = route.pattern.remote > 0 ? route.pattern.remote : route.pattern.local;
-    for (sim::Demand& demand : route.load.demands) {
-      demand.weight = std::exchange(weights_[demand.resource], 0) / unit;
-    }
+    route.load.demands.reserve(crossed_.size());
+    for (const sim::ResourceId link : crossed_)
+      route.load.demands.push_back({link, std::exchange(weights_[link], 0) / unit});
+    crossed_.clear();
     route.volume = unit / (route.pattern.remote > 0 ? derating_.fabric : derating_.local);
   }
   set_rates(routes);
@@ -149,7 +172,7 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
 
 void Traffic::add_member(int rank, const Request& request, Route& route) {
   const GroupShape shape = shape_at(rank, request.groups, request.message, request.shift);
-  const bool first = route.load.demands.empty();
+  const bool first = crossed_.empty();
   std::optional<Pattern> own;  // most members have the route's
   if (first || shape != route.shape)
     own = request.algorithm.pattern(request.message, shape, cluster_);
@@ -225,15 +248,16 @@ void Traffic::add_hop(int from, int to, double weight, Route& route) {
   path_.clear();
   network_.add_path(endpoint(from), endpoint(to), path_);
   for (const auto& [link, share] : path_) {
-    const auto [entry, fresh] = resources_.try_emplace(link.key());
-    if (fresh) {
-      entry->second = graph_.add_resource(network_.capacity(link).value);
-      links_.resize(entry->second + 1);
-      weights_.resize(entry->second + 1);
-      links_.back() = link;
+    sim::ResourceId& resource = resources_[link];
+    if (resource == sim::kNone) {
+      resource = graph_.add_resource(network_.capacity(link).value);
+      links_.resize(resource);
+      weights_.resize(resource);
+      links_.emplace_back(link);
+      weights_.push_back(0);
     }
-    if (weights_[entry->second] == 0) route.load.demands.push_back({entry->second, 0});
-    weights_[entry->second] += weight * share;
+    if (weights_[resource] == 0) crossed_.push_back(resource);
+    weights_[resource] += weight * share;
     route.leaves_scale_up = route.leaves_scale_up || link.type > LinkType::kMeshPair;
   }
 }

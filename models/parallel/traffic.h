@@ -3,9 +3,9 @@
 
 #include <map>
 #include <tuple>
-#include <unordered_map>
 
 #include "models/parallel/collectives.h"
+#include "models/parallel/link_resources.h"
 #include "models/parallel/rank_set.h"
 #include "sim/task_graph.h"
 
@@ -26,6 +26,9 @@ struct Route {
   Bandwidth rate;
   sim::ResourceId tightest = sim::kNone;
   bool leaves_scale_up = false;
+
+  // False once a twin stands for it.
+  bool played() const { return !load.demands.empty(); }
 };
 
 struct Transfer {
@@ -54,6 +57,11 @@ class Traffic {
   std::vector<Transfer> plan(int stage, Groups groups, const Message& message, Coupling coupling,
                              int shift = 1);
 
+  // Lays the routes that plan() would.
+  void lay(int stage, Groups groups, const Message& message, Coupling coupling, int shift = 1);
+  // The routes laid so far with this coupling: one list for each kind of message of each stage.
+  std::vector<std::span<Route>> laid(int stage, Coupling coupling);
+
   // The time of a collective that has the cluster to itself, by whichever algorithm is fastest on
   // the links that it really crosses.
   Seconds time_alone(Groups groups, const Message& message);
@@ -79,6 +87,7 @@ class Traffic {
   GroupShape shape_at(int rank, Groups groups, const Message& message, int shift) const;
   GroupShape widest_shape(int stage, Groups groups, const Message& message, int shift) const;
   std::vector<Transfer> transfers_of(int stage, const Request& request, Coupling coupling);
+  std::vector<Route>& routes_of(int stage, const Request& request, Coupling coupling);
   std::vector<Route> lay_routes(int stage, const Request& request, Coupling coupling);
   void add_member(int rank, const Request& request, Route& route);
   void add_local_hops(int rank, const Request& request, const Pattern& pattern, Route& route);
@@ -96,13 +105,14 @@ class Traffic {
   std::vector<sim::ResourceId> lane_sms_;
   double sm_hold_ = 0;
 
-  std::unordered_map<std::uint64_t, sim::ResourceId> resources_;
+  LinkResources resources_;
   std::vector<std::optional<Link>> links_;
   using RouteKey = std::tuple<int, int, int, int, int, const Algorithm*, bool, Coupling, int>;
   std::map<RouteKey, std::vector<Route>> routes_;
   std::map<std::vector<int>, std::vector<std::vector<double>>> mesh_rings_;  // by members' places
   // Scratch.
   Path path_;
+  std::vector<sim::ResourceId> crossed_;
   std::vector<double> weights_;
 };
 

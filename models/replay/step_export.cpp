@@ -65,7 +65,7 @@ StepExport::StepExport(const StepGraph& step, const sim::Timeline& timeline)
   for (sim::TaskId task = 0; task < count; ++task) {
     const Label* label = step.label_of(task);
     if (label == nullptr || label->kind == Label::Kind::kEnd ||
-        label->kind == Label::Kind::kPassFlow)
+        label->kind == Label::Kind::kPassFlow || label->kind == Label::Kind::kPacedFlow)
       continue;
     sim::TaskId last = task;
     while (last + 1 < count && step.label_of(last + 1) != nullptr &&

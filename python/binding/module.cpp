@@ -188,7 +188,7 @@ void define_questions(py::module_& module) {
       Request request = request_of(command, std::move(scenarios), std::move(jobs), options);
       const py::gil_scoped_release released;
       request.work = interruptible(threads);
-      request.memory_budget = cli::free_memory();
+
       Response response = command.ask(request);
       return std::pair(plain_answer(std::move(response.answer)), std::move(response.files));
     });

@@ -50,8 +50,12 @@ double confirmed_speedup(const Result& result, Scenario fixed) {
            workload.work_time(fixed.job, fixed.cluster, Engine::kFolded) *
            fixed.job.training.copies / result.scenario.job.training.copies;
   }
-  if (result.engine == Engine::kFolded || fixed.job.training.gpus > kMostGpusConfirmed)
-    return folded_speedup(result)(fixed);
+  if (fixed.job.training.gpus > kMostGpusConfirmed) return folded_speedup(result)(fixed);
+  // The change may decide whether `folded` is near enough to `full`.
+  if (const WorkloadModel& workload = workload_for(fixed.job);
+      workload.info().uses_engines && engine_for(result.scenario.cluster) == Engine::kFolded)
+    return result.step.value().time / step_in(workload.simulate(fixed.job, fixed.cluster, {})).time;
+  if (result.engine == Engine::kFolded) return folded_speedup(result)(fixed);
   return workload_for(fixed.job).speedup_from({result.scenario, profile_of(result)})(fixed);
 }
 

@@ -70,11 +70,10 @@ std::vector<Bottleneck> bottlenecks_of(const JobFacts& facts, int jobs) {
   const auto speedup = workload_for(facts.scenario.job).speedup_from(facts);
   constexpr auto kResources = all_of_enum<Resource>();
   std::vector<Bottleneck> found(kResources.size());
-  // One at a time unless folded: a simulation of every rank may take all of this machine's memory.
-  parallel_for(found.size(), facts.profile.engine == Engine::kFolded ? jobs : 1,
-               [&](std::size_t i) {
-                 found[i] = {kResources.at(i), speedup(relieved(facts.scenario, kResources.at(i)))};
-               });
+
+  parallel_for(found.size(), jobs, [&](std::size_t i) {
+    found[i] = {kResources.at(i), speedup(relieved(facts.scenario, kResources.at(i)))};
+  });
   std::stable_sort(found.begin(), found.end(),
                    [](const Bottleneck& a, const Bottleneck& b) { return a.speedup > b.speedup; });
   return found;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "studies/review/review.h"
-#include "studies/run/folding.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -25,25 +24,7 @@ void check_fabric(Result& result) {
               cluster.fabric.switch_ports, shape.pods, shape.pods * shape.pod_up() / shape.cores)));
 }
 
-void check_step(Result& result, const Step& step, const RunOptions& options) {
-  // Traffic that overlaps a pass's kernels does not contend for links in the step's simulation, so
-  // a link's total can exceed its capacity.
-  const auto overloaded =
-      std::find_if(step.busiest_links.begin(), step.busiest_links.end(),
-                   [](const LinkUse& link) { return link.utilization > 1.001; });
-  if (overloaded != step.busiest_links.end()) {
-    add_issue(
-        result,
-        warning("link_overloaded", "",
-                fmt::format(
-                    "overlapped traffic would fill {} to {:.0f}%, so the real step is longer; turn "
-                    "the overlap off for a bound",
-                    overloaded->name, 100 * overloaded->utilization)));
-  }
-  if (!step.exact) {
-    if (const auto issue = folding_issue(result.scenario, step, options.advice))
-      add_issue(result, *issue);
-  }
+void check_step(Result& result, const Step& step) {
   const int domain = result.scenario.cluster.node.domain_gpus();
   if (step.ranks_per_island < domain) {
     add_issue(
@@ -142,8 +123,10 @@ Result run(const Scenario& scenario, const RunOptions& options) {
   for (const Issue& issue : result.site.issues) add_issue(result, issue);
   result.supply = supply_of(placed, *profile.step, result.site);
   for (const Issue& issue : check_ramp(placed, result.supply)) add_issue(result, issue);
-  check_step(result, *profile.step, options);
-  if (options.bottlenecks.value_or(profile.engine == Engine::kFolded))
+  check_step(result, *profile.step);
+  if (options.bottlenecks.value_or(options.engine.value_or(engine_for(placed.cluster)) ==
+                                       Engine::kFolded ||
+                                   !workload.info().uses_engines))
     result.bottlenecks = bottlenecks_of({placed, profile}, options.work.jobs);
   if (options.advice) result.findings = review(result);
   return result;

@@ -29,17 +29,19 @@ void SiteDraw::raise_to(Watts floor) {
   PowerTimeline& timeline = own_ ? *own_ : own_.emplace(step_.power);
   const Seconds played = step_.period_played;
   Joules added;
-  for (PowerCurve& curve : timeline.curves) {
+  const std::vector<double> shares = timeline.shares();
+  for (auto share = shares.begin(); PowerCurve & curve : timeline.curves) {
     PowerCurve burnt = curve;
     for (std::size_t i = 0; i < curve.size(); ++i) {
       curve[i].draw = std::max(curve[i].draw, floor);
       burnt[i].draw = curve[i].draw - burnt[i].draw;
     }
     const std::vector<Watts> thirds = slice_means(burnt, played, 3);
-    added += (thirds[0] + thirds[1] + thirds[2]) * (played / 3) + thirds[1] * (step_.time - played);
+    added +=
+        ((thirds[0] + thirds[1] + thirds[2]) * (played / 3) + thirds[1] * (step_.time - played)) *
+        *share++;
   }
-  gpu_mean_ =
-      std::max(gpu_mean_ + added / step_.time / static_cast<double>(timeline.curves.size()), floor);
+  gpu_mean_ = std::max(gpu_mean_ + added / step_.time, floor);
 }
 
 }  // namespace rackcast

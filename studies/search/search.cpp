@@ -9,20 +9,23 @@ Search search(const Scenario& scenario, const SearchOptions& options) {
   const Choices choices = choose_layouts(scenario, options);
   Search found{std::vector<Result>(choices.best.size()), choices.considered};
   found.frontier = workload_for(scenario.job).frontier(scenario, options.work);
-  Work work = options.work;
-  if (engine_for(scenario.cluster) != Engine::kFolded) work.jobs = 1;
-  share_out(found.results.size(), work, "simulating the best", [&](std::size_t i, const Work& own) {
-    // A runner-up is reviewed as it stands. The winner's remedies may move its layout.
-    Scenario one = choices.best[i];
-    if (i > 0) one.chosen = {};
-    found.results[i] = run(one, {.work = own});
-    found.results[i].scenario.chosen = choices.best[i].chosen;
-  });
-  // Faults and ECMP hashing may reorder the layouts, which were ranked on a healthy cluster.
-  std::stable_sort(
-      found.results.begin(), found.results.end(), [](const Result& a, const Result& b) {
-        return a.engine != Engine::kFolded && a.step && (!b.step || a.step->time < b.step->time);
-      });
+
+  share_out(found.results.size(), options.work, "simulating the best",
+            [&](std::size_t i, const Work& own) {
+              // A runner-up is reviewed as it stands. The winner's remedies may move its layout.
+              Scenario one = choices.best[i];
+              if (i > 0) one.chosen = {};
+              found.results[i] = run(one, {.work = own});
+              found.results[i].scenario.chosen = choices.best[i].chosen;
+            });
+  // The layouts were ranked by `folded` on a healthy cluster, and `full` may reorder them.
+  const auto in_full = [](const Result& result) { return result.engine != Engine::kFolded; };
+  if (std::any_of(found.results.begin(), found.results.end(), in_full)) {
+    std::stable_sort(found.results.begin(), found.results.end(),
+                     [](const Result& a, const Result& b) {
+                       return a.step && (!b.step || a.step->time < b.step->time);
+                     });
+  }
   return found;
 }
 

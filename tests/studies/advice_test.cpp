@@ -123,11 +123,13 @@ TEST(Folding, WarnsJustWhereTheFullEngineDisagrees) {
   int spared = 0;
   for (unsigned seed = 0; seed < 40; ++seed) {
     const Scenario scenario = scenario_of(random_sets(seed, Variety::kAwkward));
-    const Result result = run(scenario, {.bottlenecks = false});
+    const Result result = run(scenario, {.engine = Engine::kFolded, .bottlenecks = false});
     if (result.step->exact) continue;
     const bool apart =
         std::abs(result.step->time.value / step_s(scenario, Engine::kFull) - 1) > 0.02;
     EXPECT_EQ(!issue_of(result.issues, "inexact_folding").empty(), apart) << seed;
+    EXPECT_EQ(run(scenario, {.bottlenecks = false, .advice = false}).engine,
+              apart ? Engine::kFull : Engine::kFolded);
     ++(apart ? warned : spared);
   }
   EXPECT_GT(std::min(warned, spared), 0);

@@ -52,13 +52,7 @@ void expect_consistent(const Scenario& s) {
   EXPECT_GT(step.gpu_mean, s.cluster.gpu.idle_power);
   EXPECT_LE(step.gpu_mean, step.power.peak(1));
   EXPECT_LE(step.power.peak(1).value, s.cluster.gpu.power_limit.value * (1 + 1e-9));
-  for (const LinkUse& link : step.busiest_links) {
-    if (link.utilization <= 1.001) continue;
-    // A known limit: hidden all-to-alls of several stages can overload a link that they share.
-    EXPECT_TRUE(s.job.software.overlap_ep) << link.name;
-    EXPECT_NE(testing::PrintToString(run(s, {.bottlenecks = false}).warnings).find("would fill"),
-              std::string::npos);
-  }
+  for (const LinkUse& link : step.busiest_links) EXPECT_LE(link.utilization, 1 + 1e-5) << link.name;
 }
 
 TEST(Steps, TheBreakdownSumsToTheStepAndNothingPassesItsLimit) {
@@ -107,6 +101,38 @@ TEST(Engines, ElsewhereFoldedSaysThatItIsNotExactAndStaysClose) {
   EXPECT_LT(errors_of(gaps).median, 0.01);
   EXPECT_LT(errors_of(gaps).p90, 0.15);
   report("folded against full, not lined up", gaps);
+}
+
+TEST(Engines, TheOneThatIsChosenIsWithinFivePercentOfFull) {
+  std::vector<double> gaps;
+  for_random_scenarios(Variety::kAwkward, 200, [&](const Scenario& s) {
+    const Step chosen = step_in(workload_for(s.job).simulate(s.job, s.cluster, {}));
+    gaps.push_back(chosen.time.value / test::step_s(s, Engine::kFull) - 1);
+    EXPECT_NEAR(gaps.back(), 0, 0.05);
+  });
+  report("the chosen engine against full, not lined up", gaps);
+}
+
+// A step that is inspected plays every rank.
+TEST(Engines, FoldingTwinsChangesNothingThatFullReports) {
+  std::vector<double> gaps;
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward, Variety::kIrregular}) {
+    for_random_scenarios(variety, 60, [&](const Scenario& s) {
+      const Step folded = simulate_step(s.job, s.cluster, {.engine = Engine::kFull});
+      const Step whole = simulate_step(
+          s.job, s.cluster, {.engine = Engine::kFull, .inspect = [](const auto&, const auto&) {}});
+      gaps.push_back(folded.time / whole.time - 1);
+      EXPECT_NEAR(gaps.back(), 0, 1e-5);
+      EXPECT_NEAR(folded.gpu_mean / whole.gpu_mean, 1, 1e-5);
+      EXPECT_NEAR(folded.breakdown[Activity::kCompute] / whole.breakdown[Activity::kCompute], 1,
+                  1e-5);
+      EXPECT_NEAR(folded.power.peak(1) / whole.power.peak(1), 1, 1e-4);
+      ASSERT_EQ(folded.busiest_links.size(), whole.busiest_links.size());
+      for (std::size_t i = 0; i < whole.busiest_links.size(); ++i)
+        EXPECT_NEAR(folded.busiest_links[i].utilization, whole.busiest_links[i].utilization, 1e-5);
+    });
+  }
+  report("full against every rank", gaps);
 }
 
 TEST(Engines, FullAgreesWithSimGridEvenUnderCongestionAndFaults) {

@@ -158,7 +158,9 @@ TEST(Faults, ACutIsNamed) {
 TEST(Run, ASimulationTooLargeForMemoryIsRefusedWithItsSize) {
   RunOptions options{.engine = Engine::kFull};
   options.step.memory_budget = 10 * kMiB;
-  EXPECT_THAT(run(flagship(), options).obstacles.at(0), HasSubstr("needs about 0.1 GiB"));
+  EXPECT_TRUE(run(flagship(), options).step);
+  EXPECT_THAT(run(flagship({"fabric.routing=ecmp"}), options).obstacles.at(0),
+              HasSubstr("needs about 0.1 GiB"));
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ Found few_microbatches(const JobFacts& facts, const Step& step) {
   other_pipelines(job, options);
   // Narayanan et al., 2021: the bubble of equal stages.
   if (now.pp - 1 < kNotableLoss * job.microbatches() * now.vpp) {
-    if (facts.profile.engine != Engine::kFolded) return {};
+    if (engine_for(facts.scenario.cluster) != Engine::kFolded) return {};
     options.turn_on(&Software::balance_stages);
     const int even = ceil_div(job.model.layers, job.chunks());
     for (const int last : std::set{even - 1, even / 2})

@@ -1,0 +1,57 @@
+#include "workloads/folding.h"
+
+#include <fmt/format.h>
+
+#include "text/figures.h"
+
+namespace rackcast {
+namespace {
+
+constexpr double kNotableGap = 0.02;
+// About 1.5 million tasks, once twins are folded.
+constexpr Bytes kLargestCheck = 160 * kMiB;
+
+// Placement changes only how long traffic takes.
+double traffic_share(const Step& step) {
+  Seconds traffic;
+  for (const Activity activity : {Activity::kTp, Activity::kCp, Activity::kEp, Activity::kDp,
+                                  Activity::kPp, Activity::kOffload, Activity::kExchange})
+    traffic += step.breakdown[activity];
+  return traffic / step.time;
+}
+
+}  // namespace
+
+void check_folding(const Job& job, const Cluster& cluster, const SimOptions& options,
+                   JobProfile& profile) {
+  Step& step = profile.step.value();
+  if (step.exact || options.step.time_only ||
+      (!cluster.has_local_faults() && traffic_share(step) < kNotableGap))
+    return;
+  std::string advice = "--engine full simulates them all";
+  StepOptions check = options.step;
+  check.engine = Engine::kFull;
+  check.memory_budget = std::min(check.memory_budget, kLargestCheck);
+  check.inspect = {};
+  try {
+    const Step full = simulate_step(job, cluster, check);
+    if (std::abs(step.time / full.time - 1) < kNotableGap) return;
+    if (!options.engine) {
+      check = options.step;
+      check.engine = Engine::kFull;
+      step = check.inspect ? simulate_step(job, cluster, check) : full;
+      profile.engine = Engine::kFull;
+      return;
+    }
+    advice += fmt::format(", and gives a step of {}", figure::of(full.time));
+  } catch (const Infeasible&) {
+    advice += ", which takes longer";
+  }
+  profile.issues.push_back(
+      warning("inexact_folding", "",
+              "the ranks of a stage are not all placed alike, so each stage ran at the pace of "
+              "its worst-placed ranks; " +
+                  advice));
+}
+
+}  // namespace rackcast
