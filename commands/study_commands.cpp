@@ -87,7 +87,9 @@ Response compare(const Request& request) {
   return {answer_compare(request.scenarios, request.jobs, request.work)};
 }
 
-Response plan(const Request& request) { return {answer_plan(request.scenario(), request.work)}; }
+Response plan(const Request& request) {
+  return {plan_answer(request.scenario(), request.work, request.arguments.exhaustive)};
+}
 
 Response fleet(const Request& request) { return {answer_fleet(request.scenario(), request.work)}; }
 

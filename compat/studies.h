@@ -66,5 +66,6 @@ RACKCAST_RELEASED_MEMBERS(Result, &T::scenario, &T::engine, &T::warnings, &T::ob
 RACKCAST_RELEASED_MEMBERS(Plan, &T::names, &T::limits, &T::least, &T::costs, &T::tried, &T::serving,
     &T::chosen, &T::results, &T::frontier, &T::rejected, &T::relaxations, &T::nearest,
     &T::nearest_result);
+RACKCAST_RELEASED_MEMBERS(SearchOptions, &T::top, &T::exhaustive, &T::work);
 RACKCAST_RELEASED_MEMBERS(Search, &T::results, &T::considered);
 // clang-format on

@@ -43,6 +43,7 @@ struct Goal {
   std::optional<double> budget;
   Objective minimize = Objective::kCost;
   double batch_tolerance = 0;  // the share by which the global batch may move
+  bool exhaustive = false;     // every design has a search of its own; no key sets this
 };
 
 // The parts of a scenario that have fitted constants.

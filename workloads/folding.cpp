@@ -25,7 +25,7 @@ double traffic_share(const Step& step) {
 void check_folding(const Job& job, const Cluster& cluster, const SimOptions& options,
                    JobProfile& profile) {
   Step& step = profile.step.value();
-  if (step.exact || options.step.time_only ||
+  if (step.exact || !options.checks_folding || options.step.time_only ||
       (!cluster.has_local_faults() && traffic_share(step) < kNotableGap))
     return;
   std::string advice = "--engine full simulates them all";

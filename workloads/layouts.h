@@ -13,10 +13,20 @@ struct Alternative {
   Bytes memory;
 };
 
+class TimedShapes;
+
+// Lower bounds on a step. They are infinite if no layout fits.
+struct StepFloor {
+  Seconds time;
+  Joules energy;  // above idle, of all the GPUs
+};
+
 struct SearchOptions {
   int top = 1;
   bool exhaustive = false;  // simulate every layout that fits, with no pruning
   Work work = {1};
+  double tolerance = 0;           // a layout is spared unless it could gain more than this share
+  TimedShapes* shapes = nullptr;  // what other searches of the job have learnt on this kind of node
 };
 
 struct Choices {

@@ -38,6 +38,7 @@ struct Finding {
 struct SimOptions {
   std::optional<Engine> engine = {};  // by default, the cheapest that sees how the ranks differ
   StepOptions step = {};
+  bool checks_folding = true;  // against `full`, where it is not exact
 };
 
 // Of one copy of the job.

@@ -159,6 +159,12 @@ class WorkloadModel {
   virtual std::optional<Problem> plan_problem(const Job& job) const;
   // A lower bound on the GPUs that can hold the job and finish it by the deadline.
   virtual double fewest_gpus(const Scenario& scenario, Seconds deadline) const;
+  // Lower bounds on the step of whatever choose_layouts() gives, on any fabric between these nodes.
+  // Empty if only a simulation can tell.
+  virtual std::optional<StepFloor> step_floor(const Scenario& /*scenario*/,
+                                              TimedShapes& /*shapes*/) const {
+    return {};
+  }
 
   // Accuracy.
 

@@ -117,6 +117,13 @@ void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
   add_local_path(cluster_, entry, to, path);
 }
 
+void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
+  const int domain = cluster_.node.domain_gpus();
+  if (from.gpu / domain == to.gpu / domain) return;
+  const Gateways gateways = choose_gateways(from.gpu, to.gpu);
+  add_pooled_path(from.neighbour(gateways.from_gpu), to.neighbour(gateways.to_gpu), path);
+}
+
 // The GPUs whose NICs carry a flow. Across rails, NCCL first moves the data over NVLink to the GPU
 // on the receiver's rail (PXN). To avoid a fault it takes any pair of NICs that are still
 // connected.

@@ -20,6 +20,10 @@ class Network {
   // Appends the links from one GPU to another. Throws Infeasible if faults leave no path.
   void add_path(Endpoint from, Endpoint to, Path& path) const;
 
+  bool has_uplinks() const { return leaves_count_ || pods_count_; }
+  // Only its pools of uplinks, under adaptive routing.
+  void add_uplinks(Endpoint from, Endpoint to, Path& path) const;
+
   Bandwidth capacity(Link link) const;
   Tier tier(Link link) const;
   std::string name(Link link) const;

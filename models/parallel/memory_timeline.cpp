@@ -44,7 +44,7 @@ MemoryTimeline::MemoryTimeline(const Job& job, const Stages& stages, int stage)
       own_.expert += block.expert_parameters;
       own_.frozen += block.frozen;
       offloaded_ += block.on_host;
-      saved_.back() += saved(block);
+      saved_.back() += saved_by(block, job_.stack);
     }
   }
   state_.stage = stage;
@@ -87,8 +87,8 @@ void MemoryTimeline::place_state() {
                    Bytes{job_.stack.named[kCommunicatorMemory] * communicators(job_)};
 }
 
-Bytes MemoryTimeline::saved(const Block& block) const {
-  return block.saved_exactly + (block.saved - block.saved_exactly) * job_.stack.activation_overhead;
+Bytes saved_by(const Block& block, const Stack& stack) {
+  return block.saved_exactly + (block.saved - block.saved_exactly) * stack.activation_overhead;
 }
 
 Bytes MemoryTimeline::working(const Block& block) const {
@@ -163,7 +163,7 @@ Memory MemoryTimeline::peak(Bytes in_flight) const {
       now = with_slack(now);
       if (now.peak() > fullest.peak()) fullest = now;
       // A split backward pass frees nothing until the weights' gradients are done.
-      if (!job_.parallel.splits_backward()) left -= saved(block);
+      if (!job_.parallel.splits_backward()) left -= saved_by(block, job_.stack);
     }
   }
   return fullest;

@@ -17,7 +17,7 @@ class MemoryTimeline {
 
  private:
   void place_state();
-  Bytes saved(const Block& block) const;
+
   Bytes working(const Block& block) const;
   Bytes sharding_buffers(std::span<const int> blocks, std::size_t at) const;
   Bytes optimizer_buffers() const;
@@ -34,5 +34,8 @@ class MemoryTimeline {
   std::vector<Bytes> saved_;
   Memory state_;  // what lasts the whole step, with all the gradients
 };
+
+// The activations that a block keeps for its backward pass, with what the stack adds to them.
+Bytes saved_by(const Block& block, const Stack& stack);
 
 }  // namespace rackcast

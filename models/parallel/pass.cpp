@@ -4,20 +4,12 @@
 #include <utility>
 
 #include "models/hardware/power.h"
+#include "models/parallel/pass_graph.h"
 #include "models/parallel/ranks.h"
 #include "models/parallel/step_constants.h"
-#include "sim/engine.h"
 
 namespace rackcast {
 namespace {
-
-// A synchronous job runs at the speed of its straggler, and the slowest of n normally distributed
-// GPUs lies about sqrt(2 ln n) deviations from the mean.
-double slowest_gpu(const Job& job, const Architecture& architecture) {
-  const double wider =
-      job.software.tuning == Tuning::kProduction ? job.stack.named[kProductionSpread] : 1;
-  return 1 + architecture.speed_spread * wider * std::sqrt(2 * std::log(job.training.gpus));
-}
 
 KernelCost stack_kernel_cost(const Kernel& kernel, const Job& job, const Cluster& cluster) {
   KernelCost cost = kernel_cost(kernel, cluster.gpu, cluster.architecture);
@@ -69,44 +61,6 @@ Seconds slower_of(Seconds gpu, Seconds host, double jitter) {
   return less > Seconds{} ? more * std::pow(1 + std::pow(less / more, 1 / jitter), jitter) : more;
 }
 
-// The ops as tasks: kernels on one stream, and each kind of exchange on another. Work is counted
-// in seconds. An exchange that runs beside a kernel holds some of the SMs.
-class PassGraph {
- public:
-  explicit PassGraph(double overlap_tax) {
-    const sim::ResourceId sms = graph.add_resource(1);
-    kernel_load_ = graph.add_load({{{sms, 1}}, {}});
-    for (const ProcessGroup peers : all_of_enum<ProcessGroup>()) {
-      const double held =
-          peers == ProcessGroup::kHost ? 0 : overlap_tax;  // copy engines need no SMs
-      link_loads_[peers] = graph.add_load({{{graph.add_resource(1), 1}}, {{sms, held}}});
-    }
-  }
-
-  void kernel(Seconds time, std::uint32_t tag) {
-    graph.add(compute_, {{}, time.value, kernel_load_, tag});
-    if (beside_ != sim::kNone)
-      graph.order(std::exchange(beside_, sim::kNone), graph.add(compute_, {}));
-  }
-
-  void exchange(ProcessGroup peers, ExchangeTime time, Overlap overlap, std::uint32_t tag) {
-    const sim::TaskId task =
-        graph.add(links_[peers], {time.delay, time.wire.value, link_loads_[peers], tag});
-    if (overlap != Overlap::kBackground) graph.order(compute_.last, task);
-    if (overlap == Overlap::kBlocking) compute_.last = task;
-    if (overlap == Overlap::kBeside) beside_ = task;
-  }
-
-  sim::TaskGraph graph;
-
- private:
-  sim::Stream compute_;
-  EnumArray<ProcessGroup, sim::Stream> links_;
-  sim::LoadId kernel_load_ = sim::kNone;
-  EnumArray<ProcessGroup, sim::LoadId> link_loads_;
-  sim::TaskId beside_ = sim::kNone;
-};
-
 // The share of an exchange during which no kernel can run.
 double blocking_share(const Exchange& exchange, const Job& job) {
   if (exchange.overlap == Overlap::kBlocking) return 1;
@@ -114,7 +68,37 @@ double blocking_share(const Exchange& exchange, const Job& job) {
   return 1.0 / groups_of(job, exchange.peers).size;
 }
 
+struct PassKernels {
+  PassKernels(const PassInput& input, const Job& job, const Cluster& cluster)
+      : host(host_time(input.ops, job)) {
+    kernels.reserve(input.ops.size());
+    for (auto time = input.exchanges.begin(); const Op& op : input.ops) {
+      if (const auto* exchange = std::get_if<Exchange>(&op.what)) {
+        blocked += (time->delay + time->wire) * blocking_share(*exchange, job);
+        ++time;
+      } else {
+        kernels.push_back(stack_kernel_cost(std::get<Kernel>(op.what), job, cluster));
+      }
+    }
+    point = operating_point({kernels, blocked, host.ahead + host.stalled}, cluster.gpu,
+                            cluster.architecture);
+  }
+
+  std::vector<KernelCost> kernels;
+  Seconds blocked;
+  HostTime host;
+  OperatingPoint point;
+};
+
 }  // namespace
+
+// A synchronous job runs at the speed of its straggler, and the slowest of n normally distributed
+// GPUs lies about sqrt(2 ln n) deviations from the mean.
+double slowest_gpu(const Job& job, const Architecture& architecture) {
+  const double wider =
+      job.software.tuning == Tuning::kProduction ? job.stack.named[kProductionSpread] : 1;
+  return 1 + architecture.speed_spread * wider * std::sqrt(2 * std::log(job.training.gpus));
+}
 
 Activity activity_of(ProcessGroup peers) {
   constexpr std::array kActivities{Activity::kTp, Activity::kCp,      Activity::kEp,
@@ -132,29 +116,33 @@ void PassCost::add(const PassCost& other, double times) {
   }
 }
 
+PassFloor pass_floor(const PassInput& input, const Job& job, const Cluster& cluster) {
+  const auto [kernels, blocked, host, point] = PassKernels(input, job, cluster);
+  Seconds working;
+  for (const KernelCost& kernel : kernels) working += point.time_of(kernel);
+  EnumArray<ProcessGroup, Seconds> links;
+  for (auto time = input.exchanges.begin(); const Op& op : input.ops) {
+    if (const auto* exchange = std::get_if<Exchange>(&op.what)) {
+      links[exchange->peers] += time->delay + time->wire;
+      ++time;
+    }
+  }
+  const Seconds gpu =
+      std::max(blocked + working * (slowest_gpu(job, cluster.architecture) / input.gpu_speed),
+               *std::max_element(links.values.begin(), links.values.end()));
+  const Seconds duration = slower_of(gpu, host.ahead + host.stalled, job.stack.host_jitter);
+  return {duration, point.draw * std::min(point.time, duration)};
+}
+
 PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cluster,
                        std::vector<Slice>* slices) {
   PassCost cost;
   if (input.ops.empty()) return cost;
 
-  std::vector<KernelCost> kernels;
-  kernels.reserve(input.ops.size());
-  Seconds blocked;
-  for (auto time = input.exchanges.begin(); const Op& op : input.ops) {
-    if (const auto* exchange = std::get_if<Exchange>(&op.what)) {
-      blocked += (time->delay + time->wire) * blocking_share(*exchange, job);
-      ++time;
-    } else {
-      kernels.push_back(stack_kernel_cost(std::get<Kernel>(op.what), job, cluster));
-    }
-  }
-  const HostTime host = host_time(input.ops, job);
-  const OperatingPoint point = operating_point({kernels, blocked, host.ahead + host.stalled},
-                                               cluster.gpu, cluster.architecture);
+  const auto [kernels, blocked, host, point] = PassKernels(input, job, cluster);
   const double stretch = slowest_gpu(job, cluster.architecture) / input.gpu_speed;
 
-  PassGraph pass(job.stack.overlap_tax);
-  pass.graph.reserve(3 * input.ops.size(), 5 * input.ops.size());
+  PassGraph pass(job.stack.overlap_tax, slices == nullptr);
   EnumArray<ProcessGroup, Seconds> overlapped;
   Seconds all_overlapped;
   Seconds stalled_kernels;
@@ -186,7 +174,7 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
     }
     ++index;
   }
-  const sim::Timeline timeline = sim::simulate(pass.graph);
+  const sim::Timeline timeline = pass.simulate();
 
   // The overlapped exchanges' exposed time, plus what they slowed the kernels beside them.
   const Seconds spilt = std::max(
@@ -212,8 +200,8 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
 
   if (slices != nullptr) {
     const double scale = cost.duration / timeline.length;
-    for (std::size_t task = 0; task < pass.graph.tasks().size(); ++task) {
-      const std::uint32_t tag = pass.graph.tasks()[task].tag;
+    for (std::size_t task = 0; task < pass.graph().tasks().size(); ++task) {
+      const std::uint32_t tag = pass.graph().tasks()[task].tag;
       if (tag == sim::kNone) continue;
       const auto* exchange = std::get_if<Exchange>(&input.ops[tag].what);
       slices->push_back({input.ops[tag].name,

@@ -65,4 +65,14 @@ struct PassInput {
 PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cluster,
                        std::vector<Slice>* slices = nullptr);
 
+// Lower bounds on simulate_pass's duration and energy, from its kernels and what blocks them.
+struct PassFloor {
+  Seconds duration;
+  Joules energy;
+};
+PassFloor pass_floor(const PassInput& input, const Job& job, const Cluster& cluster);
+
+// How much longer than the mean GPU's the kernels of the job's slowest take.
+double slowest_gpu(const Job& job, const Architecture& architecture);
+
 }  // namespace rackcast

@@ -43,17 +43,32 @@ const PassCost& BlockLatencies::block(int index, Phase phase) {
   return *cost;
 }
 
-PassCost BlockLatencies::play(int index, Phase phase, std::vector<Slice>* slices) const {
-  const Block& block = stages_.blocks[index];
+std::vector<ExchangeTime> BlockLatencies::times_of(std::span<const Op> ops) const {
   std::vector<ExchangeTime> times;
-  for (const Op& op : block.ops[phase]) {
+  for (const Op& op : ops) {
     const auto* exchange = std::get_if<Exchange>(&op.what);
     if (exchange == nullptr) continue;
     times.push_back(std::find_if(exchanges_.begin(), exchanges_.end(), [&](const auto& known) {
                       return same(known.first, *exchange);
                     })->second);
   }
-  PassCost cost = simulate_pass({block.ops[phase], times, gpu_speed_}, job_, cluster_, slices);
+  return times;
+}
+
+PassFloor BlockLatencies::floor(int index, Phase phase) const {
+  const Block& block = stages_.blocks[index];
+  const std::vector<Op>& ops = block.ops[phase];
+  if (ops.empty()) return {};
+  const PassFloor once = pass_floor({ops, times_of(ops), gpu_speed_}, job_, cluster_);
+  const bool allowed = job_.software.tuning == Tuning::kProduction;
+  const double times = block.repeats * (allowed ? 1 + job_.stack.named[kProductionAllowance] : 1);
+  return {once.duration * times, once.energy * times};
+}
+
+PassCost BlockLatencies::play(int index, Phase phase, std::vector<Slice>* slices) const {
+  const Block& block = stages_.blocks[index];
+  const std::vector<Op>& ops = block.ops[phase];
+  PassCost cost = simulate_pass({ops, times_of(ops), gpu_speed_}, job_, cluster_, slices);
   if (block.repeats != 1) {
     const PassCost once = std::exchange(cost, {});
     cost.add(once, block.repeats);

@@ -17,11 +17,14 @@ class BlockLatencies {
   // Simulated on first use, then cached.
   const PassCost& block(int index, Phase phase);
   PassCost play(int index, Phase phase, std::vector<Slice>* slices) const;
+  PassFloor floor(int index, Phase phase) const;
   PassCost optimizer(double parameters) const;
 
   double gpu_speed() const { return gpu_speed_; }
 
  private:
+  std::vector<ExchangeTime> times_of(std::span<const Op> ops) const;
+
   const Job& job_;
   const Cluster& cluster_;
   const Stages& stages_;

@@ -30,4 +30,18 @@ RankSet every_rank(int stage, int lockstep);
 RankSet folded_ranks(int stage, const std::vector<int>& spans, const Cluster& cluster,
                      const Network& network, const RankMap& map);
 
+// The ranks of a folded window whose links up to the NICs stand for all the others'. Only the
+// uplinks of an oversubscribed fabric need the rest.
+struct LocalRanks {
+  RankSet folding;  // of those links
+  // Where the pattern does not repeat within the stage, its first `head` ranks show all of it but
+  // the last domain, and its last `tail` show that.
+  int head = 1;
+  int tail = 0;
+
+  bool has(int offset) const { return offset < head || offset >= folding.stage - tail; }
+};
+LocalRanks local_ranks(RankSet ranks, const std::vector<int>& spans, const Cluster& cluster,
+                       const RankMap& map);
+
 }  // namespace rackcast

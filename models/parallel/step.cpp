@@ -129,18 +129,22 @@ Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& op
   return simulate_stages(job, Stages(job), cluster, options);
 }
 
-Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
-                     const StepOptions& options) {
+std::optional<std::pair<int, int>> shortened_steps(const Job& job) {
   const int microbatches = job.microbatches();
   const int pp = job.parallel.pp;
   const double pieces = job.shards_within_step() ? job.model.layers : job.chunks();
+  if (microbatches <= kMostRounds * pp || pieces * microbatches <= kMostPasses) return std::nullopt;
+  return std::pair(kShortRounds[0] * pp + microbatches % pp,
+                   kShortRounds[1] * pp + microbatches % pp);
+}
+
+Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
+                     const StepOptions& options) {
+  const int microbatches = job.microbatches();
   StepPlayer player(job, stages, cluster, options);
-  if (options.no_shortcut || microbatches <= kMostRounds * pp ||
-      pieces * microbatches <= kMostPasses) {
-    return player.play(microbatches, true);
-  }
-  const int first = kShortRounds[0] * pp + microbatches % pp;
-  const int second = kShortRounds[1] * pp + microbatches % pp;
+  const std::optional<std::pair<int, int>> shortened = shortened_steps(job);
+  if (options.no_shortcut || !shortened) return player.play(microbatches, true);
+  const auto [first, second] = *shortened;
   const Step shorter = player.play(first, false);
   return extend(shorter, player.play(second, true),
                 1.0 * (microbatches - second) / (second - first));

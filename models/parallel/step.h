@@ -41,6 +41,10 @@ struct Step {
 // Throws Infeasible if faults cut the job in two, or if the simulation would exceed its budget.
 Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& options = {});
 
+// The two counts of microbatches from which a long step is extrapolated. Empty if it is played
+// whole.
+std::optional<std::pair<int, int>> shortened_steps(const Job& job);
+
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine = Engine::kFolded);
 
 // Extrapolated from the fewest microbatches that show a steady pipeline: enough for derivatives.

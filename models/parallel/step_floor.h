@@ -1,9 +1,13 @@
 // A lower bound on a layout's step time, found in microseconds, with which a search prunes layouts.
 #pragma once
 
+#include "models/parallel/data_parallel.h"
 #include "models/parallel/pass_latencies.h"
 
 namespace rackcast {
+
+// A pass's time is very nearly monotone in its exchanges' times. This margin covers the exceptions.
+inline constexpr double kFloorSafety = 0.995;
 
 // Times the blocks of one `BlockShape` once, on idle links, and reuses that for every way to cut
 // them into chunks. `job` and `stages` may change between calls.
@@ -13,9 +17,15 @@ class RoughFloor {
       : job_(job), cluster_(cluster), stages_(stages) {}
 
   Seconds of_present_cut();
+  // A tighter bound, which follows the schedule pass by pass, and so takes tens of microseconds.
+  Seconds along_schedule();
+  // Of the blocks that the present cut has, on idle links.
+  BlockLatencies& latencies();
 
  private:
-  Seconds replica_traffic(Parameters held) const;
+  Seconds around(Seconds passes, Parameters first_bucket);
+  Seconds replica_waits(Seconds passes, Parameters first_bucket);
+  Seconds wire_of(const std::vector<DataCollective>& collectives) const;
 
   const Job& job_;
   const Cluster& cluster_;

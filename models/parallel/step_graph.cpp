@@ -23,6 +23,7 @@ StepGraph::StepGraph(const Job& of_job, Stages its_stages, const Cluster& on_clu
       traffic(cluster, network, map, ranks, {job.stack.collective_rate, job.stack.fabric_rate},
               graph),
       prices(job, cluster, stages) {
+  traffic.fold_local_links(local_ranks(ranks, group_spans(job), cluster, map));
   for (int stage = 0; stage < job.parallel.pp; ++stage) {
     const std::vector<Lane> own = prices.lanes(stage, ranks, map, network, traffic);
     lanes.insert(lanes.end(), own.begin(), own.end());

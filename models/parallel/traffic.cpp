@@ -147,16 +147,21 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
   std::vector<Route> routes;
   routes.reserve(ceil_div(ranks_.window, flows.size));
   const int base = stage * ranks_.stage;
-  for (int leader = 0; leader < ranks_.window; ++leader) {
+  const bool holds = coupling == Coupling::kGroup && !lane_sms_.empty();
+  for (int leader = 0; leader < (ranks_.folded ? 1 : ranks_.window); ++leader) {
     if (flows.place(leader) != 0) continue;
     Route& route = routes.emplace_back();
     for (int offset = leader; offset < leader + flows.span(); offset += flows.stride) {
+      if (offset == local_.head && !(route.leaves_scale_up && network_.has_uplinks()))
+        offset = ranks_.stage - local_.tail;
+      if (offset == ranks_.stage) break;
       add_member(base + offset, request, route);
-      if (coupling == Coupling::kGroup && !lane_sms_.empty()) {
+      if (holds && !ranks_.folded) {
         route.load.holds.push_back(
             {lane_sms_[stage * ranks_.lanes() + offset / ranks_.lane], sm_hold_ / ranks_.lane});
       }
     }
+    if (holds && ranks_.folded) route.load.holds = {{lane_sms_[stage], sm_hold_}};
     // Weights are normalised to one member's traffic on its slowest kind of link, so that flows
     // that meet on a link share it evenly, as queue pairs do.
     const double unit = route.pattern.remote > 0 ? route.pattern.remote : route.pattern.local;
@@ -172,6 +177,7 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
 
 void Traffic::add_member(int rank, const Request& request, Route& route) {
   const GroupShape shape = shape_at(rank, request.groups, request.message, request.shift);
+  const bool is_laid = local_.has(rank % ranks_.stage);  // and not only its uplinks
   const bool first = crossed_.empty();
   std::optional<Pattern> own;  // most members have the route's
   if (first || shape != route.shape)
@@ -184,7 +190,7 @@ void Traffic::add_member(int rank, const Request& request, Route& route) {
   if (request.message.op == Collective::kSendRecv) {
     return add_hop(rank, request.groups.shifted(rank, request.shift), 1, route);
   }
-  if (shape.local > 1) add_local_hops(rank, request, pattern, route);
+  if (shape.local > 1 && is_laid) add_local_hops(rank, request, pattern, route);
   if (shape.islands > 1) add_remote_hops(rank, request, pattern, shape.islands, route);
 }
 
@@ -242,11 +248,18 @@ void Traffic::add_remote_hops(int rank, const Request& request, const Pattern& p
 }
 
 void Traffic::add_hop(int from, int to, double weight, Route& route) {
-  const auto endpoint = [&](int rank) {
-    return Endpoint{map_.gpu_of(rank), map_.gpu_of(ranks_.twin(rank))};
+  const auto endpoint = [&](int rank, const RankSet& folding) {
+    const int twin = folding.twin(rank);
+    const int gpu = map_.gpu_of(rank);
+    return Endpoint{gpu, twin == rank ? gpu : map_.gpu_of(twin)};
   };
   path_.clear();
-  network_.add_path(endpoint(from), endpoint(to), path_);
+  if (local_.has(from % ranks_.stage))
+    network_.add_path(endpoint(from, local_.folding), endpoint(to, local_.folding), path_);
+  if (local_.head < ranks_.window && network_.has_uplinks()) {
+    std::erase_if(path_, [](const LinkShare& use) { return use.link.type > LinkType::kNic; });
+    network_.add_uplinks(endpoint(from, ranks_), endpoint(to, ranks_), path_);
+  }
   for (const auto& [link, share] : path_) {
     sim::ResourceId& resource = resources_[link];
     if (resource == sim::kNone) {

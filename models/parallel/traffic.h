@@ -50,6 +50,8 @@ class Traffic {
   Traffic(const Cluster& cluster, const Network& network, const RankMap& map, RankSet ranks,
           Derating derating, sim::TaskGraph& graph);
 
+  // In later plans, only the uplinks are laid for the other ranks.
+  void fold_local_links(LocalRanks local) { local_ = local; }
   // In later plans, a group's flow takes `amount` of the SMs of each lane that it involves.
   void set_sm_holds(std::vector<sim::ResourceId> lane_sms, double amount);
 
@@ -100,6 +102,7 @@ class Traffic {
   const Network& network_;
   const RankMap& map_;
   RankSet ranks_;
+  LocalRanks local_{ranks_, ranks_.window};
   Derating derating_;
   sim::TaskGraph& graph_;
   std::vector<sim::ResourceId> lane_sms_;

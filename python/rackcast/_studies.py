@@ -120,14 +120,14 @@ def compare(
     return Study(_ask("compare", scenarios, workloads=_several(job), jobs=jobs))
 
 
-def plan(scenario: ScenarioLike, *, jobs: int = 0) -> Study:
+def plan(scenario: ScenarioLike, *, exhaustive: bool = False, jobs: int = 0) -> Study:
     """The best cluster for a job, within the limits of `[plan]` and `[facility]`.
 
     It has the `frontier` of cost against time, and why each of `rejected` lost. If nothing meets
     the limits, `results` is empty and `relax` says what to raise. For a shared cluster it sizes
     the pools whose `nodes` are "auto", and each result is a Fleet.
     """
-    return Study(_ask("plan", [scenario], jobs=jobs))
+    return Study(_ask("plan", [scenario], {"--exhaustive": exhaustive}, jobs=jobs))
 
 
 def fleet(scenario: ScenarioLike, *, jobs: int = 0) -> Fleet:

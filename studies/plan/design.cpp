@@ -195,15 +195,23 @@ Trial try_layout(const Design& design, const Scenario& scenario, double usd_rate
         .obstacle = fmt::format("no layout fits in memory: the leanest needs {:.1f} GiB of {:.1f}",
                                 memory.peak() / kGiB, memory.capacity / kGiB)};
   }
-  return appraise(design, scenario, step_in(workload.simulate(scenario.job, scenario.cluster, {})),
-                  usd_rate);
+  return appraise(
+      design, scenario,
+      step_in(workload.simulate(scenario.job, scenario.cluster, {.checks_folding = false})),
+      usd_rate);
 }
 
 Trial try_design(const Design& design, const PlanCandidate& candidate, double usd_rate,
                  const Work& work) {
+  return search_design(design, candidate, usd_rate, {.work = work});
+}
+
+Trial search_design(const Design& design, const PlanCandidate& candidate, double usd_rate,
+                    const SearchOptions& options) {
   try {
-    const Scenario scenario =
-        with_layout(varied(candidate.on(design.nodes, design.gpus), design), work);
+    Scenario scenario = varied(candidate.on(design.nodes, design.gpus), design);
+    if (any(scenario.free) || scenario.search.any_count)
+      scenario = std::move(choose_layouts(scenario, options).best.front());
     // A layout that the user wrote may suit the stack on some counts of GPUs only.
     for (const Issue& issue : workload_for(scenario.job).launch_issues(scenario.job)) {
       if (issue.key == "training.global_batch" && candidate.only_nodes == 0)

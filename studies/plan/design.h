@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "studies/run/run.h"
+#include "workloads/layouts.h"
 
 namespace rackcast {
 
@@ -77,6 +78,12 @@ struct Trial {
   }
 };
 
+// By `least`, and then by cost.
+inline bool is_better(const Trial& a, const Trial& b, Constraint least) {
+  return std::pair(a.figures[least], a.figures[Constraint::kCost]) <
+         std::pair(b.figures[least], b.figures[Constraint::kCost]);
+}
+
 // The variants of a base design, itself first: with oversubscription, power caps and packing. A
 // base design, as Design::plain() gives, has none of those.
 std::vector<Design> variants_of(const Design& base, const PlanCandidate& candidate,
@@ -88,6 +95,8 @@ Scenario varied(Scenario scenario, const Design& design);
 // Simulates a design at its best layout. `usd_rate` is that of the plan's currency.
 Trial try_design(const Design& design, const PlanCandidate& candidate, double usd_rate,
                  const Work& work = {1});
+Trial search_design(const Design& design, const PlanCandidate& candidate, double usd_rate,
+                    const SearchOptions& options);
 // Simulates a design at the layout that the scenario has.
 Trial try_layout(const Design& design, const Scenario& scenario, double usd_rate);
 // The figures of a scenario whose step is known.

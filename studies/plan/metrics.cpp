@@ -88,6 +88,7 @@ void declare_design(const Metrics<ListedDesign>& design) {
   run("racks", [](D d) { return std::llround(d.figure(Constraint::kRacks)); }, "In all");
   run("least_rack_w", [](D d) { return Watts{d.figure(Constraint::kRackPower)}; }, "The least that a rack must give");
   run("meets_limits", [](D d) { return d.trial.meets(d.plan.limits); }, "All of them");
+  run("ties", [](D d) { return ties(d.trial, d.plan); }, "It meets them, and is the plan or within the error of it");
   declare_service_figures(run);
   run("rented", &ListedDesign::rented, "It has no capital").not_in_json();
   run("energy_j", [](D d) { return d.figure(Constraint::kEnergy); }, "Of the run, or of a million units of a service's work").not_in_json();
@@ -109,7 +110,7 @@ void declare_plan(const Metrics<Plan>& plan) {
   limit("it_w", Constraint::kItPower, 1);
   limit("racks", Constraint::kRacks, 1);
   limit("rack_w", Constraint::kRackPower, 1);
-  plan("tried", &Plan::tried, "Designs");
+  plan("tried", &Plan::tried, "Designs that were bounded or simulated");
 
   const auto frontier = plan.list("frontier", &frontier_designs, "Fastest first, each cheaper than the last. They meet every limit but perhaps the deadline");
   declare_design(frontier);

@@ -7,7 +7,9 @@
 #include <limits>
 #include <utility>
 
+#include "scenario/calibration.h"
 #include "sim/parallel_for.h"
+#include "studies/compare/compare.h"
 #include "studies/plan/planner.h"
 #include "text/figures.h"
 #include "text/words.h"
@@ -20,6 +22,10 @@ constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 // On the frontier that is shown, each design is at least this much faster than the next.
 constexpr double kFrontierStep = 1.15;
 constexpr std::size_t kLongestFrontier = 8;
+// It goes on to designs that cost this much more than the plan.
+constexpr double kFrontierReach = 1.15;
+// Estimated prices, and the draws of failures, cannot tell designs apart by less.
+constexpr double kClosestCall = 1.01;
 // The bottlenecks and the review of a larger design take seconds, so only the winner gets them.
 constexpr int kMostGpusExplained = 4096;
 
@@ -61,32 +67,56 @@ constexpr EnumArray<Constraint, ConstraintWords> kConstraints{{{
     {"zone.racks", "more than it has", zones_text},
 }}};
 
-// The Pareto frontier of cost and time, cheapest first, thinned to a few designs. `keep` is not
+// The Pareto frontier of cost and time, cheapest first, thinned to a few points. `keep` is not
 // thinned out.
+template <class Point>
+std::vector<const Point*> frontier_among(std::vector<const Point*> all, const Point* keep) {
+  std::stable_sort(all.begin(), all.end(), [](const Point* a, const Point* b) {
+    return a->figures[Constraint::kCost] < b->figures[Constraint::kCost];
+  });
+  const auto time = [](const Point* point) { return point->figures[Constraint::kElapsed]; };
+  std::vector<const Point*> front;
+  for (const Point* point : all) {
+    if (front.empty() || time(point) < time(front.back())) front.push_back(point);
+  }
+  if (front.empty()) return front;
+  const double step = std::max(kFrontierStep, std::pow(time(front.front()) / time(front.back()),
+                                                       1.0 / (kLongestFrontier - 1)));
+  std::vector<const Point*> thinned;
+  for (const Point* point : front) {
+    if (thinned.empty() || point == keep || point == front.back() ||
+        time(point) * step <= time(thinned.back()))
+      thinned.push_back(point);
+  }
+  return thinned;
+}
+
 std::vector<const Trial*> frontier_of(const Planner& planner, const ConstraintValues& limits,
                                       const Trial* keep) {
   std::vector<const Trial*> all;
   for (const auto& [design, trial] : planner.trials()) {
     if (trial.meets(limits)) all.push_back(&trial);
   }
-  std::stable_sort(all.begin(), all.end(), [](const Trial* a, const Trial* b) {
-    return a->figures[Constraint::kCost] < b->figures[Constraint::kCost];
-  });
-  const auto time = [](const Trial* trial) { return trial->figures[Constraint::kElapsed]; };
-  std::vector<const Trial*> front;
-  for (const Trial* trial : all) {
-    if (front.empty() || time(trial) < time(front.back())) front.push_back(trial);
+  return frontier_among(all, keep);
+}
+
+// Tries the sizes whose bounds lie on the frontier.
+void try_frontier(Planner& planner, const Plan& plan, const Trial& leader) {
+  const ConstraintValues any_time = without(plan.limits, Constraint::kElapsed);
+  std::vector<SizeFloor> floors;
+  for (std::size_t candidate = 0; candidate < plan.names.size(); ++candidate) {
+    for (const SizeFloor& floor : planner.of(candidate).size_floors()) floors.push_back(floor);
   }
-  if (front.empty()) return front;
-  const double step = std::max(kFrontierStep, std::pow(time(front.front()) / time(front.back()),
-                                                       1.0 / (kLongestFrontier - 1)));
-  std::vector<const Trial*> thinned;
-  for (const Trial* trial : front) {
-    if (thinned.empty() || trial == keep || trial == front.back() ||
-        time(trial) * step <= time(thinned.back()))
-      thinned.push_back(trial);
+  std::vector<const SizeFloor*> near;
+  for (const SizeFloor& floor : floors) {
+    if (overrun(floor.figures, any_time) <= 1 &&
+        floor.figures[Constraint::kCost] <= leader.figures[Constraint::kCost] * kFrontierReach)
+      near.push_back(&floor);
   }
-  return thinned;
+  std::vector<Design> sizes;
+  for (const SizeFloor* floor : frontier_among<SizeFloor>(near, nullptr))
+    sizes.push_back(floor->base);
+  planner.refine(sizes, any_time, Constraint::kCost);
 }
 
 // Of the trials that work, the one that breaks the limits least. If none works, the smallest of
@@ -111,48 +141,51 @@ std::string reason_against(const Trial& trial, const Plan& plan) {
   if (!trial.meets(plan.limits)) return excesses(trial.figures, plan);
   const double own = trial.figures[plan.least];
   const double best = plan.chosen.front().figures[plan.least];
-  if (own <= best * 1.0005 && plan.least == Constraint::kCost) return "ties with the winner";
-  if (own <= best * 1.0005) {
+  if (own <= best * 1.0005 && plan.least != Constraint::kCost) {
     return fmt::format("is as good as the winner, at a cost of {}",
                        figure::gain(trial.figures[Constraint::kCost] /
                                     plan.chosen.front().figures[Constraint::kCost]));
   }
   const std::string amount = constraint_text(plan.least, own, plan.costs);
-  return fmt::format("{}, {} more than the winner",
-                     plan.least == Constraint::kCost
-                         ? "costs " + words::phrase(wording_of(plan).cost.phrase, amount)
-                         : "takes " + amount,
-                     figure::percent(own / best - 1));
+  const std::string its = plan.least == Constraint::kCost
+                              ? "costs " + words::phrase(wording_of(plan).cost.phrase, amount)
+                              : "takes " + amount;
+  if (ties(trial, plan))
+    return fmt::format("ties with the winner: it {}, which is within the error", its);
+  return fmt::format("{}, {} more than the winner", its, figure::percent(own / best - 1));
 }
 
 // The winner's neighbours: the nearest working node count on either side, its other
 // oversubscription ratios, and one other power cap.
-std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner,
-                                  const PlanCandidate& candidate) {
+std::vector<Design> neighbours_of(const Trial& winner, const Planner& planner) {
   const Design own = winner.design;
+  const DesignSearch& search = planner.of(own.offering);
+  std::vector<Design> sizes;
+  for (const SizeFloor& floor : search.size_floors()) sizes.push_back(floor.base);
+  for (const auto& [design, trial] : search.trials) {
+    if (trial.step && design == design.plain()) sizes.push_back(design);
+  }
+  std::sort(sizes.begin(), sizes.end());
   std::optional<Design> smaller;
   std::optional<Design> larger;
-  for (const auto& [design, trial] : planner.trials()) {
-    if (design.offering != own.offering || !trial.step) continue;
-    if (design != design.plain()) continue;
-    Design like = design;
-    for (const Design& variant : variants_of(design, candidate, trial.scenario.value())) {
+  for (const Design& size : sizes) {
+    if (size.nodes < own.nodes) smaller = size;
+    if (size.nodes > own.nodes && !larger) larger = size;
+  }
+  for (std::optional<Design>* like : {&smaller, &larger}) {
+    for (const Design& variant : *like ? search.variants(**like) : std::vector<Design>{}) {
       if (variant.cap_watts == own.cap_watts && variant.taper <= own.taper &&
           (own.packed || !variant.packed))
-        like = variant;
+        *like = variant;
     }
-    if (design.nodes < own.nodes) smaller = like;
-    if (design.nodes > own.nodes && !larger) larger = like;
   }
   std::vector<Design> designs;
   for (const std::optional<Design>& design : {smaller, larger}) {
     if (design) designs.push_back(*design);
   }
-  const Design base = own.plain();
-  if (!planner.trials().contains(base)) return designs;  // a capped service has a size of its own
+
   bool other_cap = false;
-  for (const Design& design :
-       variants_of(base, candidate, planner.trials().at(base).scenario.value())) {
+  for (const Design& design : search.variants(own.plain())) {
     if (design.packed != own.packed) continue;
     const bool next_cap = design.taper == own.taper && design.cap_watts != own.cap_watts &&
                           !std::exchange(other_cap, true);
@@ -178,17 +211,76 @@ void add_relaxations(Planner& planner, Plan& plan) {
   if (nearest != nullptr && nearest->step) plan.nearest = *nearest;
 }
 
-// Each candidate's best, and the frontier.
-void explore(Planner& planner, const std::vector<PlanCandidate>& candidates, const Plan& plan) {
-  planner.best(plan.limits, plan.least);
-  for (std::size_t candidate = 0; candidate < candidates.size(); ++candidate)
-    planner.explore(plan.limits, plan.least, candidate, Planner::Variants::kOnPlainLayout);
-  const ConstraintValues any_time = without(plan.limits, Constraint::kElapsed);
-  std::vector<Design> base;
-  for (const Trial* trial : frontier_of(planner, any_time, nullptr)) {
-    if (trial->design == trial->design.plain()) base.push_back(trial->design);
+// Fills in all but the results.
+void choose(Planner& planner, Plan& plan) {
+  const Trial* winner = planner.best(plan.limits, plan.least);
+  planner.explore_each(plan.limits, plan.least);
+  std::vector<Design> neighbours;
+  if (winner != nullptr) {
+    // These need no layout search: any that could have won has had one already.
+    planner.try_all(neighbours = neighbours_of(*winner, planner), true);
+    try_frontier(planner, plan, *winner);
+    winner = planner.best_tried(plan.limits, plan.least, {});
+    std::erase(neighbours, winner->design);
+  } else {
+    add_relaxations(planner, plan);
+    if (plan.nearest) try_frontier(planner, plan, *plan.nearest);
   }
-  planner.refine(base, any_time, Constraint::kCost);
+
+  std::vector<const Trial*> chosen =
+      frontier_of(planner, without(plan.limits, Constraint::kElapsed), winner);
+  for (const Trial* trial : chosen) plan.frontier.insert(plan.frontier.begin(), *trial);
+  std::vector<const Trial*> losers;
+  for (std::size_t candidate = 0; candidate < plan.names.size(); ++candidate) {
+    plan.tried += planner.of(candidate).weighed();
+    const Trial* best = planner.best_tried(plan.limits, plan.least, candidate);
+    if (best != nullptr && std::find(chosen.begin(), chosen.end(), best) == chosen.end())
+      chosen.push_back(best);
+    if (plan.nearest && plan.nearest->design.offering == candidate)
+      best = &planner.trials().at(plan.nearest->design);
+    if (best == nullptr) best = nearest_miss(planner, plan.limits, candidate);
+    if (best != nullptr && best != winner) losers.push_back(best);
+  }
+  for (const Design& design : neighbours) losers.push_back(&planner.trials().at(design));
+  std::stable_sort(chosen.begin(), chosen.end(), [&](const Trial* a, const Trial* b) {
+    return std::pair(a != winner, a->figures[plan.least]) <
+           std::pair(b != winner, b->figures[plan.least]);
+  });
+  for (const Trial* trial : chosen) {
+    if (trial->meets(plan.limits)) plan.chosen.push_back(*trial);
+  }
+  for (const Trial* trial : losers) plan.rejected.push_back({*trial, reason_against(*trial, plan)});
+}
+
+// Simulates the designs that the plan gives in full. False if that corrects the step of any, as
+// trials do not check `folded` against `full`.
+bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>, Result>& known,
+                 const Work& work) {
+  std::vector<const Trial*> shown;
+  for (const Trial& trial : plan.chosen) shown.push_back(&trial);
+  if (plan.nearest) shown.push_back(&*plan.nearest);
+  std::vector<Result*> results;
+  const auto in_full = [&](std::size_t i) {
+    return i == 0 || shown[i]->scenario.value().job.training.gpus <= kMostGpusExplained;
+  };
+  for (std::size_t i = 0; i < shown.size(); ++i)
+    results.push_back(&known[{shown[i]->design, in_full(i)}]);
+  share_out(shown.size(), work, "simulating the best", [&](std::size_t i, const Work& own) {
+    const Scenario& scenario = shown[i]->scenario.value();
+    if (results[i]->step && results[i]->step->time == shown[i]->step.value().time) return;
+    *results[i] = run(scenario, {.bottlenecks = in_full(i) ? std::nullopt : std::optional(false),
+                                 .advice = in_full(i),
+                                 .work = own});
+  });
+  bool stands = true;
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    const std::optional<Step>& step = results[i]->step;
+    (plan.nearest ? plan.nearest_result.emplace() : plan.results.emplace_back()) = *results[i];
+    if (plan.serving || !step || step->time == shown[i]->step.value().time) continue;
+    planner.correct(shown[i]->design, *step);
+    stands = false;
+  }
+  return stands;
 }
 
 }  // namespace
@@ -216,62 +308,40 @@ std::string excesses(const ConstraintValues& figures, const Plan& plan) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
+// The error is that which `compare` gives to the ratio of two offers.
+bool ties(const Trial& trial, const Plan& plan) {
+  if (plan.chosen.empty() || !trial.meets(plan.limits)) return false;
+  const Trial& winner = plan.chosen.front();
+  const auto result_of = [&](const Trial& of) {
+    Result result;
+    result.scenario = of.scenario.value();
+    result.step = of.step;
+    const double rate = plan.serving
+                            ? result.scenario.job.training.gpus / of.figures[Constraint::kCost]
+                            : 1 / of.figures[Constraint::kElapsed];
+    result.throughput = {rate, rate};
+    return result;
+  };
+  const Band error =
+      difference_band(result_of(winner), result_of(trial), shipped_calibration().shared_error);
+  return trial.figures[plan.least] <=
+         winner.figures[plan.least] * std::max(error.high, kClosestCall);
+}
+
 Plan plan(const Scenario& wanted, const std::vector<PlanCandidate>& candidates, const Work& work) {
-  Plan plan{.limits = limits_of(wanted),
-            .least = constraint_of(wanted.goal.minimize),
-            .costs = wanted.costs,
-            .serving = workload_for(wanted.job).is_service(),
-            .workload = wanted.job.workload};
-  for (const PlanCandidate& candidate : candidates) plan.names.push_back(candidate.name);
-  Planner planner(candidates, wanted.costs.usd_rate, work);
-  explore(planner, candidates, plan);
-
-  const Trial* winner = planner.best(plan.limits, plan.least);
-  std::vector<Design> neighbours;
-  if (winner != nullptr) {
-    // These need no layout search: any that could have won has had one already.
-    planner.try_all(
-        neighbours = neighbours_of(*winner, planner, candidates[winner->design.offering]), true);
-    winner = planner.best(plan.limits, plan.least);
-    std::erase(neighbours, winner->design);
-  } else {
-    add_relaxations(planner, plan);
+  Plan blank{.limits = limits_of(wanted),
+             .least = constraint_of(wanted.goal.minimize),
+             .costs = wanted.costs,
+             .serving = workload_for(wanted.job).is_service(),
+             .workload = wanted.job.workload};
+  for (const PlanCandidate& candidate : candidates) blank.names.push_back(candidate.name);
+  Planner planner(candidates, wanted.costs.usd_rate, work, wanted.goal.exhaustive);
+  std::map<std::pair<Design, bool>, Result> results;
+  for (;;) {
+    Plan plan = blank;
+    choose(planner, plan);
+    if (add_results(planner, plan, results, work)) return plan;
   }
-
-  std::vector<const Trial*> chosen =
-      frontier_of(planner, without(plan.limits, Constraint::kElapsed), winner);
-  for (const Trial* trial : chosen) plan.frontier.insert(plan.frontier.begin(), *trial);
-  std::vector<const Trial*> losers;
-  for (std::size_t candidate = 0; candidate < candidates.size(); ++candidate) {
-    const Trial* best = planner.best_tried(plan.limits, plan.least, candidate);
-    if (best != nullptr && std::find(chosen.begin(), chosen.end(), best) == chosen.end())
-      chosen.push_back(best);
-    if (plan.nearest && plan.nearest->design.offering == candidate)
-      best = &planner.trials().at(plan.nearest->design);
-    if (best == nullptr) best = nearest_miss(planner, plan.limits, candidate);
-    if (best != nullptr && best != winner) losers.push_back(best);
-  }
-  for (const Design& design : neighbours) losers.push_back(&planner.trials().at(design));
-  std::stable_sort(chosen.begin(), chosen.end(), [&](const Trial* a, const Trial* b) {
-    return std::pair(a != winner, a->figures[plan.least]) <
-           std::pair(b != winner, b->figures[plan.least]);
-  });
-  for (const Trial* trial : chosen) {
-    if (trial->meets(plan.limits)) plan.chosen.push_back(*trial);
-  }
-  for (const Trial* trial : losers) plan.rejected.push_back({*trial, reason_against(*trial, plan)});
-  plan.tried = planner.trials().size();
-
-  plan.results.resize(plan.chosen.size());
-  share_out(plan.chosen.size(), work, "simulating the best", [&](std::size_t i, const Work& own) {
-    const Scenario& scenario = plan.chosen[i].scenario.value();
-    const bool in_full = i == 0 || scenario.job.training.gpus <= kMostGpusExplained;
-    plan.results[i] = run(scenario, {.bottlenecks = in_full ? std::nullopt : std::optional(false),
-                                     .advice = in_full,
-                                     .work = own});
-  });
-  if (plan.nearest) plan.nearest_result = run(plan.nearest->scenario.value(), {.work = work});
-  return plan;
 }
 
 }  // namespace rackcast

@@ -46,6 +46,9 @@ struct Plan {
 Plan plan(const Scenario& wanted, const std::vector<PlanCandidate>& candidates,
           const Work& work = {});
 
+// Whether a trial meets the limits, and is within the error of the plan.
+bool ties(const Trial& trial, const Plan& plan);
+
 // "30.0 days", "$1.20M"
 std::string constraint_text(Constraint constraint, double figure, const Costs& costs);
 // The key that limits a constraint.
@@ -54,7 +57,7 @@ std::string_view limit_key(Constraint constraint);
 std::string excesses(const ConstraintValues& figures, const Plan& plan);
 
 // For a scenario with a [plan] table.
-Plan plan_for(const ScenarioSpec& spec, const Work& work);
+Plan plan_for(const ScenarioSpec& spec, const Work& work, bool exhaustive = false);
 
 // "64 nodes of dgx-h100, tapered 2:1, capped at 595 W"
 std::string design_text(const Trial& trial, const Plan& plan);

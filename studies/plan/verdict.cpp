@@ -61,6 +61,14 @@ std::string found_verdict(const Plan& plan) {
         design_text(*bargain, plan),
         figure::percent(1 - bargain->figures[Constraint::kCost] / best.figures[Constraint::kCost]));
   }
+  std::vector<std::string> tied;
+  for (const Rejection& other : plan.rejected) {
+    if (other.trial.design.offering != best.design.offering && ties(other.trial, plan))
+      tied.push_back(design_text(other.trial, plan));
+  }
+  if (!tied.empty())
+    out += fmt::format(" Within the error of the prediction it ties with {}.",
+                       words::listed(tied, "; and with "));
   const double slow = best.figures[Constraint::kElapsed] * result.scenario.band.high;
   if (slow > plan.limits[Constraint::kElapsed]) {
     out += fmt::format(

@@ -25,11 +25,11 @@ Seconds passes_time(const Alternative& found, const Scenario& scenario) {
 // The GPU time that the passes take where the count does not stand in the layout's way: on the
 // largest of `counts` that suits the batch. Infinite if there is none, or no layout fits it.
 Seconds unhindered_gpu_time(const std::vector<int>& counts, const LayoutCandidate& own,
-                            const Scenario& scenario, double headroom, const Work& work) {
+                            const Scenario& scenario, double headroom, SearchOptions options) {
+  options.top = 1;
   for (const int gpus : counts) {
     if (is_indivisible_for_dp(gpus, scenario.job.training)) continue;
-    const auto found =
-        fastest_of(smaller_space(scenario, gpus, own), scenario, headroom, {.work = work});
+    const auto found = fastest_of(smaller_space(scenario, gpus, own), scenario, headroom, options);
     return found.empty() ? kNoTime : passes_time(found.front(), scenario) * gpus;
   }
   return kNoTime;
@@ -50,8 +50,8 @@ Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenari
   const Seconds on_all = best.empty() ? kNoTime : best.front().step_time;
   Seconds gpu_time = best.empty() ? kNoTime : passes_time(best.front(), scenario) * own_gpus;
   if (is_indivisible_for_dp(own_gpus, scenario.job.training)) {
-    gpu_time = std::min(gpu_time,
-                        unhindered_gpu_time(counts, own.front(), scenario, headroom, options.work));
+    gpu_time =
+        std::min(gpu_time, unhindered_gpu_time(counts, own.front(), scenario, headroom, options));
   } else if (!scenario.search.any_count && gpu_time / own_gpus >= on_all * kWellUsed) {
     return ranking;
   }

@@ -22,6 +22,10 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
                                      const Scenario& scenario, double headroom,
                                      const SearchOptions& options);
 
+// Lower bounds on the step of every layout that leaves `headroom` free, with no simulation of one.
+StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scenario,
+                   double headroom, TimedShapes& shapes);
+
 // The one that needs the least memory. `space` is not empty.
 LayoutCandidate leanest_of(std::span<const LayoutCandidate> space, const Scenario& scenario,
                            const Work& work);

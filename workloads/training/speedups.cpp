@@ -2,6 +2,7 @@
 
 #include "models/parallel/ranks.h"
 #include "models/parallel/step.h"
+#include "workloads/training/shapes.h"
 #include "workloads/training/stack_rules.h"
 
 namespace rackcast {
@@ -36,7 +37,10 @@ constexpr std::array kOptions{Option{Speedup::kOverlapEp, &Software::overlap_ep}
 
 Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenario& scenario,
                               double headroom, const SearchOptions& options) {
-  Ranking ranking = fastest_on_any_count(own, with_dispatcher(scenario), headroom, options);
+  TimedShapes shapes;
+  SearchOptions sharing = options;
+  if (sharing.shapes == nullptr) sharing.shapes = &shapes;
+  Ranking ranking = fastest_on_any_count(own, with_dispatcher(scenario), headroom, sharing);
   for (const auto& [speedup, flag] : kOptions) {
     if (ranking.best.empty() || !scenario.search.may_try[speedup]) continue;
     const Alternative best = ranking.best.front();
@@ -51,7 +55,7 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     changed.job.software.*flag = true;
     const std::vector<LayoutCandidate> space = own_space(changed);
     if (space.empty()) continue;
-    Ranking other = fastest_on_any_count(space, changed, headroom, options);
+    Ranking other = fastest_on_any_count(space, changed, headroom, sharing);
     ranking.considered += other.considered;
     if (!other.best.empty() &&
         other.best.front().step_time * (1 + kWorthTurningOn) < best.step_time &&
@@ -59,6 +63,26 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
       ranking.best = std::move(other.best);
   }
   return ranking;
+}
+
+// CUDA graphs never slow a step. Overlapped all-to-alls may, so both ways are bounded.
+StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes) {
+  const Speedups& may_try = scenario.search.may_try;
+  const std::vector<LayoutCandidate> space = search_space(scenario);
+  Scenario fastest = with_dispatcher(scenario);
+  Software& software = fastest.job.software;
+  software.cuda_graphs = software.cuda_graphs || may_try[Speedup::kCudaGraphs];
+  const auto floor_within = [&](std::span<const LayoutCandidate> layouts) {
+    const StepFloor roomy = floor_of(layouts, fastest, scenario.search.memory_headroom, shapes);
+    return std::isfinite(roomy.time.value) ? roomy : floor_of(layouts, fastest, 0, shapes);
+  };
+  StepFloor floor = floor_within(space);
+  if (may_try[Speedup::kOverlapEp] && scenario.job.model.experts > 0 && !software.overlap_ep) {
+    software.overlap_ep = true;
+    const StepFloor other = floor_within(search_space(fastest));
+    floor = {std::min(floor.time, other.time), std::min(floor.energy, other.energy)};
+  }
+  return floor;
 }
 
 }  // namespace rackcast

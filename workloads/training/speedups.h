@@ -10,4 +10,7 @@ namespace rackcast {
 Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenario& scenario,
                               double headroom, const SearchOptions& options);
 
+// Lower bounds on the step of whatever that finds.
+StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes);
+
 }  // namespace rackcast

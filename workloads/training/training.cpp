@@ -8,6 +8,7 @@
 #include "workloads/training/layouts.h"
 #include "workloads/training/rules.h"
 #include "workloads/training/space.h"
+#include "workloads/training/speedups.h"
 #include "workloads/training/stack_rules.h"
 
 namespace rackcast {
@@ -208,6 +209,11 @@ Job TrainingWorkload::fabric_proxy(const Job& job) const {
 }
 
 // Enough to hold the model's state and, at the data sheet's rate, to meet the deadline.
+std::optional<StepFloor> TrainingWorkload::step_floor(const Scenario& scenario,
+                                                      TimedShapes& shapes) const {
+  return floor_with_speedups(scenario, shapes);
+}
+
 double TrainingWorkload::fewest_gpus(const Scenario& scenario, Seconds deadline) const {
   const Job& job = scenario.job;
   const FlopRate peak = scenario.cluster.gpu.peak(job.training.precision);

@@ -1,0 +1,82 @@
+// What searches remember of each BlockShape, from which a layout is bounded in a few operations.
+// None of it depends on the count of GPUs or on the fabric's taper, so a plan shares it among them.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "models/parallel/step_floor.h"
+
+namespace rackcast {
+
+// How many of each block the stages of a pipeline hold.
+struct StageBlocks {
+  using Counts = std::vector<int>;  // by block
+  struct Stage {
+    Counts own;
+    Counts before;  // in the first chunks of the stages before it
+  };
+
+  // Does nothing after its first call.
+  void count(const Job& job);
+
+  Counts first;
+  Counts all;
+  std::vector<Stage> stages;  // of those that hold the same blocks, only the last
+  std::once_flag counted;
+};
+
+struct LayoutScreen {
+  Seconds time;
+  Joules energy;  // above idle, of all the GPUs in a step
+};
+
+// Lock `mutex` around any use.
+class TimedShape {
+ public:
+  // Builds the blocks on its first call.
+  Stages& stages(const Job& job);
+  // Frees the blocks, which take 100 kB, unless a layout of this shape has come near to winning.
+  void shrink();
+  // A lower bound on the activations that the first stage holds.
+  Bytes saved(const Job& job, const StageBlocks& split);
+  // Lower bounds on a step.
+  LayoutScreen screen(const Job& job, const Cluster& cluster, const StageBlocks& split);
+  // Later screens use these simulated times, which are tighter.
+  void remember(const Job& job, const Cluster& cluster, BlockLatencies& latencies);
+
+  std::mutex mutex;
+
+ private:
+  struct BlockFloor {
+    Seconds passes;
+    Seconds way;  // those that a microbatch must finish on its way to a later stage and back
+    Joules energy;
+  };
+  struct Times {
+    double slowest_gpu = 1;
+    std::vector<BlockFloor> blocks;
+  };
+  template <class FloorOf>
+  void time_blocks(const Job& job, const Cluster& cluster, FloorOf floor_of);
+
+  std::optional<Stages> stages_;
+  bool remembered_ = false;
+  std::vector<Bytes> saved_;                        // by block
+  std::map<std::pair<double, bool>, Times> times_;  // by the GPU's limit, and with CUDA graphs
+};
+
+// For one job on one kind of node. These two functions are not thread-safe.
+class TimedShapes {
+ public:
+  TimedShape& of(const Job& job);
+  // Null where a block's place in `Stages::blocks` depends on the split.
+  StageBlocks* split_of(const Job& job);
+
+ private:
+  using Key = std::tuple<BlockShape, bool, MoeDispatcher, bool>;
+  std::map<Key, TimedShape> shapes_;
+  std::map<std::pair<int, int>, StageBlocks> splits_;
+};
+
+}  // namespace rackcast
