@@ -117,7 +117,11 @@ int execute(const Command& command, const Arguments& arguments) {
                     outputs.check_new_inputs();
                     progress.show(doing, share);
                   }};
-  auto [answer, files, obstacles] = command.ask(request);
+  request.print = [&](std::string_view text) {
+    progress.clear();
+    print(text);
+  };
+  auto [answer, files, obstacles, printed] = command.ask(request);
   progress.clear();
 
   if (!arguments.csv.empty()) files.emplace_back(arguments.csv, std::move(answer.csv));
@@ -126,7 +130,7 @@ int execute(const Command& command, const Arguments& arguments) {
                                                   reproduction_of_files(command, request)}));
   outputs.write(files);
   warn(answer.warnings);
-  print(arguments.json ? answer.json : answer.text);
+  if (!printed) print(arguments.json ? answer.json : answer.text);
   for (const std::string& why : obstacles) complain("Cannot work: " + printable(why) + ".\n");
   if (interrupted) return kInterrupted;
   return answer.works && obstacles.empty() ? kDone : kCannotWork;

@@ -56,6 +56,18 @@ struct SweepOptions {
 // If the work's progress throws Interrupted, the rows that are done.
 std::vector<SweepRow> sweep_rows(const Document& document, const std::vector<Axis>& axes,
                                  const SweepOptions& options);
+// A larger sweep is not held whole, at 50 kB a point.
+inline constexpr std::size_t kMostPointsHeld = 1000;
+
+struct SweepOutputs {
+  std::function<void(std::string_view)> json;  // takes it piece by piece, with the verdict last
+  bool csv = false;
+  bool page = false;
+};
+// The answer's own JSON is for a page: it has at most kMostPointsHeld points, spread evenly.
+Answer stream_sweep(const Document& document, const std::vector<Axis>& axes, std::size_t points,
+                    const SweepOutputs& outputs, const Work& work);
+
 // A point's JSON, indented for its place in `results`; and the whole answer's, from those.
 std::string indented_entry(const Field& entry);
 std::string sweep_entry_text(const SweepPoint& point);

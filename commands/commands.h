@@ -69,15 +69,18 @@ struct Request {
   Work work = {};
   Bytes memory_budget{std::numeric_limits<double>::infinity()};
   bool refuses_unused_options = true;  // otherwise they are warned of
+  // Takes the JSON of a large sweep piece by piece. Without it, the answer holds it all.
+  std::function<void(std::string_view)> print = {};
 
   const Document& scenario() const { return scenarios.at(0); }
 };
 
-// A command writes nothing itself.
+// A command writes no file itself.
 struct Response {
   Answer answer;
   std::vector<std::pair<std::string, std::string>> files = {};  // each one's path and its text
   std::vector<std::string> obstacles = {};  // that the answer's text does not give
+  bool printed = false;  // its JSON, of which `answer` then holds what a page shows
 };
 
 struct Command {

@@ -79,6 +79,13 @@ Response sweep(const Request& request) {
   std::vector<Axis> axes;
   axes.reserve(arguments.vary.size());
   for (const std::string& text : arguments.vary) axes.push_back(parse_axis(text));
+  if (const std::size_t points = sweep_points(request.scenario(), axes);
+      points > kMostPointsHeld && request.print) {
+    const SweepOutputs outputs{arguments.json ? request.print : nullptr, !arguments.csv.empty(),
+                               !arguments.html.empty()};
+    return {.answer = stream_sweep(request.scenario(), axes, points, outputs, request.work),
+            .printed = arguments.json};
+  }
   const SweepOptions options{request.work, arguments.json || !arguments.html.empty()};
   return {answer_sweep(request.scenario(), axes, sweep_rows(request.scenario(), axes, options))};
 }

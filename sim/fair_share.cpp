@@ -1,6 +1,7 @@
 #include "sim/fair_share.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -163,30 +164,45 @@ void FairShare::gather_resources() {
   }
 }
 
-// Progressive filling: raise all rates together, and freeze each flow when it meets a limit.
+// Progressive filling: raise all rates together, and freeze each flow when it meets a limit. A
+// resource's share only grows as its flows freeze, so its place in the heap is mended when it is
+// next.
 void FairShare::fill() {
-  unfrozen_ = open_;
-  rising_.resize(fillings_.size());
-  std::iota(rising_.begin(), rising_.end(), 0);
   const auto share = [](const Filling& f) { return std::max(f.spare, 0.0) / f.weight; };
+  const auto alone = [&](FlowId id) { return alone_[flows_[id].load]; };
+  unfrozen_ = open_;
+  std::sort(unfrozen_.begin(), unfrozen_.end(),
+            [&](FlowId a, FlowId b) { return std::pair(alone(a), a) > std::pair(alone(b), b); });
+  rising_.clear();
+  for (std::uint32_t i = 0; i < fillings_.size(); ++i) {
+    if (const double first = share(fillings_[i]); first * kSlack < alone(unfrozen_.front()))
+      rising_.emplace_back(first, i);
+  }
+  std::make_heap(rising_.begin(), rising_.end(), std::greater<>());
+  double level = -1;
+  const auto rise_to = [&](double limit) { return level = limit > level * kSlack ? limit : level; };
   while (!unfrozen_.empty()) {
-    double level = kUnlimited;
-    for (const FlowId id : unfrozen_) level = std::min(level, alone_[flows_[id].load]);
-    for (const auto i : rising_) level = std::min(level, share(fillings_[i]));
-
-    for (const FlowId id : unfrozen_) {
-      if (alone_[flows_[id].load] <= level * kSlack) freeze(flows_[id], level, kNone);
+    const FlowId slowest = unfrozen_.back();
+    if (flows_[slowest].frozen || rising_.empty() ||
+        alone(slowest) <= rising_.front().first * kSlack) {
+      if (!flows_[slowest].frozen) freeze(flows_[slowest], rise_to(alone(slowest)), kNone);
+      unfrozen_.pop_back();
+      continue;
     }
-    for (const auto i : rising_) {
-      Filling& filling = fillings_[i];
-      if (filling.unfrozen == 0 || share(filling) > level * kSlack) continue;
-      filling.level = level;
-      each_user(filling.resource, [&](FlowId id) {
-        if (flows_[id].open && !flows_[id].frozen) freeze(flows_[id], level, filling.resource);
-      });
+    std::pop_heap(rising_.begin(), rising_.end(), std::greater<>());
+    const auto [known, index] = rising_.back();
+    rising_.pop_back();
+    Filling& filling = fillings_[index];
+    if (filling.unfrozen == 0) continue;
+    if (share(filling) > known * kSlack) {
+      rising_.emplace_back(share(filling), index);
+      std::push_heap(rising_.begin(), rising_.end(), std::greater<>());
+      continue;
     }
-    std::erase_if(unfrozen_, [&](FlowId id) { return flows_[id].frozen; });
-    std::erase_if(rising_, [&](std::uint32_t i) { return fillings_[i].unfrozen == 0; });
+    filling.level = rise_to(share(filling));
+    each_user(filling.resource, [&](FlowId id) {
+      if (flows_[id].open && !flows_[id].frozen) freeze(flows_[id], level, filling.resource);
+    });
   }
 }
 

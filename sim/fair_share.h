@@ -85,7 +85,7 @@ class FairShare {
   std::vector<Filling> fillings_;
   std::vector<FlowId> free_, open_, unfrozen_, fresh_, changed_;
   std::vector<ResourceId> relieved_, resized_;
-  std::vector<std::uint32_t> rising_;
+  std::vector<std::pair<double, std::uint32_t>> rising_;  // a heap of fillings, by their shares
 };
 
 }  // namespace rackcast::sim

@@ -31,9 +31,11 @@ TaskId TaskGraph::join(std::span<const TaskId> tasks) {
 }
 
 void merge(std::vector<Demand>& demands) {
-  std::sort(demands.begin(), demands.end(), [](const Demand& a, const Demand& b) {
+  const auto before = [](const Demand& a, const Demand& b) {
     return a.resource != b.resource ? a.resource < b.resource : a.weight < b.weight;
-  });
+  };
+  if (!std::is_sorted(demands.begin(), demands.end(), before))
+    std::sort(demands.begin(), demands.end(), before);
   std::size_t kept = 0;
   for (const Demand& demand : demands) {
     if (demand.weight <= 0) continue;

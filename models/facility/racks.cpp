@@ -47,7 +47,8 @@ Zone zone_at(const Facility& facility, std::size_t index) {
 
 bool RackRoom::holds(const Footprint& all) const {
   const auto limits = limits_on(all, *this, cabinet);
-  return std::all_of(limits.begin(), limits.end(), [](const Limit& l) { return l.fits() >= 1; });
+  return std::all_of(limits.begin(), limits.end(),
+                     [](const Limit& l) { return l.taken <= 0 || l.room >= l.taken * (1 - 1e-9); });
 }
 
 std::vector<Zone> zones_of(const Facility& facility) {

@@ -38,8 +38,9 @@ RunOutcome trial(const RunShape& run, Seconds work, Seconds interval, Rng rng) {
   Seconds starting;
   for (Seconds left = work;; starting = run.restart) {
     const Seconds lasts = run.mtbf * rng.exponential();
-    const Seconds to_finish =
-        starting + left + run.stall * std::max(std::ceil(left / interval - 1e-9) - 1, 0.0);
+    Seconds to_finish = starting + left;
+    if (lasts >= to_finish)
+      to_finish += run.stall * std::max(std::ceil(left / interval - 1e-9) - 1, 0.0);
     if (lasts >= to_finish) {
       out.length += to_finish;
       out.computing += left;

@@ -226,8 +226,14 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
   for (int plane = first; plane < planes; ++plane) {
     const FabricGraph& graph = plane == 0 ? *graph_ : *sound_plane_;
     const auto add = [&](const std::vector<FabricGraph::Crossing>& crossings, bool reversed) {
-      for (const auto& [cable, upward] : crossings)
-        path.push_back({{LinkType::kCable, upward != reversed, cable, plane}, share});
+      for (const auto& [cable, upward] : crossings) {
+        LinkShare& use = path.emplace_back();
+        use.link.type = LinkType::kCable;
+        use.link.outward = upward != reversed;
+        use.link.index = cable;
+        use.link.peer = plane;
+        use.share = share;
+      }
     };
     for (int pair = 0; pair < pairs; ++pair) {
       const std::uint64_t flow = mix(mix(mix(cluster_.seed, from), to), plane * pairs + pair);

@@ -224,6 +224,7 @@ std::vector<Op> BlockWriter::adapt(const Linear& linear, std::vector<Op>& forwar
 }
 
 void BlockWriter::linear(const Linear& linear) {
+  constexpr std::size_t kUsualOpsOfLinear = 6;
   const Training& training = job.training;
   const bool low_precision = linear.narrow && is_low_precision(training.precision);
   const Precision gemm_precision = low_precision ? training.precision : precision;
@@ -240,6 +241,8 @@ void BlockWriter::linear(const Linear& linear) {
 
   std::vector<Op> forward;
   std::vector<Op> backward;
+  forward.reserve(kUsualOpsOfLinear);
+  backward.reserve(kUsualOpsOfLinear);
   if (low_precision) add_casts(linear, forward, backward);
   forward.push_back(matmul(linear.tokens, linear.outputs, linear.inputs, stored));
   backward.push_back(matmul(linear.tokens, linear.inputs, linear.outputs, stored));

@@ -134,7 +134,7 @@ Found stranded_power(const Result& result, const Step& step) {
   for (const Edit& edit : denser) {
     Scenario fixed = result.scenario;
     edit(fixed);
-    const Site site = plan_site(fixed, step);
+    const Site site = plan_hall(fixed, step);
     const Packing& now = site.inventory.compute;
     if (now.racks >= packing.racks || site.obstacles.size() > result.site.obstacles.size())
       continue;
@@ -154,7 +154,7 @@ Found stranded_power(const Result& result, const Step& step) {
 Found fabric_mismatch(const Result& result, const Step& step) {
   const Scenario& scenario = result.scenario;
   const Fabric& fabric = scenario.cluster.fabric;
-  if (result.fabric.tiers < 2 || result.engine != Engine::kFolded) return {};
+  if (result.fabric.tiers < 2 || engine_for(scenario.cluster) != Engine::kFolded) return {};
   const auto oversubscribed = [&](double ratio) {
     Scenario other = scenario;
     other.cluster.fabric.oversubscription = {ratio};
@@ -163,7 +163,7 @@ Found fabric_mismatch(const Result& result, const Step& step) {
   // By the catalog's prices, since a quote does not say what a switch costs.
   const auto price = [&](Scenario other) {
     other.costs.capex = other.costs.fabric_price = other.costs.gpu_hour = std::nullopt;
-    return plan_site(other, step).bill.capex;
+    return plan_hall(other, step).bill.capex;
   };
 
   if (fabric.taper(0) > 1 || fabric.taper(1) > 1) {
@@ -181,7 +181,11 @@ Found fabric_mismatch(const Result& result, const Step& step) {
     return finding;
   }
   if (scenario.costs.gpu_hour) return {};
-  const Seconds non_blocking = proxy_time(scenario);
+  const WorkloadModel& workload = workload_for(scenario.job);
+  const bool is_own_proxy =
+      result.engine == Engine::kFolded && workload.info().uses_engines &&
+      workload.fabric_proxy(scenario.job).training.gpus == scenario.job.training.gpus;
+  const Seconds non_blocking = is_own_proxy ? step.time : proxy_time(scenario);
   for (const double ratio : {3, 2}) {
     const double slowing = proxy_time(oversubscribed(ratio)) / non_blocking - 1;
     const double saved = slowing < kNoSlowing ? price(scenario) - price(oversubscribed(ratio)) : 0;

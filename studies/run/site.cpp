@@ -176,9 +176,7 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
   }
 }
 
-}  // namespace
-
-Site plan_site(const Scenario& scenario, const Step& step) {
+Site site_of(const Scenario& scenario, const Step& step, bool with_run) {
   Cluster cluster = scenario.cluster;
   if (cluster.whole_gpu) cluster.gpu = *cluster.whole_gpu;
   const Facility& facility = scenario.facility;
@@ -201,7 +199,7 @@ Site plan_site(const Scenario& scenario, const Step& step) {
   check_draw(scenario, site);
   check_hosts(scenario, site);
   check_storage(scenario, site);
-  if (has_end) add_run(scenario, step, site);
+  if (has_end && with_run) add_run(scenario, step, site);
   site.warnings = messages_of(site.issues, Severity::kWarning);
   site.obstacles = messages_of(site.issues, Severity::kObstacle);
 
@@ -217,6 +215,14 @@ Site plan_site(const Scenario& scenario, const Step& step) {
   }
   site.bill = make_bill(cluster, site.inventory, scenario.costs, usage);
   return site;
+}
+
+}  // namespace
+
+Site plan_site(const Scenario& scenario, const Step& step) { return site_of(scenario, step, true); }
+
+Site plan_hall(const Scenario& scenario, const Step& step) {
+  return site_of(scenario, step, false);
 }
 
 Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak) {

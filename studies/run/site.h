@@ -33,6 +33,8 @@ struct Site {
 };
 
 Site plan_site(const Scenario& scenario, const Step& step);
+// All of that but the whole run, whose failures take most of the time to simulate.
+Site plan_hall(const Scenario& scenario, const Step& step);
 
 // Of a node's mean draw, or of its peak.
 Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak);

@@ -62,28 +62,30 @@ void check_context(const Job& job, std::vector<Problem>& problems) {
                       true});
 }
 
-void check_batch(const Job& job, std::vector<std::string> keys, std::vector<Problem>& problems) {
+void check_batch(const Job& job, std::vector<Problem>& problems) {
   const Parallel& p = job.parallel;
   const int batch = job.training.global_batch;
   const std::int64_t unit = std::int64_t{job.dp()} * p.micro_batch;
-  keys.insert(keys.begin(), {"training.global_batch", "parallel.micro_batch"});
+  const auto keys = [](std::vector<std::string> first) {
+    first.insert(first.end(), {"training.global_batch", "parallel.micro_batch", "training.gpus",
+                               "parallel.tp", "parallel.pp", "parallel.cp"});
+    return first;
+  };
   if (batch % unit != 0) {
-    problems.push_back({keys,
+    problems.push_back({keys({}),
                         fmt::format("a batch of {} does not divide by dp x micro_batch = {} x {}",
                                     batch, job.dp(), p.micro_batch),
                         fmt::format("use global_batch = {}", nearest_multiples(unit, batch)),
                         true});
   } else if (p.vpp > 1 && job.microbatches() < p.pp) {
-    keys.insert(keys.begin(), "parallel.vpp");
     problems.push_back(
-        {keys,
+        {keys({"parallel.vpp"}),
          fmt::format("interleaving needs at least pp = {} microbatches, and there are {}", p.pp,
                      job.microbatches()),
          fmt::format("use vpp = 1, or global_batch = {}", unit * p.pp), true});
   } else if (p.schedule == Schedule::kDualPipe && job.microbatches() < 2 * p.pp) {
-    keys.insert(keys.begin(), "parallel.schedule");
     problems.push_back(
-        {keys,
+        {keys({"parallel.schedule"}),
          fmt::format("DualPipe needs at least 2 x pp = {} microbatches, and there are {}", 2 * p.pp,
                      job.microbatches()),
          fmt::format("use another schedule, or global_batch = {}", 2 * unit * p.pp), true});
@@ -153,7 +155,7 @@ std::vector<Problem> training_layout_problems(const Job& job) {
     return problems;
   }
 
-  check_batch(job, keys("training.gpus"), problems);
+  check_batch(job, problems);
   if (job.model.experts > 0 && job.stage_ranks() % (std::int64_t{p.ep} * p.expert_tp) != 0) {
     problems.push_back({keys("parallel.ep"),
                         fmt::format("a stage's {} GPUs do not divide by ep x expert_tp = {} x {}",

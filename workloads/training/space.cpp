@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -63,20 +62,25 @@ class Walk {
       fewest = std::min(fewest, broken);
       if (broken == fewest) found.push_back(p);
     };
+    const std::vector<Recompute> recomputed = recomputations();
+    std::vector<int> levels;
+    std::vector<Schedule> orders;
     const auto finish = [&] {
       if (first_only && !found.empty()) return;
       const std::vector<Problem> problems = training_layout_problems(job_);
       if (!std::all_of(problems.begin(), problems.end(),
                        [&](const Problem& it) { return tolerant && it.tolerable; }))
         return;
-      vary(kZero, p.zero, zero_levels(), [&] {
-        vary(kRecompute, p.recompute, recomputations(),
-             [&] { vary(kSchedule, p.schedule, schedules(), keep); });
+      vary(kZero, p.zero, levels, [&] {
+        vary(kRecompute, p.recompute, recomputed,
+             [&] { vary(kSchedule, p.schedule, orders, keep); });
       });
     };
     const auto within_stage = [&] {
       if (gpus % (std::int64_t{p.tp} * p.cp * p.pp) != 0 || (first_only && !found.empty())) return;
       if (!tolerant && job_.training.global_batch % job_.dp() != 0) return;
+      levels = zero_levels();
+      orders = schedules();
       const int experts = model.experts > 0 ? std::gcd(model.experts, job_.stage_ranks()) : 1;
       std::vector<int> sizes =
           divisors_up_to(ceil_div(job_.training.global_batch, job_.dp()),
@@ -98,9 +102,8 @@ class Walk {
   }
 
  private:
-  template <class T>
-  void vary(LayoutKey key, T& value, const std::vector<T>& values,
-            const std::function<void()>& next) {
+  template <class T, class Next>
+  void vary(LayoutKey key, T& value, const std::vector<T>& values, const Next& next) {
     if (!free_[key]) return next();
     for (const T& each : values) {
       value = each;
@@ -180,8 +183,9 @@ int broken_rules_of(Job job, const LayoutCandidate& candidate) {
 
 std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
   Walk walk(scenario, free, scenario.job.training.gpus);
-  const std::vector<Parallel> valid = walk.layouts(false);
-  return valid.empty() && scenario.measured ? walk.layouts(true) : valid;
+  std::vector<Parallel> valid = walk.layouts(false);
+  if (valid.empty() && scenario.measured) return walk.layouts(true);
+  return valid;
 }
 
 int most_gpus_divided(Scenario scenario) {
@@ -192,8 +196,9 @@ int most_gpus_divided(Scenario scenario) {
 
 std::vector<LayoutCandidate> own_space(const Scenario& scenario) {
   std::vector<LayoutCandidate> space;
-  for (const Parallel& layout : candidate_layouts(scenario, scenario.free))
-    space.push_back({scenario.job.training.gpus, layout});
+  const std::vector<Parallel> layouts = candidate_layouts(scenario, scenario.free);
+  space.reserve(layouts.size());
+  for (const Parallel& layout : layouts) space.push_back({scenario.job.training.gpus, layout});
   if (space.empty()) return space;
   const int broken = broken_rules_of(scenario.job, space.front());
   // The free keys still have their defaults, which break only what the fixed keys do.
