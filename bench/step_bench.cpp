@@ -42,6 +42,14 @@ void whole_result(benchmark::State& state) {
     benchmark::DoNotOptimize(run(scenario, {.bottlenecks = false}));
 }
 
+// The same without the design review, which simulates the job again on other fabrics.
+void unreviewed_result(benchmark::State& state) {
+  const Scenario scenario = flagship(state.range(0));
+  for ([[maybe_unused]] const auto iteration : state)
+    benchmark::DoNotOptimize(run(scenario, {.bottlenecks = false, .advice = false}));
+}
+
+BENCHMARK(unreviewed_result)->Arg(1024)->Arg(131072)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(whole_result)->Arg(1024)->Arg(131072)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(time_only)->Arg(1024)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(simulate, folded, Engine::kFolded)

@@ -13,6 +13,9 @@ namespace {
 
 // Rates within this ratio count as equal.
 constexpr double kSlack = 1 + 1e-9;
+constexpr std::size_t kWideFlow = 256;  // in demands
+// After these, the open flows only grow in number, so that a solve ends.
+constexpr int kMostRests = 6;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 }  // namespace
@@ -106,6 +109,7 @@ void FairShare::hold(LoadId load, double sign) {
 void FairShare::open(FlowId flow) {
   if (flows_[flow].open) return;
   flows_[flow].open = true;
+  flows_[flow].steady = false;
   open_.push_back(flow);
 }
 
@@ -127,10 +131,11 @@ std::span<const FairShare::FlowId> FairShare::solve() {
   resized_.clear();
 
   if (!open_.empty()) {
-    do {
-      gather_resources();
-      fill();
-    } while (draw_in_neighbours());
+    for (int rests = kMostRests; gather_resources(), fill(), draw_in_neighbours();) {
+      if (rests > 0 && rest_wide_flows()) --rests;
+    }
+    for (const FlowId id : rested_) open(id);
+    rested_.clear();
   }
 
   changed_.clear();
@@ -144,6 +149,20 @@ std::span<const FairShare::FlowId> FairShare::solve() {
   fresh_.clear();
   open_.clear();
   return changed_;
+}
+
+// A ring may cross thousands of links, and a change among its neighbours spreads for many rounds.
+// So one whose rate has stood for a round is held like any other flow, until it is drawn in again.
+bool FairShare::rest_wide_flows() {
+  const std::size_t before = rested_.size();
+  std::erase_if(open_, [&](FlowId id) {
+    Flow& flow = flows_[id];
+    if (!flow.steady || demands(flow.load).size() < kWideFlow) return false;
+    flow.open = false;
+    rested_.push_back(id);
+    return true;
+  });
+  return rested_.size() > before;
 }
 
 // Lists the open flows' resources, each with what the other flows leave of it.
@@ -175,8 +194,19 @@ void FairShare::fill() {
             [&](FlowId a, FlowId b) { return std::pair(alone(a), a) > std::pair(alone(b), b); });
   rising_.clear();
   for (std::uint32_t i = 0; i < fillings_.size(); ++i) {
-    if (const double first = share(fillings_[i]); first * kSlack < alone(unfrozen_.front()))
-      rising_.emplace_back(first, i);
+    const Filling& filling = fillings_[i];
+    if (filling.unfrozen > 1 && filling.spare * kSlack < filling.weight * alone(unfrozen_.front()))
+      rising_.emplace_back(share(filling), i);
+  }
+  // Of the resources that no other open flow uses, only the tightest can stop a flow.
+  for (const FlowId id : open_) {
+    std::pair tightest(alone(id) / kSlack, kNone);
+    for (const Demand& demand : demands(flows_[id].load)) {
+      const std::uint32_t i = filling_of_[demand.resource];
+      if (fillings_[i].unfrozen == 1 && fillings_[i].spare < tightest.first * fillings_[i].weight)
+        tightest = {share(fillings_[i]), i};
+    }
+    if (tightest.second != kNone) rising_.push_back(tightest);
   }
   std::make_heap(rising_.begin(), rising_.end(), std::greater<>());
   double level = -1;
@@ -208,6 +238,7 @@ void FairShare::fill() {
 
 void FairShare::freeze(Flow& flow, double rate, ResourceId bottleneck) {
   flow.frozen = true;
+  flow.steady = rate <= flow.rate * kSlack && flow.rate <= rate * kSlack;
   flow.rate = rate;
   set_bottleneck(flow, bottleneck);
   for (const auto& [resource, weight] : demands(flow.load)) {

@@ -36,6 +36,7 @@ class FairShare {
     FlowId next = kNone;  // the next flow with the same load
     bool open = false;    // being solved
     bool frozen = false;  // its rate is settled in this fill
+    bool steady = false;  // and the fill left it as it was
     double rate = 0;
   };
   // The only per-resource state that an uncontended flow touches. Small, to stay in the CPU cache.
@@ -65,6 +66,7 @@ class FairShare {
   void fill();
   void freeze(Flow& flow, double rate, ResourceId bottleneck);
   bool draw_in_neighbours();
+  bool rest_wide_flows();
 
   const TaskGraph& graph_;
   // Indexed by load.
@@ -83,7 +85,7 @@ class FairShare {
 
   std::vector<Flow> flows_;
   std::vector<Filling> fillings_;
-  std::vector<FlowId> free_, open_, unfrozen_, fresh_, changed_;
+  std::vector<FlowId> free_, open_, unfrozen_, fresh_, changed_, rested_;
   std::vector<ResourceId> relieved_, resized_;
   std::vector<std::pair<double, std::uint32_t>> rising_;  // a heap of fillings, by their shares
 };

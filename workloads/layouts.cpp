@@ -58,6 +58,13 @@ void declare_layout(const Metrics<Job>& layout) {
 
 }  // namespace
 
+Cluster healthy(Cluster cluster) {
+  cluster.faults.clear();
+  cluster.fabric.routing = Routing::kAdaptive;
+  cluster.placement = Placement::kPacked;
+  return cluster;
+}
+
 Choices choose_layouts(const Scenario& scenario, const SearchOptions& options) {
   return workload_for(scenario.job).choose_layouts(scenario, options);
 }

@@ -35,6 +35,9 @@ struct Choices {
   std::size_t considered = 0;
 };
 
+// With no faults, packed nodes and adaptive routing, as a search ranks layouts.
+Cluster healthy(Cluster cluster);
+
 // Throws Infeasible if no layout divides.
 Choices choose_layouts(const Scenario& scenario, const SearchOptions& options);
 

@@ -142,7 +142,7 @@ PassCost simulate_pass(const PassInput& input, const Job& job, const Cluster& cl
   const auto [kernels, blocked, host, point] = PassKernels(input, job, cluster);
   const double stretch = slowest_gpu(job, cluster.architecture) / input.gpu_speed;
 
-  PassGraph pass(job.stack.overlap_tax, slices == nullptr);
+  PassGraph pass(input.ops, job.stack.overlap_tax, slices == nullptr);
   EnumArray<ProcessGroup, Seconds> overlapped;
   Seconds all_overlapped;
   Seconds stalled_kernels;

@@ -13,7 +13,13 @@ namespace rackcast {
 class PassGraph {
  public:
   // With `merges`, what runs back to back on the kernels' stream is one task.
-  PassGraph(double overlap_tax, bool merges) : overlap_tax_(overlap_tax), merges_(merges) {
+  PassGraph(std::span<const Op> ops, double overlap_tax, bool merges)
+      : overlap_tax_(overlap_tax), merges_(merges) {
+    for (const Op& op : ops) {
+      const auto* exchange = std::get_if<Exchange>(&op.what);
+      in_background_ =
+          in_background_ || (exchange != nullptr && exchange->overlap == Overlap::kBackground);
+    }
     link_loads_.values.fill(sim::kNone);
   }
 
@@ -30,7 +36,7 @@ class PassGraph {
       waiting_.delay += time.delay + time.wire;
       return;
     }
-    in_background_ = in_background_ || overlap == Overlap::kBackground || beside_ != sim::kNone;
+    in_background_ = in_background_ || beside_ != sim::kNone;
     flush();
     const sim::TaskId task =
         graph_.add(links_[peers], {time.delay, time.wire.value, load_of(peers), tag});

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "workloads/registry.h"
-#include "workloads/training/ranking.h"
 
 namespace rackcast {
 namespace {

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "studies/plan/design.h"
-#include "workloads/training/shapes.h"
+#include "workloads/timed_shapes.h"
 
 namespace rackcast {
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <new>
 #include <set>
 
 #include "scenario/reader.h"
@@ -152,6 +153,8 @@ SweepPoint run_point(const Document& document, const std::vector<Axis>& axes, st
     found.refusal = error.brief();
   } catch (const Infeasible& reason) {
     found.refusal = reason.what();
+  } catch (const std::bad_alloc&) {
+    found.refusal = "this machine ran out of memory; use --jobs 1, or fewer GPUs";
   }
   return found;
 }

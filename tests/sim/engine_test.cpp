@@ -144,6 +144,24 @@ TEST(Flows, NoLinkCarriesMoreThanItsCapacityOnRandomGraphs) {
   }
 }
 
+TEST(Flows, RingsOfManyLinksShareFairlyWithShortFlows) {
+  constexpr int kLinks = 400;
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    test::Random random(seed);
+    TaskGraph graph;
+    for (int link = 0; link < kLinks; ++link) graph.add_resource(random.between(1, 2));
+    for (int task = 0; task < 400; ++task) {
+      const bool ring = task < 3;
+      Load load;
+      for (int i = 0; i < (ring ? 2 * kLinks : 3); ++i)
+        load.demands.push_back({static_cast<ResourceId>(random.below(kLinks)), ring ? 0.25 : 1});
+      graph.add({Seconds{random.between(0, 3)}, random.between(0.5, 3), graph.add_load(load)});
+    }
+    expect_fair_throughout(graph);
+  }
+}
+
 TEST(Flows, NoLinkCarriesMoreThanItsCapacityInRandomSteps) {
   for (unsigned seed = 0; seed < 24; ++seed) {
     const test::Sets sets = test::random_sets(

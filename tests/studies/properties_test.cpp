@@ -8,6 +8,7 @@
 #include "studies/validate/validate.h"
 #include "tests/support/scenarios.h"
 #include "workloads/registry.h"
+#include "workloads/timed_shapes.h"
 
 namespace rackcast {
 namespace {
@@ -81,6 +82,30 @@ TEST(Steps, NoneIsFasterThanItsFloor) {
   });
 }
 
+TEST(Steps, NoneIsFasterThanTheBoundsThatASearchPrunesBy) {
+  std::vector<double> gaps;
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward}) {
+    for_random_scenarios(variety, 200, [&](const Scenario& s) {
+      const Stages stages(s.job);
+      const Seconds time = step_time(s.job, s.cluster);
+      RoughFloor floor(s.job, s.cluster, stages);
+      EXPECT_LE(floor.of_present_cut(), time);
+      EXPECT_LE(floor.along_schedule(), time);
+      gaps.push_back(floor.along_schedule() / time - 1);
+      TimedShapes shapes;
+      if (StageBlocks* blocks = shapes.split_of(s.job)) {
+        blocks->count(s.job);
+        const LayoutScreen screen = shapes.of(s.job).screen(s.job, s.cluster, *blocks);
+        const Watts above_idle =
+            simulate_step(s.job, s.cluster).gpu_mean - s.cluster.gpu.idle_power;
+        EXPECT_LE(screen.time, time);
+        EXPECT_LE(screen.energy, above_idle * time * s.job.training.gpus);
+      }
+    });
+  }
+  report("the tightest bound against the step", gaps);
+}
+
 TEST(Engines, FoldedEqualsFullWhereGroupsLineUpWithTheHardware) {
   std::vector<double> gaps;
   for_random_scenarios(Variety::kLinedUp, 200, [&](const Scenario& s) {
@@ -133,6 +158,31 @@ TEST(Engines, FoldingTwinsChangesNothingThatFullReports) {
     });
   }
   report("full against every rank", gaps);
+}
+
+// These stages are too long, or too uneven, for the random scenarios to reach.
+TEST(Engines, FoldedLaysFewLinksOfALongStageAndStillAgreesWithFull) {
+  for (const test::Sets& sets : std::vector<test::Sets>{
+           {"cluster.gpus=4096", "fabric.oversubscription=3", "training.global_batch=512"},
+           {"node.preset=gb200-nvl72", "cluster.gpus=4104", "training.gpus=4096",
+            "training.global_batch=512"}}) {
+    const Scenario s = test::flagship(sets);
+    EXPECT_NEAR(test::step_s(s) / test::step_s(s, Engine::kFull), 1, 0.02) << sets.front();
+  }
+}
+
+TEST(Engines, OneSlowGpuAmongManyNeedsTheMemoryOfAFewLanes) {
+  using test::operator+;
+  const test::Sets slow{"fault.0.kind=slow-gpu", "fault.0.gpu=5", "fault.0.factor=0.8"};
+  const auto step = [&](const test::Sets& size) {
+    const Scenario s = test::flagship(size + slow);
+    return simulate_step(s.job, s.cluster, {.engine = Engine::kFull, .memory_budget = 50 * kMiB});
+  };
+  const Step large = step({"cluster.gpus=16384", "training.global_batch=32768"});
+  EXPECT_EQ(large.holdback.value().rank, 5);
+  EXPECT_NEAR(large.time / step({}).time, 1, 0.01);
+  EXPECT_EQ(large.power.curves.size() * large.power.ranks_per_curve, 16384);
+  EXPECT_FALSE(large.power.curve(large.power.curves.size() - 1).empty());
 }
 
 TEST(Engines, FullAgreesWithSimGridEvenUnderCongestionAndFaults) {

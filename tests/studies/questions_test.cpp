@@ -192,6 +192,47 @@ TEST(Plan, AgreesWithBruteForceAndItsAnswerMeetsEveryLimit) {
   EXPECT_GT(missed, 0);
 }
 
+TEST(Plan, FindsWhatItFindsWithNoPruning) {
+  for (const Sets& sets :
+       std::vector<Sets>{{"plan.deadline=20 h", "facility.power=400 kW"},
+                         {"plan.minimize=time", "facility.power=250 kW", "facility.provision=peak"},
+                         {"plan.minimize=energy", "plan.deadline=2 days", "plan.budget=4e6"}}) {
+    const Document document =
+        job(sets + Sets{"plan.candidates=dgx-h100", "fabric.switch_ports=16"});
+    const Plan pruned = plan_for(ScenarioSpec(document), {});
+    const Plan whole = plan_for(ScenarioSpec(document), {}, true);
+    EXPECT_NEAR(pruned.chosen.at(0).figures[pruned.least] / whole.chosen.at(0).figures[whole.least],
+                1, 1e-3)
+        << sets.front();
+    EXPECT_LT(pruned.tried, whole.tried);
+  }
+}
+
+TEST(Plan, CallsATieOnlyWithinTheError) {
+  const json answer = json::parse(
+      answer_plan(
+          job({R"(plan.candidates=["dgx-h100", "dgx-h200", "dgx-a100"])", "plan.budget=1e6"}), {})
+          .json);
+  for (const json& design : answer["rejected"]) {
+    if (design["candidate"] == answer["results"][0]["candidate"]) continue;
+    EXPECT_EQ(design["ties"], design["candidate"] != "dgx-a100") << design["reason"];
+  }
+  EXPECT_THAT(answer["verdict"].get<std::string>(), HasSubstr("it ties with"));
+}
+
+TEST(Sweep, OneThatIsStreamedHasTheSameJsonAndTables) {
+  const Document document = offer({"parallel.tp=2"});
+  const std::vector axes{parse_axis("parallel.tp=2,3"), parse_axis("gpu.power_limit=700 W,400 W")};
+  const Answer held = answer_sweep(document, axes, sweep_rows(document, axes, {}));
+  std::string printed;
+  const Answer streamed = stream_sweep(
+      document, axes, 4, {[&](std::string_view text) { printed += text; }, true, true}, {});
+  EXPECT_EQ(json::parse(printed), json::parse(held.json));
+  EXPECT_EQ(json::parse(streamed.json)["results"], json::parse(held.json)["results"]);
+  EXPECT_EQ(streamed.csv, held.csv);
+  EXPECT_EQ(streamed.text, held.text);
+}
+
 TEST(Plan, EachRelaxationThatItNamesIsEnoughAndNoMore) {
   const Sets sets{"plan.candidates=dgx-h100", "plan.deadline=1 days", "plan.budget=400000",
                   "parallel.tp=auto"};

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "workloads/layouts.h"
-#include "workloads/training/shapes.h"
+#include "workloads/timed_shapes.h"
 #include "workloads/training/space.h"
 
 namespace rackcast {

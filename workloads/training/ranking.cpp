@@ -47,13 +47,6 @@ class Leaders {
 
 }  // namespace
 
-Cluster healthy(Cluster cluster) {
-  cluster.faults.clear();
-  cluster.fabric.routing = Routing::kAdaptive;
-  cluster.placement = Placement::kPacked;
-  return cluster;
-}
-
 std::vector<Alternative> fastest_of(std::span<const LayoutCandidate> space,
                                     const Scenario& scenario, double headroom,
                                     const SearchOptions& options) {

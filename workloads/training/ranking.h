@@ -9,9 +9,6 @@
 
 namespace rackcast {
 
-// With no faults, packed nodes and adaptive routing.
-Cluster healthy(Cluster cluster);
-
 // The layouts that leave `headroom` of the memory free, fastest first on a healthy cluster.
 std::vector<Alternative> fastest_of(std::span<const LayoutCandidate> space,
                                     const Scenario& scenario, double headroom,

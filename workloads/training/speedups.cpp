@@ -2,7 +2,7 @@
 
 #include "models/parallel/ranks.h"
 #include "models/parallel/step.h"
-#include "workloads/training/shapes.h"
+#include "workloads/timed_shapes.h"
 #include "workloads/training/stack_rules.h"
 
 namespace rackcast {

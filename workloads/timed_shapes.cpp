@@ -1,4 +1,4 @@
-#include "workloads/training/shapes.h"
+#include "workloads/timed_shapes.h"
 
 #include <algorithm>
 
