@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "import/json_document.h"
+#include "import/merge.h"
 #include "import/trainer_config.h"
 #include "import/yaml_document.h"
 #include "text/cells.h"
@@ -15,7 +16,7 @@ void read_deepspeed(TrainerConfig& config, const std::string& prefix, Imported& 
     return fmt::format("{0}{1} {0}{2}", prefix, own, in_accelerate);
   };
   const int stage = config.count(key("zero_optimization.stage", "zero_stage"), 0)
-                        .value_or(prefix.empty() ? 0 : 2);
+                        .value_or(prefix == "deepspeed_config." ? 2 : 0);
   out.set_count("parallel.zero", stage);
   const std::string optimizer =
       config.word(key("zero_optimization.offload_optimizer.device", "offload_optimizer_device"));
@@ -28,12 +29,16 @@ void read_deepspeed(TrainerConfig& config, const std::string& prefix, Imported& 
     return device == "cpu" || device == "nvme";
   };
   set_offloaded(out, offloads(optimizer) || config.is_on(key("zero_optimization.cpu_offload")),
-                offloads(weights) && stage == 3);
+                (offloads(weights) || config.is_on(key("zero_optimization.cpu_offload_param"))) &&
+                    stage == 3);
   if (optimizer == "nvme" || weights == "nvme")
     out.warnings.emplace_back(
         "what it offloads to NVMe is taken to be in host memory, which is faster and smaller");
-  if (const auto overlaps = config.flag(key("zero_optimization.overlap_comm")))
+  if (const auto overlaps = config.flag(key("zero_optimization.overlap_comm"))) {
     out.set("software.overlap_dp", {*overlaps});
+  } else if (stage > 0) {
+    set_default(out, "software.overlap_dp", {stage == 3});
+  }
   if (const auto group = config.count(key("zero_optimization.mics_shard_size"), -1); group > 0)
     out.set_count("parallel.shard_group", group.value_or(0));
   for (const auto& [from, to] : {std::pair{"train_batch_size", "training.global_batch"},
@@ -73,7 +78,14 @@ void read_fsdp(TrainerConfig& config, Imported& out) {
   if (is("hybrid", "4") || is("zero2", "5"))
     out.warnings.emplace_back(
         "it shards within each node: set parallel.shard_group to a node's GPUs");
-  const bool offloads = config.is_on(key("offload_params"));
+  const std::string sizes = "parallelism_config.parallelism_config_";
+  const std::optional<int> shards = config.count("dp_shard_size " + sizes + "dp_shard_size");
+  if (shards && config.count("dp_replicate_size " + sizes + "dp_replicate_size") > 1) {
+    const int context = config.count("context_parallel_size " + sizes + "cp_size").value_or(1);
+    out.set_count("parallel.shard_group", std::int64_t{*shards} * context);
+  }
+  const bool offloads = config.is_on(key("offload_params") + " " + key("cpu_offload")) ||
+                        contains(config.word("fsdp"), "offload");
   set_offloaded(out, offloads, offloads);
   if (config.is_on(key("activation_checkpointing"))) out.set_text("parallel.recompute", "full");
   if (config.word(key("backward_prefetch")) == "no_prefetch")
@@ -99,6 +111,9 @@ Imported deepspeed(const File& file) {
                      config.count("sequence_parallel_size", 0) <= 1;
   if (batch && micro && steps && whole && *batch / *micro >= *steps)
     set_default(out, "cluster.gpus", {std::int64_t{*batch / *micro / *steps}});
+  if (batch && !config.document().has("train_micro_batch_size_per_gpu"))
+    out.warnings.emplace_back(kDerivedMicroBatch);
+  if (!contains(file->text, "\"auto\"")) out.warnings.emplace_back(kNoPrecision);
   if (micro && !steps && !batch) set_default(out, "training.accumulation", {std::int64_t{1}});
   set_default(out, "software.preset",
               {std::string(contains(file->text, "\"auto\"") ? "hf" : "deepspeed")});
@@ -142,6 +157,7 @@ Imported accelerate(const File& file) {
   if (const std::string precision = config.word("mixed_precision");
       contains(precision, "16") || precision == "fp8")
     set_default(out, "training.precision", {precision});
+  if (config.word("mixed_precision") == "no") out.warnings.emplace_back(kNoPrecision);
   set_default(out, "software.preset", {std::string("hf")});
   config.note_unread(out);
   return out;

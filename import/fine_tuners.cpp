@@ -49,25 +49,29 @@ void set_adapters(Imported& out, int rank, const std::string& targets, int base_
     out.set_text("training.base_precision", fmt::format("int{}", base_bits));
 }
 
-void read_trainer(TrainerConfig& config, Imported& out) {
+void read_trainer(TrainerConfig& config, bool packs_by_default, Imported& out) {
   set_count_or(out, "training.accumulation", config.count("gradient_accumulation_steps"), 1);
   const bool half = config.is_on("fp16");
-  if (const bool brain = config.is_on("bf16 pure_bf16"); half || brain)
+  if (const bool brain = config.is_on("bf16 pure_bf16"); half || brain || config.is_on("fp8"))
     out.set_text("training.precision", config.is_on("fp8") ? "fp8" : brain ? "bf16" : "fp16");
   if (config.is_on("pure_bf16")) out.set_text("training.optimizer_precision", "bf16");
   if (const Entry* named = config.find("deepspeed")) {
     read_named_deepspeed(*named, out);
+  } else if (config.document().has_table("deepspeed")) {
+    read_deepspeed(config, "deepspeed.", out);
   } else if (config.is_on("fsdp") || config.document().has_table("fsdp_config")) {
     read_fsdp(config, out);
   }
   set_default(out, "parallel.zero", {std::int64_t{0}});
   out.set_text("software.preset", "hf");
-  if (config.is_on("torch_compile")) out.set("software.compiled", {true});
+  if (config.is_on("torch_compile") || config.document().text("torch_compile") == "auto")
+    out.set("software.compiled", {true});
   if (const std::string optimizer = config.word("optim optimizer");
       !optimizer.empty() && (!optimizer.starts_with("adamw") || contains(optimizer, "bit")))
     out.warnings.push_back(fmt::format(
         "the optimizer {} is taken to be AdamW in FP32, which may take more memory", optimizer));
-  if (!config.is_on("packing neat_packing sample_packing pad_to_sequence_len"))
+  if (!config.flag("packing neat_packing sample_packing pad_to_sequence_len")
+           .value_or(packs_by_default))
     out.warnings.emplace_back(
         "it packs no samples, so its length is only the longest; every sequence is taken to be "
         "that long");
@@ -100,7 +104,7 @@ Imported llama_factory(const File& file) {
   set_default(out, "parallel.recompute",
               {std::string(config.is_on("disable_gradient_checkpointing") ? "none" : "full")});
   if (config.word("flash_attn") == "disabled") out.set_count("software.flash_attention", 0);
-  read_trainer(config, out);
+  read_trainer(config, config.word("stage") == "pt", out);
   config.warn_of(
       "use_unsloth use_unsloth_gc enable_liger_kernel use_galore use_badam use_apollo use_dora",
       out);
@@ -130,14 +134,15 @@ Imported axolotl(const File& file) {
               {std::string(config.is_on("gradient_checkpointing") ? "full" : "none")});
   if (contains(config.word("gradient_checkpointing"), "offload"))
     out.warnings.emplace_back("the checkpoints that it offloads are taken to stay on the GPU");
-  if (config.is_on("eager_attention")) out.set_count("software.flash_attention", 0);
+  if (config.is_on("eager_attention") || config.word("attn_implementation") == "eager")
+    out.set_count("software.flash_attention", 0);
   for (const auto& [from, to] :
        {std::pair{"tensor_parallel_size", "parallel.tp"},
         {"context_parallel_size sequence_parallel_degree", "parallel.cp"}}) {
     if (const std::optional<int> size = config.count(from); size > 1)
       out.set_count(to, size.value_or(1));
   }
-  read_trainer(config, out);
+  read_trainer(config, false, out);
   config.warn_of(
       "rl activation_offloading cut_cross_entropy liger_fused_linear_cross_entropy "
       "unsloth_lora_mlp peft_use_dora",

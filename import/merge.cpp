@@ -28,6 +28,12 @@ void settle_batch(Imported& out) {
   const double gpus = count("cluster.gpus", 0);
   const double replicas =
       gpus / count("parallel.tp", 1) / count("parallel.pp", 1) / count("parallel.cp", 1);
+  const double derived =
+      count("training.global_batch", 0) / replicas / count("training.accumulation", 1);
+  const bool given = value_of(out, "parallel.micro_batch") != nullptr;
+  if ((given || (gpus > 0 && derived >= 1)) && std::erase(out.warnings, kDerivedMicroBatch) > 0 &&
+      !given)
+    out.set_count("parallel.micro_batch", static_cast<std::int64_t>(derived));
   const double batch =
       count("training.accumulation", 0) * count("parallel.micro_batch", 0) * replicas;
   if (value_of(out, "training.global_batch") == nullptr) {
@@ -79,6 +85,7 @@ Imported merged(const std::vector<Imported>& files) {
   // A config.json says more than a name does.
   if (files.size() > 1 && value_of(out, "model.layers") != nullptr) drop(out, "model.preset");
   settle_batch(out);
+  if (value_of(out, "training.precision") != nullptr) std::erase(out.warnings, kNoPrecision);
   if (value_of(out, "cluster.gpus") != nullptr) std::erase(out.notes, kNoGpuCount);
   // A job's launcher and a cluster's topology each give a size.
   if (const Value* gpus = value_of(out, "cluster.gpus");

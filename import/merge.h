@@ -16,4 +16,12 @@ inline constexpr std::string_view kUnlessImported = "; import it with this file"
 // Where two state a key and differ, the later holds, with a warning. No mark is left.
 Imported merged(const std::vector<Imported>& files);
 
+// Warnings that are dropped once another file settles the key.
+inline constexpr std::string_view kNoPrecision =
+    "it turns on no mixed precision, so unless the script does, it runs in FP32: set "
+    "training.precision";
+inline constexpr std::string_view kDerivedMicroBatch =
+    "DeepSpeed's microbatch is then the batch over the GPUs and the accumulation: set "
+    "parallel.micro_batch";
+
 }  // namespace rackcast::importers

@@ -107,7 +107,8 @@ Imported torchtitan(const File& file) {
       out.set_count(std::string("parallel.") + key, size);
   }
   out.set_count("parallel.micro_batch", micro);
-  const bool keeps = config.word(in_parallelism("fsdp_reshard_after_forward")) == "never";
+  const std::string reshards = config.word(in_parallelism("fsdp_reshard_after_forward"));
+  const bool keeps = reshards == "never" || (pp > 1 && reshards != "always");
   out.set_count("parallel.zero", shards == 1 && cp == 1 ? 0 : keeps ? 2 : 3);
   if (copies > 1 && shards > 1) out.set_count("parallel.shard_group", std::int64_t{shards} * cp);
   if (copies > 1 && shards < 1)
@@ -118,7 +119,9 @@ Imported torchtitan(const File& file) {
   const bool offloads = config.is_on("training.enable_cpu_offload");
   set_offloaded(out, offloads, offloads && !keeps);
   out.set_text("software.preset", "torchtitan");
-  out.set("software.compiled", {config.is_on("compile.enable training.compile")});
+  const bool whole = config.find("compile.components") == nullptr ||
+                     contains(config.word("compile.components"), "model");
+  out.set("software.compiled", {config.is_on("compile.enable training.compile") && whole});
   if (config.is_on(in_parallelism("enable_async_tensor_parallel")))
     out.set("software.overlap_tp", {true});
   if (config.word(in_parallelism("expert_parallel_comm_backend")) == "deepep")

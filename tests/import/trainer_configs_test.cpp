@@ -63,6 +63,37 @@ TEST(TrainerConfig, ALaunchersFileGivesTheGpusAndTheShardingInEitherOrder) {
   }
 }
 
+// Each is as its tool's own source reads it.
+TEST(TrainerConfig, DefaultsAndLessUsualSpellingsAreTheToolsOwn) {
+  const ScratchFolder folder;
+  const auto typed = [&](const char* text) { return import_file(folder.write("config", text)); };
+  for (const auto& [text, key] : std::vector<std::pair<const char*, const char*>>{
+           {"base_model: a\ndeepspeed:\n  zero_optimization:\n    stage: 3\n", "parallel.zero=3"},
+           {"base_model: a\nfp8: true\nbf16: auto\n", "training.precision=fp8"},
+           {"base_model: a\nattn_implementation: eager\n", "software.flash_attention=0"},
+           {"base_model: a\ntorch_compile: auto\n", "software.compiled=true"},
+           {"base_model: a\ndp_shard_size: 8\ndp_replicate_size: 2\nfsdp: true\n",
+            "parallel.shard_group=8"},
+           {"model_name_or_path: a\nfsdp: full_shard offload\n", "parallel.offloaded="},
+           {R"({"zero_optimization": {"stage": 3, "cpu_offload_param": true}})",
+            "parallel.offloaded="},
+           {R"({"zero_optimization": {"stage": 3}})", "software.overlap_dp=true"},
+           {R"({"zero_optimization": {"stage": 2}})", "software.overlap_dp=false"},
+           {"[model]\nflavor = '8B'\n[parallelism]\ndata_parallel_shard_degree = "
+            "8\n[compile]\nenable = true\ncomponents = ['loss']\n",
+            "software.compiled=false"}})
+    EXPECT_THAT(keys_of(typed(text)), Contains(HasSubstr(key))) << text;
+  const char* bare = R"({"train_batch_size": 64, "zero_optimization": {"stage": 2}})";
+  EXPECT_THAT(typed(bare).warnings,
+              IsSupersetOf({HasSubstr("FP32"), HasSubstr("parallel.micro_batch")}));
+  const Imported both = import_files(
+      {folder.write("a.json", bare),
+       folder.write("b.yaml",
+                    "distributed_type: MULTI_GPU\nnum_processes: 8\nmixed_precision: bf16\n")});
+  EXPECT_THAT(keys_of(both), Contains("parallel.micro_batch=8"));
+  EXPECT_THAT(both.warnings, testing::IsEmpty());
+}
+
 TEST(TrainerConfig, FilesThatDisagreeAreWarnedOf) {
   EXPECT_THAT(imported({"accelerate.yaml", "deepspeed.json"}).warnings,
               Contains(HasSubstr("parallel.zero = 3, in place of an earlier file's 2")));
