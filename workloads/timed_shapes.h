@@ -38,7 +38,7 @@ class TimedShape {
   Stages& stages(const Job& job);
   // Frees the blocks, which take 100 kB, unless a layout of this shape has come near to winning.
   void shrink();
-  // A lower bound on the activations that the first stage holds.
+  // A lower bound on the activations that the first stage holds beside all its state.
   Bytes saved(const Job& job, const StageBlocks& split);
   // Lower bounds on a step.
   LayoutScreen screen(const Job& job, const Cluster& cluster, const StageBlocks& split);

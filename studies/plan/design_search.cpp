@@ -69,8 +69,7 @@ const DesignSearch::Size& DesignSearch::size(const Design& base, const Work& wor
   if (work.progress) work.progress("bounding clusters", 0);
   try {
     size.scenario = candidate_.on(base.nodes, base.gpus);
-  } catch (const Infeasible& reason) {
-    trials[base] = {.design = base, .obstacle = reason.what()};
+  } catch (const Infeasible&) {
     return size;
   }
   std::optional<StepFloor> step =
@@ -126,7 +125,8 @@ void DesignSearch::survey(const ConstraintValues& limits, const Work& work) {
       bounded = bounded && known.bounded;
     }
     if (time == kNoBound && fastest == kNoBound) continue;
-    if (!within || (!bounded && time * kLeastGain > fastest)) return;
+    // A job of a fixed size has the same step on any cluster.
+    if (!within || time == fastest || (!bounded && time * kLeastGain > fastest)) return;
     fastest = time;
   }
 }
@@ -293,11 +293,12 @@ void DesignSearch::explore(const DesignGoal& goal, double to_beat, const Work& w
 void DesignSearch::sample(const Design& base, const DesignGoal& goal, const Work& work) {
   size(base, work);
   open(base);
-  if (!sizes_.at(base).works) return try_on_plain_layout(base, work);
+
   while (const std::optional<Design> design = most_promising(goal, kNoBound, base)) {
     if (sizes_.at(base).leads.at(*design).appraised) return try_on_plain_layout(*design, work);
     appraise_lead(*design);
   }
+  try_on_plain_layout(base, work);
 }
 
 void DesignSearch::sample_nearest(const DesignGoal& goal, const Work& work) {

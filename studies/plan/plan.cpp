@@ -7,7 +7,7 @@
 #include <limits>
 #include <utility>
 
-#include "scenario/calibration.h"
+#include "scenario/calibration_file.h"
 #include "sim/parallel_for.h"
 #include "studies/compare/compare.h"
 #include "studies/plan/planner.h"
@@ -24,8 +24,7 @@ constexpr double kFrontierStep = 1.15;
 constexpr std::size_t kLongestFrontier = 8;
 // It goes on to designs that cost this much more than the plan.
 constexpr double kFrontierReach = 1.15;
-// Estimated prices, and the draws of failures, cannot tell designs apart by less.
-constexpr double kClosestCall = 1.01;
+
 // The bottlenecks and the review of a larger design take seconds, so only the winner gets them.
 constexpr int kMostGpusExplained = 4096;
 
@@ -206,6 +205,7 @@ void add_relaxations(Planner& planner, Plan& plan) {
                      return overrun(a.trial.figures, plan.limits) <
                             overrun(b.trial.figures, plan.limits);
                    });
+  planner.explore_each(plan.limits, plan.least);
   const Trial* nearest = plan.relaxations.empty() ? nearest_miss(planner, plan.limits, {})
                                                   : &plan.relaxations.front().trial;
   if (nearest != nullptr && nearest->step) plan.nearest = *nearest;
@@ -214,9 +214,9 @@ void add_relaxations(Planner& planner, Plan& plan) {
 // Fills in all but the results.
 void choose(Planner& planner, Plan& plan) {
   const Trial* winner = planner.best(plan.limits, plan.least);
-  planner.explore_each(plan.limits, plan.least);
   std::vector<Design> neighbours;
   if (winner != nullptr) {
+    planner.explore_each(plan.limits, plan.least);
     // These need no layout search: any that could have won has had one already.
     planner.try_all(neighbours = neighbours_of(*winner, planner), true);
     try_frontier(planner, plan, *winner);
@@ -308,10 +308,14 @@ std::string excesses(const ConstraintValues& figures, const Plan& plan) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-// The error is that which `compare` gives to the ratio of two offers.
+// Designs of one candidate share nearly all their error, but are found only so closely. Between two
+// candidates it is that which `compare` gives to the ratio of two offers.
 bool ties(const Trial& trial, const Plan& plan) {
   if (plan.chosen.empty() || !trial.meets(plan.limits)) return false;
   const Trial& winner = plan.chosen.front();
+  const double ratio = trial.figures[plan.least] / winner.figures[plan.least];
+  if (ratio <= 1 + kSideTolerance) return true;
+  if (trial.design.offering == winner.design.offering) return false;
   const auto result_of = [&](const Trial& of) {
     Result result;
     result.scenario = of.scenario.value();
@@ -324,8 +328,7 @@ bool ties(const Trial& trial, const Plan& plan) {
   };
   const Band error =
       difference_band(result_of(winner), result_of(trial), shipped_calibration().shared_error);
-  return trial.figures[plan.least] <=
-         winner.figures[plan.least] * std::max(error.high, kClosestCall);
+  return ratio <= error.high;
 }
 
 Plan plan(const Scenario& wanted, const std::vector<PlanCandidate>& candidates, const Work& work) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "models/facility/power_caps.h"
 #include "models/hardware/wall_power.h"
 #include "studies/run/site_draw.h"
@@ -26,6 +28,9 @@ std::vector<Swing> raw_swings(const Scenario& scenario, const Step& step, const 
   const Watts waking =
       (wall.working(idle) - cluster.node.idle_power) * (1.0 * job.ranks / cluster.node.gpus);
   const bool is_service = workload_for(scenario.job).is_service();
+  std::map<Seconds, Watts> highest;
+  for (const Seconds window : {kBriefWindow, kMeterWindow, kRampWindow})
+    highest[window] = curve.highest(window);
   std::vector<Swing> swings;
   for (const SwingEvent event : all_of_enum<SwingEvent>()) {
     if (is_service && event != SwingEvent::kStep && event != SwingEvent::kStart) continue;
@@ -36,8 +41,7 @@ std::vector<Swing> raw_swings(const Scenario& scenario, const Step& step, const 
       }
       // A GPU with a floor is ramped up to it, and down from it, as slowly as the site wants.
       const Watts fall =
-          std::max(curve.highest(window) - std::max(idle, floor) * job.ranks, Watts{}) *
-          wall.gain();
+          std::max(highest[window] - std::max(idle, floor) * job.ranks, Watts{}) * wall.gain();
       const Watts change = event == SwingEvent::kCheckpoint
                                ? fall * std::min(site.checkpoint.stall / window, 1.0)
                                : fall + waking;

@@ -208,6 +208,18 @@ TEST(Plan, FindsWhatItFindsWithNoPruning) {
   }
 }
 
+TEST(Plan, ThatCannotBeMetNamesTheRealObstacleAndTheNearestDesign) {
+  const auto verdict = [](const Sets& sets) {
+    return json::parse(
+               answer_plan(job(sets + Sets{"plan.candidates=dgx-h100"}), {}).json)["verdict"]
+        .get<std::string>();
+  };
+  EXPECT_THAT(verdict({"model.layers=80", "model.hidden=8192", "parallel.zero=0"}),
+              HasSubstr("no layout fits"));
+  EXPECT_THAT(verdict({"plan.budget=1000", "plan.deadline=1 h"}),
+              HasSubstr("The nearest is 1 node"));
+}
+
 TEST(Plan, CallsATieOnlyWithinTheError) {
   const json answer = json::parse(
       answer_plan(

@@ -50,6 +50,14 @@ Sets gpt3(Sets more = {}) {
   return more;
 }
 
+TEST(Search, KeepsALoneMicrobatchWhoseGradientsComeAsItsActivationsGo) {
+  const Scenario scenario = scenario_of({"node.preset=l40s-4x", "cluster.gpus=8",
+                                         "model.preset=gpt-oss-20b", "training.seq_len=1024",
+                                         "training.global_batch=12", "software.preset=torchtitan"});
+  EXPECT_EQ(choose_layouts(scenario, {}).best.front().job.parallel,
+            choose_layouts(scenario, {.exhaustive = true}).best.front().job.parallel);
+}
+
 TEST(Search, GivesTheSameLayoutsAsSimulatingThemAll) {
   int compared = 0;
   for (unsigned seed = 0; seed < 20; ++seed) {
