@@ -249,7 +249,7 @@ Html plan_frontier(const Field& plan) {
   if (table.code.empty()) return drawn;
   return paragraph(fmt::format(
              "Of {} clusters tried, those on the frontier meet every limit{}, and no other "
-             "is both faster and cheaper.",
+             "that was simulated is both faster and cheaper.",
              whole(plan["tried"]), plot.guides.empty() ? "" : " but perhaps the deadline")) +
          drawn + table;
 }

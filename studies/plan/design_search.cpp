@@ -282,9 +282,17 @@ void DesignSearch::explore(const DesignGoal& goal, double to_beat, const Work& w
       if (lead.searched != 0) search(design, 0, work);
     }
   }
+  improve(goal, to_beat, {}, work);
+}
+
+void DesignSearch::improve(const DesignGoal& goal, double to_beat, std::optional<Design> only,
+                           const Work& work) {
   for (;;) {
-    if (const Trial* own = best(goal)) to_beat = std::min(to_beat, own->figures[goal.least]);
-    const std::optional<Design> design = most_promising(goal, to_beat, {});
+    for (const auto& [design, trial] : trials) {
+      if (design.plain() == only.value_or(design.plain()) && trial.meets(goal.limits))
+        to_beat = std::min(to_beat, trial.figures[goal.least]);
+    }
+    const std::optional<Design> design = most_promising(goal, to_beat, only);
     if (!design) return;
     look_closer(*design, goal, work);
   }
@@ -294,10 +302,7 @@ void DesignSearch::sample(const Design& base, const DesignGoal& goal, const Work
   size(base, work);
   open(base);
 
-  while (const std::optional<Design> design = most_promising(goal, kNoBound, base)) {
-    if (sizes_.at(base).leads.at(*design).appraised) return try_on_plain_layout(*design, work);
-    appraise_lead(*design);
-  }
+  improve(goal, kNoBound, base, work);
   try_on_plain_layout(base, work);
 }
 

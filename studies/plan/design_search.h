@@ -40,7 +40,7 @@ class DesignSearch {
   void survey(const ConstraintValues& limits, const Work& work);
   // Tries those of them that could beat `to_beat` and its own best.
   void explore(const DesignGoal& goal, double to_beat, const Work& work);
-  // Tries a size, and its most promising variant on the same layout.
+  // Tries a size, and those of its variants that could be its best.
   void sample(const Design& base, const DesignGoal& goal, const Work& work);
   // Samples the size that comes nearest to the limits.
   void sample_nearest(const DesignGoal& goal, const Work& work);
@@ -83,6 +83,8 @@ class DesignSearch {
   void open(const Design& base);
   void appraise_lead(const Design& design);
   bool is_settled(const Design& design, const Lead& lead, const DesignGoal& goal) const;
+  void improve(const DesignGoal& goal, double to_beat, std::optional<Design> only,
+               const Work& work);
   void look_closer(const Design& design, const DesignGoal& goal, const Work& work);
   std::optional<Design> most_promising(const DesignGoal& goal, double to_beat,
                                        std::optional<Design> only) const;

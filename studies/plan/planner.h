@@ -23,7 +23,7 @@ class Planner {
   void explore_each(const ConstraintValues& limits, Constraint least);
 
   void try_all(std::vector<Design> designs, bool on_base_layout = false);
-  // Tries these base designs, and the most promising variant of each on the base design's layout.
+  // Tries these base designs, and their promising variants on the base design's layout.
   void refine(const std::vector<Design>& base, const ConstraintValues& limits, Constraint least);
   // Gives a trial another step, and the figures that follow from it.
   void correct(const Design& design, const Step& step);
