@@ -120,7 +120,7 @@ def compare(
     return Study(_ask("compare", scenarios, workloads=_several(job), jobs=jobs))
 
 
-def plan(scenario: ScenarioLike, *, exhaustive: bool = False, jobs: int = 0) -> Study:
+def plan(scenario: ScenarioLike, *, jobs: int = 0, exhaustive: bool = False) -> Study:
     """The best cluster for a job, within the limits of `[plan]` and `[facility]`.
 
     It has the `frontier` of cost against time, and why each of `rejected` lost. If nothing meets

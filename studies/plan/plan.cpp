@@ -22,6 +22,8 @@ constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 // On the frontier that is shown, each design is at least this much faster than the next.
 constexpr double kFrontierStep = 1.15;
 constexpr std::size_t kLongestFrontier = 8;
+// Of the designs that are this near to the fastest or the leanest, the cheapest is the plan.
+constexpr double kJustAsGood = 1.0005;
 // It goes on to designs that cost this much more than the plan.
 constexpr double kFrontierReach = 1.15;
 
@@ -94,7 +96,10 @@ std::vector<const Trial*> frontier_of(const Planner& planner, const ConstraintVa
                                       const Trial* keep) {
   std::vector<const Trial*> all;
   for (const auto& [design, trial] : planner.trials()) {
-    if (trial.meets(limits)) all.push_back(&trial);
+    const bool is_dearer_twin =
+        keep != nullptr && trial.figures[Constraint::kCost] > keep->figures[Constraint::kCost] &&
+        trial.figures[Constraint::kElapsed] * kJustAsGood >= keep->figures[Constraint::kElapsed];
+    if (trial.meets(limits) && !is_dearer_twin) all.push_back(&trial);
   }
   return frontier_among(all, keep);
 }
@@ -115,6 +120,19 @@ void try_frontier(Planner& planner, const Plan& plan, const Trial& leader) {
   std::vector<Design> sizes;
   for (const SizeFloor* floor : frontier_among<SizeFloor>(near, nullptr))
     sizes.push_back(floor->base);
+  // The leader's own bound may hide smaller sizes, which need no cap to meet the limits.
+  for (const int part : {2, 4}) {
+    const SizeFloor* cheapest = nullptr;
+    for (const SizeFloor* floor : near) {
+      const int nodes = floor->base.nodes * part;
+      if (floor->base.offering == leader.design.offering && nodes <= leader.design.nodes &&
+          2 * nodes > leader.design.nodes &&
+          (cheapest == nullptr ||
+           floor->figures[Constraint::kCost] < cheapest->figures[Constraint::kCost]))
+        cheapest = floor;
+    }
+    if (cheapest != nullptr) sizes.push_back(cheapest->base);
+  }
   planner.refine(sizes, any_time, Constraint::kCost);
 }
 
@@ -140,7 +158,7 @@ std::string reason_against(const Trial& trial, const Plan& plan) {
   if (!trial.meets(plan.limits)) return excesses(trial.figures, plan);
   const double own = trial.figures[plan.least];
   const double best = plan.chosen.front().figures[plan.least];
-  if (own <= best * 1.0005 && plan.least != Constraint::kCost) {
+  if (own <= best * kJustAsGood && plan.least != Constraint::kCost) {
     return fmt::format("is as good as the winner, at a cost of {}",
                        figure::gain(trial.figures[Constraint::kCost] /
                                     plan.chosen.front().figures[Constraint::kCost]));
@@ -211,6 +229,18 @@ void add_relaxations(Planner& planner, Plan& plan) {
   if (nearest != nullptr && nearest->step) plan.nearest = *nearest;
 }
 
+// Of the trials so far, of which at least one meets the limits.
+const Trial* winner_of(const Planner& planner, const Plan& plan) {
+  const Trial* winner = planner.best_tried(plan.limits, plan.least, {});
+  const double good = winner->figures[plan.least] * kJustAsGood;
+  for (const auto& [design, trial] : planner.trials()) {
+    if (trial.meets(plan.limits) && trial.figures[plan.least] <= good &&
+        trial.figures[Constraint::kCost] < winner->figures[Constraint::kCost])
+      winner = &trial;
+  }
+  return winner;
+}
+
 // Fills in all but the results.
 void choose(Planner& planner, Plan& plan) {
   const Trial* winner = planner.best(plan.limits, plan.least);
@@ -218,9 +248,10 @@ void choose(Planner& planner, Plan& plan) {
   if (winner != nullptr) {
     planner.explore_each(plan.limits, plan.least);
     // These need no layout search: any that could have won has had one already.
-    planner.try_all(neighbours = neighbours_of(*winner, planner), true);
     try_frontier(planner, plan, *winner);
-    winner = planner.best_tried(plan.limits, plan.least, {});
+    for (const Trial* before = nullptr; std::exchange(before, winner) != winner;
+         winner = winner_of(planner, plan))
+      planner.try_all(neighbours = neighbours_of(*winner, planner), true);
     std::erase(neighbours, winner->design);
   } else {
     add_relaxations(planner, plan);
@@ -234,6 +265,7 @@ void choose(Planner& planner, Plan& plan) {
   for (std::size_t candidate = 0; candidate < plan.names.size(); ++candidate) {
     plan.tried += planner.of(candidate).weighed();
     const Trial* best = planner.best_tried(plan.limits, plan.least, candidate);
+    if (winner != nullptr && winner->design.offering == candidate) best = winner;
     if (best != nullptr && std::find(chosen.begin(), chosen.end(), best) == chosen.end())
       chosen.push_back(best);
     if (plan.nearest && plan.nearest->design.offering == candidate)
