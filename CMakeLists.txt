@@ -41,6 +41,8 @@ rackcast_layer(scenario SOURCES scenario/*.cpp USES workloads)
 rackcast_layer(studies SOURCES studies/*/*.cpp USES scenario PRIVATE Eigen3::Eigen)
 # It reads metrics and describes hardware. It links neither the engine nor any workload.
 rackcast_layer(report SOURCES report/*.cpp report/*/*.cpp USES facility PRIVATE Mustache::Mustache)
+target_link_libraries(rackcast-report PRIVATE ${XlsxWriter_LIBRARY})
+target_include_directories(rackcast-report SYSTEM PRIVATE ${XlsxWriter_INCLUDE_DIR})
 rackcast_layer(commands SOURCES commands/*.cpp USES studies report)
 target_compile_definitions(rackcast-text PUBLIC RACKCAST_VERSION="${PROJECT_VERSION}")
 embed_files(rackcast-scenario catalog_files scenario/catalog_files.h configs/catalog *.toml *.csv)
@@ -59,6 +61,8 @@ endforeach()
 # But these read gigabytes.
 set_source_files_properties(import/json_stream.cpp import/profiler_trace.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Its library's header has macros with common names.
+set_source_files_properties(report/export/spreadsheet.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(SimGrid_FOUND)
   # SimGrid's own library is not instrumented, so neither is its worker.
   add_executable(rackcast-simgrid sim/simgrid/worker.cpp sim/simgrid/wire.cpp sim/task_graph.cpp)

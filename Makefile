@@ -3,7 +3,7 @@ FLAGSHIP := configs/examples/llama3-70b-superpod.toml
 MEASURED ?= ../shared/measured
 CONFIGURE = cmake --preset release --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test python bench refit docs format configure clean
+.PHONY: all run test python wheel bench refit docs format configure clean
 
 all: configure
 	@cmake --build build --target rackcast
@@ -12,7 +12,7 @@ run: all
 	@build/rackcast run $(FLAGSHIP)
 
 test: python
-	@scripts/install-dependencies chromium chromium-driver fonts-dejavu-core
+	@scripts/install-dependencies chromium chromium-driver fonts-dejavu-core libreoffice-calc-nogui
 	@cmake --build build
 	@ctest --test-dir build --output-on-failure --parallel 2
 	@PYTHONPATH="$(CURDIR)/build/python" .venv/bin/pytest
@@ -23,6 +23,10 @@ python:
 	@scripts/make-venv
 	@$(CONFIGURE) -DRACKCAST_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" >/dev/null
 	@cmake --build build --target rackcast rackcast-python
+
+# Into dist/, for machines with no compiler.
+wheel:
+	@scripts/build-wheel
 
 bench: configure
 	@cmake --build build --target rackcast rackcast-bench
@@ -47,4 +51,4 @@ configure:
 	@$(CONFIGURE) >/dev/null
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-wheel

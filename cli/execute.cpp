@@ -10,6 +10,7 @@
 #include "commands/pages.h"
 #include "scenario/reader.h"
 #include "scenario/spec.h"
+#include "studies/starter/starter.h"
 #include "text/files.h"
 
 namespace rackcast::cli {
@@ -32,10 +33,14 @@ void interrupt(int signal) {
   }
 }
 
-Request request_for(const Arguments& arguments) {
+Request request_for(const Command& command, const Arguments& arguments,
+                    std::vector<std::string>& warnings) {
   Request request{arguments};
-  if (!arguments.scenario.empty())
+  if (!arguments.scenario.empty()) {
     request.scenarios.push_back(load_document(arguments.scenario, arguments.overrides));
+  } else if (command.name == "run") {
+    request.scenarios.push_back(typed_document(arguments.overrides, warnings));
+  }
   for (const std::string& path : arguments.offers)
     request.scenarios.push_back(load_document(path, arguments.overrides));
   std::vector<std::string> for_jobs = arguments.overrides;
@@ -108,7 +113,13 @@ Reproduction reproduction_of_files(const Command& command, const Request& reques
 
 int execute(const Command& command, const Arguments& arguments) {
   Outputs outputs(arguments);
-  Request request = request_for(arguments);
+  const PageReader reader = page_reader(command.name, arguments.reader);
+  if (!arguments.reader.empty() && arguments.html.empty())
+    throw InputError("--for picks the reader of a report, and none is asked for",
+                     "add --html FILE");
+  std::vector<std::string> assumed;
+  Request request = request_for(command, arguments, assumed);
+  warn(assumed);
   outputs.check();
   if (command.survives_ctrl_c) static_cast<void>(std::signal(SIGINT, interrupt));
   ProgressLine progress;
@@ -121,13 +132,17 @@ int execute(const Command& command, const Arguments& arguments) {
     progress.clear();
     print(text);
   };
-  auto [answer, files, obstacles, printed] = command.ask(request);
+  auto [answer, files, obstacles, printed, binary] = command.ask(request);
   progress.clear();
+  if (binary && !answer.text.empty() && output_is_terminal())
+    throw InputError("a workbook is not text, and would garble the terminal",
+                     "add --output bill.xlsx");
 
   if (!arguments.csv.empty()) files.emplace_back(arguments.csv, std::move(answer.csv));
   if (!arguments.html.empty())
-    files.emplace_back(arguments.html, html_page({answer.question, answer.json, answer.warnings,
-                                                  reproduction_of_files(command, request)}));
+    files.emplace_back(arguments.html,
+                       html_page({answer.question, answer.json, answer.warnings,
+                                  reproduction_of_files(command, request), reader}));
   outputs.write(files);
   warn(answer.warnings);
   if (!printed) print(arguments.json ? answer.json : answer.text);

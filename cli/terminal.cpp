@@ -20,6 +20,8 @@ void print(std::string_view text) {
       "check that the disk has room, and that the program it is piped to reads it all");
 }
 
+bool output_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
+
 void complain(std::string_view text) {
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }

@@ -11,6 +11,7 @@ namespace rackcast::cli {
 
 // To standard output. Throws InputError if it is closed or full.
 void print(std::string_view text);
+bool output_is_terminal();
 // To standard error.
 void complain(std::string_view text);
 void warn(const std::vector<std::string>& warnings);

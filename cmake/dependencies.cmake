@@ -73,6 +73,12 @@ if(NOT YamlCpp_INCLUDE_DIR OR NOT YamlCpp_LIBRARY)
   message(FATAL_ERROR "yaml-cpp is missing: install libyaml-cpp-dev, or your system's yaml-cpp package.")
 endif()
 
+find_path(XlsxWriter_INCLUDE_DIR xlsxwriter.h)
+find_library(XlsxWriter_LIBRARY xlsxwriter)
+if(NOT XlsxWriter_INCLUDE_DIR OR NOT XlsxWriter_LIBRARY)
+  message(FATAL_ERROR "libxlsxwriter is missing: install libxlsxwriter-dev, or your system's package of it.")
+endif()
+
 if(RACKCAST_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   set(PYBIND11_FINDPYTHON ON)  # or a fetched copy looks for a Python of its own

@@ -9,6 +9,7 @@
 namespace rackcast {
 
 namespace html {
+struct Decision;
 struct Outline;
 }  // namespace html
 
@@ -40,6 +41,11 @@ struct Arguments {
   std::string docs;
   std::string of = "keys";
   std::string algorithm;
+  std::string reader;
+  std::vector<std::string> points;
+  std::string model;
+  std::string node;
+  int gpus = 0;
 };
 
 struct Option {
@@ -81,6 +87,7 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> files = {};  // each one's path and its text
   std::vector<std::string> obstacles = {};  // that the answer's text does not give
   bool printed = false;  // its JSON, of which `answer` then holds what a page shows
+  bool binary = false;   // its text is a file's bytes
 };
 
 struct Command {
@@ -91,6 +98,7 @@ struct Command {
   const Metric& (*metrics)() = nullptr;              // of its JSON
   html::Outline (*outline)(const Field&) = nullptr;  // of its page
   bool survives_ctrl_c = false;  // and then returns the part of its answer that is done
+  html::Decision (*decision)(const Field&) = nullptr;  // for the buyer's and the facility's pages
 };
 
 const std::vector<Command>& commands();

@@ -4,13 +4,8 @@
 #include "commands/fleet_answers.h"
 #include "commands/handlers.h"
 #include "commands/option_value.h"
-#include "models/facility/power_caps.h"
-#include "report/export/circuits.h"
-#include "report/export/orders.h"
 #include "report/export/topology.h"
 #include "scenario/reader.h"
-#include "scenario/spec.h"
-#include "studies/run/hall_checks.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -53,40 +48,16 @@ Response export_topology(const Document& document) {
   return {{.text = kWrite(scenario.cluster), .warnings = scenario.warnings}};
 }
 
-// The job sizes the storage.
-Response export_order(const Document& document,
-                      std::string (&write)(const Scenario&, const Inventory&)) {
-  const bool with_job = names_a_job(document);
-  const Scenario scenario = read_scenario(document, {.needs_job = with_job});
-  Site site;
-  if (with_job) {
-    const Result result = run(
-        scenario, {.engine = Engine::kFolded, .bottlenecks = false, .advice = false, .work = {}});
-    if (!result.step) throw Infeasible(result.obstacles.back());
-    site = result.site;
-  } else {
-    site.inventory = take_inventory(scenario.cluster, scenario.facility,
-                                    node_budget(scenario.cluster, scenario.facility));
-    const Issues issues = check_hall(scenario, site.inventory);
-    site.warnings = messages_of(issues, Severity::kWarning);
-    site.obstacles = messages_of(issues, Severity::kObstacle);
-  }
-  Response response{
-      {.text = write(scenario, site.inventory), .warnings = scenario.warnings}, {}, site.obstacles};
-  for (const std::string& text : site.warnings) response.answer.warnings.push_back(text);
-  return response;
-}
-
 struct ExportFormat {
   std::string_view name;
   Response (*write)(const Document&);  // null for Chakra, which is many files
 };
 
 constexpr std::array kExportFormats{
-    ExportFormat{"bom", [](const Document& d) { return export_order(d, bill_of_materials_csv); }},
-    ExportFormat{"cables", [](const Document& d) { return export_order(d, cable_list_csv); }},
-    ExportFormat{"circuits",
-                 [](const Document& d) { return export_order(d, circuit_schedule_csv); }},
+    ExportFormat{"bom", export_bom},
+    ExportFormat{"xlsx", export_workbook},
+    ExportFormat{"cables", export_cables},
+    ExportFormat{"circuits", export_circuits},
     ExportFormat{"dot", export_topology<fabric_dot>},
     ExportFormat{"slurm", export_topology<slurm_topology>},
     ExportFormat{"slurm-yaml", export_topology<slurm_topology_yaml>},

@@ -7,6 +7,7 @@ namespace rackcast {
 
 namespace ask {
 
+Response new_scenario(const Request& request);
 Response run(const Request& request);
 Response search(const Request& request);
 Response sweep(const Request& request);
@@ -24,6 +25,12 @@ Response calibrate(const Request& request);
 Response import_file(const Request& request);
 
 }  // namespace ask
+
+// order_exports.cpp. A scenario that leaves its size to a plan is planned first.
+Response export_bom(const Document& document);
+Response export_workbook(const Document& document);
+Response export_cables(const Document& document);
+Response export_circuits(const Document& document);
 
 // `prefix` starts each file's name.
 Response export_chakra(const Document& document, const std::string& prefix);

@@ -1,8 +1,16 @@
 // An answer as a report: one file that needs no network, or a part of it for a notebook's cell.
 #pragma once
+#include "text/enums.h"
 #include "text/reproduction.h"
 
 namespace rackcast {
+
+enum class PageReader { kEngineer, kBuyer, kFacility };
+constexpr Names<3> names(PageReader /*unused*/) { return {"engineer", "buyer", "facility"}; }
+
+// From what was typed after --for, which may be empty. Throws InputError if the question has no
+// page for that reader.
+PageReader page_reader(std::string_view question, const std::string& typed);
 
 struct PageRequest {
   std::string question;  // as in Answer
@@ -10,6 +18,7 @@ struct PageRequest {
   std::vector<std::string> warnings = {};
   Reproduction recipe =
       {};  // without one, the page gives the resolved scenario of its first result
+  PageReader reader = PageReader::kEngineer;
 };
 
 std::string html_page(const PageRequest& request);

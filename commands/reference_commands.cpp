@@ -11,6 +11,7 @@
 #include "scenario/settings.h"
 #include "studies/fleet/study.h"
 #include "studies/run/metrics.h"
+#include "studies/starter/starter.h"
 #include "workloads/measured_power.h"
 #include "workloads/registry.h"
 
@@ -66,6 +67,25 @@ std::string scenario_reference() {
 }
 
 std::vector<std::string> reference_kinds() { return names_in(kReferenceKinds); }
+
+Response ask::new_scenario(const Request& request) {
+  const Arguments& arguments = request.arguments;
+  const auto typed = [](const char* flag, const std::string& text) -> std::optional<Entry> {
+    if (text.empty()) return std::nullopt;
+    const Place place{std::make_shared<const Source>(Source{flag, text, {}}), 1, 1,
+                      static_cast<int>(text.size())};
+    return Entry{{text}, place, place};
+  };
+  Starter starter = starter_for(
+      {typed("--model", arguments.model), typed("--node", arguments.node), arguments.gpus},
+      request.work);
+  Response response{{.warnings = std::move(starter.warnings)}};
+  if (!starter.obstacle.empty()) response.obstacles = {starter.obstacle};
+  (arguments.output.empty() ? response.answer.text
+                            : response.files.emplace_back(arguments.output, "").second) =
+      std::move(starter.toml);
+  return response;
+}
 
 Response ask::reference(const Request& request) {
   return {{.text = option_row("--of", request.arguments.of, kReferenceKinds).write()}};

@@ -76,9 +76,7 @@ Response search(const Request& request) {
 
 Response sweep(const Request& request) {
   const Arguments& arguments = request.arguments;
-  std::vector<Axis> axes;
-  axes.reserve(arguments.vary.size());
-  for (const std::string& text : arguments.vary) axes.push_back(parse_axis(text));
+  const std::vector<Axis> axes = parse_axes(arguments.points, arguments.vary);
   if (const std::size_t points = sweep_points(request.scenario(), axes);
       points > kMostPointsHeld && request.print) {
     const SweepOutputs outputs{arguments.json ? request.print : nullptr, !arguments.csv.empty(),

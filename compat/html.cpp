@@ -15,9 +15,7 @@ namespace {
 
 Exhibits hall_exhibits(const Replay& replay) {
   if (!replay.scenario()) return {};
-  return {.inventory = replay.inventory(),
-          .facility = replay.scenario()->facility,
-          .node = replay.scenario()->cluster.node};
+  return {.facility = replay.scenario()->facility};
 }
 
 Wording traded(bool serving) {
@@ -55,9 +53,7 @@ Html power_over_time(const Replay& replay) {
   return power_section(replay.run(), hall_exhibits(replay));
 }
 
-Html rack_elevations(const Replay& replay) {
-  return racks_section(replay.run(), hall_exhibits(replay));
-}
+Html rack_elevations(const Replay& replay) { return racks_section(replay.run(), replay.hall()); }
 
 Html assumptions(const NamedRuns& runs) {
   std::vector<std::vector<Assumption>> each;

@@ -160,6 +160,8 @@ RACKCAST_RELEASED_MEMBERS(NetworkPlan, &T::subsystem, &T::tree, &T::summary, &T:
 RACKCAST_RELEASED_MEMBERS(Costs, &T::currency, &T::usd_rate, &T::capex, &T::node_price,
     &T::fabric_price, &T::storage_price, &T::support_per_year, &T::rack_per_month,
     &T::electricity_per_kwh, &T::gpu_hour, &T::years, &T::utilization);
+RACKCAST_RELEASED_MEMBERS(CostLine, &T::group, &T::name, &T::quantity, &T::unit, &T::yearly,
+    &T::item);
 RACKCAST_RELEASED_MEMBERS(Software, &T::preset, &T::date, &T::flash_attention, &T::overlap_dp,
     &T::overlap_gather, &T::overlap_tp, &T::overlap_tp_backward, &T::overlap_pp, &T::overlap_ep,
     &T::scatter_pp, &T::compiled, &T::cuda_graphs, &T::fused_norm, &T::fused_accumulation,

@@ -19,8 +19,7 @@ namespace {
 
 constexpr int kMostLinesOfTitle = 20;
 constexpr std::size_t kSwfFields = 18;
-constexpr double kYear = 365.25 * 86400;
-constexpr double kLongestJob = 10 * kYear;
+constexpr double kLongestJob = 10 * kYear.value;
 constexpr double kLatestSubmit = 1e11;
 constexpr double kMostJobGpus = 1 << 20;
 
@@ -209,7 +208,7 @@ void JobRows::read_cells(const JobColumns& columns, std::string_view row, int li
   if (contains(cells.text(kTres), "gres/shard") || contains(cells.text(kTres), "gres/mps"))
     ++on_shards_;
   if (normalized(cells.text(kLimit)) == "unlimited") {
-    job.limit = kYear;
+    job.limit = kYear.value;
     ++unlimited_;
   } else if (!cells.is_blank(kLimit)) {
     job.limit = cells.duration(kLimit);

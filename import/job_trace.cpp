@@ -51,7 +51,7 @@ class JobLines {
     }
     if (const fleet::QueuedJob& last = trace.jobs.back(); last.submit > kLongestTraceSpan) {
       fail({fmt::format("this job comes {:.0f} years after that of line {}",
-                        last.submit / 86400 / 365.25, trace.jobs.front().line),
+                        last.submit / kYear.value, trace.jobs.front().line),
             "check both submit times, and keep to ten years"},
            "", last.line);
     }

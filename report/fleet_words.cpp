@@ -250,7 +250,7 @@ Record fleet_cells(const Field& fleet) {
        {"Mean wait", wait(fleet["queue.wait_mean_s"])},
        {"90% within", wait(fleet["queue.wait_p90_s"])},
        {"Used", percent(fleet["queue.utilization"])},
-       {"Site", said<Watts>(fleet["power.facility_mean_w"])},
+       {"Site mean", said<Watts>(fleet["power.facility_mean_w"])},
        {"Outlay", money(fleet, fleet["cost.outlay"])},
        {"A year, with capital", money(fleet, fleet["cost.per_year"])},
        {"Present cost", money(fleet, fleet["cost.npv"])},

@@ -81,6 +81,7 @@ struct Amps {
 inline constexpr Seconds kMicrosecond{1e-6};
 inline constexpr Seconds kMillisecond{1e-3};
 inline constexpr Seconds kDay{86400};
+inline constexpr Seconds kYear{365.25 * 86400};
 inline constexpr Bytes kMiB{1024.0 * 1024};
 inline constexpr Bytes kGiB{1024.0 * 1024 * 1024};
 inline constexpr Bandwidth kGBps{1e9};

@@ -41,6 +41,15 @@ struct Wording {
   TradedFigure cost{"cost.per_run", "per_run", "Run cost", "Cost of the run", "{} for the run"};
 };
 
+// A result for a reader who knows nothing of the work. It names no key and no technique.
+struct PlainWords {
+  std::string outcome;  // "It finishes the job in 161 days, for $8.03M."
+  std::string work;     // what `cost` buys: "the job"
+  double cost = 0;
+  std::string spread = {};  // a sentence on its 80% band
+  std::string time = {};    // to set beside another result's: "161 days"
+};
+
 class WorkloadView {
  public:
   WorkloadView() = default;
@@ -60,6 +69,7 @@ class WorkloadView {
   virtual Field gpus(const Field& run) const = 0;
   virtual Speed speed(const Field& run) const = 0;
   virtual std::vector<Tile> tiles(const Field& run) const = 0;
+  virtual PlainWords plainly(const Field& run) const = 0;
 
   // A run's own columns in a table of many.
   virtual Record columns(const Field& run, Listing listing) const = 0;

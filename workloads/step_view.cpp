@@ -22,6 +22,14 @@ std::optional<Tile> other_tuning(const Field& run) {
 
 }  // namespace
 
+Record StepView::gpu_rates(const Field& tokens_per_s, const Field& flops_per_s) {
+  Record rates;
+  if (tokens_per_s.number() > 0) rates.emplace_back("Tokens/s a GPU", words::plain(tokens_per_s));
+  if (flops_per_s.number() > 0)
+    rates.emplace_back("TFLOP/s a GPU", figure::plain(flops_per_s.number() / 1e12));
+  return rates;
+}
+
 std::string StepView::sizes_among(const Field& layout, std::initializer_list<const char*> names) {
   const auto above_one = [&](const char* name) {
     const Field size = layout[lowered(name)];
@@ -78,9 +86,35 @@ std::vector<Tile> StepView::tiles(const Field& run) const {
        fmt::format("80% band: {} to {}", words::said<Seconds>(step["time_low_s"]),
                    words::said<Seconds>(step["time_high_s"]))},
       {"Throughput", figure::count(rate.value) + " " + rate.unit, StepView::utilization(run)}};
+  for (const auto& [heading, each] :
+       gpu_rates(step["tokens_per_s_per_gpu"], step["flops_per_s_per_gpu"]))
+    all.push_back({heading, each, ""});
   if (const auto other = other_tuning(run)) all.push_back(*other);
   for (const auto& [heading, value] : own_columns(run)) all.push_back({heading, value, ""});
   return all;
+}
+
+PlainWords StepView::plainly(const Field& run) const {
+  const Field whole = run["training"];
+  if (!whole["days"]) {
+    const double time = run["step.time_s"].number();
+    return {
+        fmt::format("No end is set for the work ({}), so it is costed by the year.", subject(run)),
+        "a year's work", run["cost.per_year"].number(),
+        fmt::format("Eight times in ten, the same work takes from {} less time to {} more.",
+                    figure::percent(1 - run["step.time_low_s"].number() / time),
+                    figure::percent(run["step.time_high_s"].number() / time - 1))};
+  }
+  const bool several = whole["copies"].number() > 1;
+  return {
+      fmt::format("It finishes {} ({}) in {}, for {} of that.",
+                  several ? "each of " + words::counted(whole["copies"], "job") : "the job",
+                  subject(run), words::days(whole["days"]), words::money(run, run["cost.per_run"])),
+      several ? "a job" : "the job", run["cost.per_run"].number(),
+      fmt::format("Eight times in ten, such a job takes {}, and so costs {} to {}.",
+                  words::band_of_days(whole), words::money(run, run["cost.per_run_low"]),
+                  words::money(run, run["cost.per_run_high"])),
+      words::days(whole["days"])};
 }
 
 Record StepView::columns(const Field& run, Listing listing) const {
@@ -94,6 +128,8 @@ Record StepView::columns(const Field& run, Listing listing) const {
     record.insert(record.begin(), {"GPUs", words::whole(gpus(run))});
     record.emplace_back("Longer by", figure::gain(run["step_ratio"].number()));
     append(record, words::tabulated(run, {"step.mfu", "memory.peak_bytes"}));
+  } else {
+    append(record, gpu_rates(run["step.tokens_per_s_per_gpu"], run["step.flops_per_s_per_gpu"]));
   }
   append(record, own_columns(run));
   return record;
@@ -117,6 +153,12 @@ figure::Rows StepView::headline(const Field& run) const {
                               figure::count(rate.value) + " " + rate.unit, utilization(run),
                               run["memory.fits"].flag() ? "" : "if it fitted"},
                              "   ")}};
+  std::vector<std::string> each;
+  if (const Field tokens = step["tokens_per_s_per_gpu"]; tokens.number() > 0)
+    each.push_back(words::plain(tokens) + " tokens/s");
+  if (const double flops = step["flops_per_s_per_gpu"].number(); flops > 0)
+    each.push_back(figure::plain(flops / 1e12) + " TFLOP/s");
+  if (!each.empty()) rows.push_back({"Each GPU", words::listed(each, "   ")});
   if (const auto other = other_tuning(run))
     rows.push_back({other->label, other->figure + " a step"});
   for (const auto& [heading, value] : own_columns(run)) rows.push_back({heading, value});

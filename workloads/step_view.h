@@ -21,6 +21,7 @@ class StepView : public WorkloadView {
   Field gpus(const Field& run) const override;
   Speed speed(const Field& run) const override;
   std::vector<Tile> tiles(const Field& run) const override;
+  PlainWords plainly(const Field& run) const override;
   Record columns(const Field& run, Listing listing) const override;
   std::string title(const Field& run, const std::string& hardware) const override;
   figure::Rows headline(const Field& run) const override;
@@ -33,6 +34,9 @@ class StepView : public WorkloadView {
   virtual std::string job_name(const Field& run) const { return subject(run); }
   // "MFU 52%"; empty if it does no arithmetic.
   virtual std::string utilization(const Field& run) const;
+
+  // One GPU's rates, in the units that benchmarks publish. Those that are zero are left out.
+  static Record gpu_rates(const Field& tokens_per_s, const Field& flops_per_s);
 
   // "TP 4 x PP 2, EP 8", of those among `names` that are above one.
   static std::string sizes_among(const Field& layout, std::initializer_list<const char*> names);

@@ -7,7 +7,7 @@
 namespace rackcast {
 namespace {
 
-constexpr double kHoursInYear = 365.25 * 24;
+constexpr double kHoursInYear = kYear.value / 3600;
 // Quoted, in dollars: the US mean for industry in 2023 (EIA), and CBRE's mean asking rate for
 // wholesale colocation in North America in the second half of 2024.
 constexpr double kUsualKwh = 0.0806;
@@ -24,13 +24,18 @@ Price given_or(std::optional<double> given, const Price& otherwise) {
   return given ? Price{*given, ""} : otherwise;
 }
 
-double sum(const std::vector<CostLine>& lines, bool yearly) {
+}  // namespace
+
+std::string basis_of(const CostLine& line) {
+  if (!line.unit.basis.empty()) return line.unit.basis;
+  return line.unit.amount > 0 || line.yearly ? "quoted" : "in the quote";
+}
+
+double total_of(const std::vector<CostLine>& lines, bool yearly) {
   double total = 0;
   for (const CostLine& line : lines) total += line.yearly == yearly ? line.total() : 0;
   return total;
 }
-
-}  // namespace
 
 std::vector<CostLine> capital_lines(const Cluster& cluster, const Inventory& inventory,
                                     const Costs& costs) {
@@ -68,27 +73,29 @@ Bill make_bill(const Cluster& cluster, const Inventory& inventory, const Costs& 
                const Usage& usage) {
   Bill bill;
   std::vector<CostLine>& lines = bill.lines = capital_lines(cluster, inventory, costs);
-  bill.capex = sum(lines, false);
-  const auto yearly = [&](std::string name, double quantity, const Price& unit) {
-    lines.push_back({"operating", std::move(name), quantity, unit, true});
+  bill.capex = total_of(lines, false);
+  const auto yearly = [&](CostKind kind, std::string name, double quantity, const Price& unit) {
+    lines.push_back({"operating", std::move(name), quantity, unit, true, {}, kind});
   };
-  yearly("support", 1,
+  yearly(CostKind::kSupport, "support", 1,
          given_or(costs.support_per_year,
                   {bill.capex * kSupportShare, "estimate: 5% of the capital"}));
+  if (!costs.support_per_year) lines.back().of_capital = kSupportShare;
   if (costs.rack_per_month) {
-    yearly("rack-months", 12.0 * (inventory.racks() - inventory.existing_racks),
+    yearly(CostKind::kSpace, "rack-months", 12.0 * (inventory.racks() - inventory.existing_racks),
            {*costs.rack_per_month, ""});
   } else {
-    yearly("colocation, kW-months", 12 * usage.provisioned.value / 1e3,
+    yearly(CostKind::kSpace, "colocation, kW-months", 12 * usage.provisioned.value / 1e3,
            estimate(kUsualKwMonth, costs, "2024-12"));
   }
   const Price kwh = given_or(costs.electricity_per_kwh, estimate(kUsualKwh, costs, "2023"));
   const auto kwh_in_year = [](Watts draw) { return draw.value / 1e3 * kHoursInYear; };
-  const double unused_year =
-      capital_per_year(bill.capex, costs) + sum(lines, true) + kwh_in_year(usage.idle) * kwh.amount;
-  yearly("electricity, kWh",
-         kwh_in_year(usage.idle + (usage.working - usage.idle) * costs.utilization), kwh);
-  bill.opex_per_year = sum(lines, true);
+  const double unused_year = capital_per_year(bill.capex, costs) + total_of(lines, true) +
+                             kwh_in_year(usage.idle) * kwh.amount;
+  const Watts mean = usage.idle + (usage.working - usage.idle) * costs.utilization;
+  yearly(CostKind::kElectricity, "electricity, kWh", kwh_in_year(mean), kwh);
+  if (mean > Watts{}) lines.back().by_use = 1 - usage.idle / mean;
+  bill.opex_per_year = total_of(lines, true);
 
   const auto offer = [&](double per_hour) {
     return Offer{per_hour / usage.job_gpus, per_hour * usage.run.value / 3600};
@@ -112,10 +119,11 @@ Bill make_bill(const Cluster& cluster, const Inventory& inventory, const Costs& 
   if (costs.gpu_hour) {
     bill.chosen = renting;
     lines.clear();
-    yearly(committed ? "committed GPU-hours" : "rented GPU-hours",
+    yearly(CostKind::kRent, committed ? "committed GPU-hours" : "rented GPU-hours",
            cluster.gpus * kHoursInYear * (committed ? 1 : costs.utilization), bill.rental);
+    lines.back().by_use = committed ? 0 : 1;
     bill.capex = 0;
-    bill.opex_per_year = sum(lines, true);
+    bill.opex_per_year = total_of(lines, true);
   }
   return bill;
 }

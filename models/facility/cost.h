@@ -37,6 +37,8 @@ struct Costs {
   Seconds term = {};         // of a quoted rent, which is then paid used or not; zero for on demand
 };
 
+enum class CostKind { kCapital, kSupport, kSpace, kElectricity, kRent };
+
 struct CostLine {
   std::string_view group;
   std::string name;
@@ -44,9 +46,17 @@ struct CostLine {
   Price unit;
   bool yearly = false;
   std::optional<std::size_t> item = {};  // index in the inventory, if the line is for hardware
+  CostKind kind = CostKind::kCapital;
+  double by_use = 0;      // the share of its total that is in proportion to the utilization
+  double of_capital = 0;  // if its price was estimated as this share of the capital
 
   double total() const { return quantity * unit.amount; }
 };
+
+// An estimate's source, "quoted", or "in the quote" for what a total covers.
+std::string basis_of(const CostLine& line);
+// Of those that are paid every year, or of the others.
+double total_of(const std::vector<CostLine>& lines, bool yearly);
 
 // The capital lines: one for each item of the inventory. Items that a quote covers are priced at
 // nothing, beside a line for the quote.

@@ -3,12 +3,6 @@
 namespace rackcast {
 namespace {
 
-// Estimated: a volume discount on one side, and a tight market on the other.
-constexpr double kLowEstimate = 0.75;
-constexpr double kHighEstimate = 1.3;
-
-double years_in(Seconds time) { return time / kDay / 365.25; }
-
 double discount_at(double year, const Costs& costs) {
   return std::pow(1 + costs.discount_rate, -std::ceil(year));
 }
@@ -24,28 +18,52 @@ double annuity(double years, const Costs& costs) {
 
 }  // namespace
 
-CashFlow cash_flow(const Bill& bill, const Costs& costs) {
-  const double years = costs.gpu_hour ? std::max(costs.years, years_in(costs.term)) : costs.years;
-  CashFlow flow{{.capital = bill.capex}};
-  for (int year = 1; year - 1 < years; ++year) {
-    CashYear& paid =
-        flow.emplace_back(CashYear{.year = year, .discount = discount_at(year, costs)});
-    (costs.gpu_hour ? paid.rent : paid.operating) =
-        bill.opex_per_year * std::min(years - (year - 1), 1.0);
+double Account::capital() const { return total_of(lines, false); }
+
+double Account::running() const { return total_of(lines, true); }
+
+double Account::years() const {
+  return rented() ? std::max(costs.years, costs.term / kYear) : costs.years;
+}
+
+double Account::per_year() const {
+  return rented() ? rent_per_year(running(), costs.term, costs)
+                  : capital_per_year(capital(), costs) + running();
+}
+
+CashFlow cash_flow(const Ledger& ledger) {
+  CashFlow flow{{}};
+  for (const Account& account : ledger) {
+    const double years = account.years();
+    const double running = account.running();
+    flow.front().capital += account.capital();
+    int year = 0;
+    for (; year < years; ++year) {
+      if (year + 1 == std::ssize(flow))
+        flow.push_back({.year = year + 1, .discount = discount_at(year + 1, account.costs)});
+      CashYear& paid = flow[year + 1];
+      (account.rented() ? paid.rent : paid.operating) += running * std::min(years - year, 1.0);
+    }
+    flow[year].resale += account.capital() * account.costs.resale;
   }
-  flow.back().resale = bill.capex * costs.resale;
   return flow;
 }
 
-void add_flow(CashFlow& sum, const CashFlow& more) {
-  for (const CashYear& paid : more) {
-    if (paid.year == std::ssize(sum)) sum.push_back({.year = paid.year, .discount = paid.discount});
-    CashYear& all = sum[paid.year];
-    all.capital += paid.capital;
-    all.operating += paid.operating;
-    all.rent += paid.rent;
-    all.resale += paid.resale;
+double cost_per_year(const Ledger& ledger) {
+  double sum = 0;
+  for (const Account& account : ledger) sum += account.per_year();
+  return sum;
+}
+
+std::vector<CostLine> lines_of(const Ledger& ledger) {
+  std::vector<CostLine> lines;
+  for (const Account& account : ledger) {
+    for (const CostLine& line : account.lines) {
+      lines.push_back(line);
+      if (!account.name.empty()) lines.back().name = account.name + ": " + line.name;
+    }
   }
+  return lines;
 }
 
 double present_value(const CashFlow& flow) {
@@ -63,13 +81,12 @@ double capital_per_year(double capital, const Costs& costs) {
 }
 
 double rent_per_year(double rent, Seconds term, const Costs& costs) {
-  return years_in(term) > costs.years ? per_year(rent * annuity(years_in(term), costs), costs)
-                                      : rent;
+  return term / kYear > costs.years ? per_year(rent * annuity(term / kYear, costs), costs) : rent;
 }
 
-CapitalRange capital_range(const std::vector<CostLine>& lines) {
+CapitalRange capital_range(const Ledger& ledger) {
   CapitalRange range;
-  for (const CostLine& line : lines) {
+  for (const CostLine& line : lines_of(ledger)) {
     if (line.yearly) continue;
     range.low += line.total() * (line.unit.basis.empty() ? 1 : kLowEstimate);
     range.high += line.total() * (line.unit.basis.empty() ? 1 : kHighEstimate);

@@ -1,5 +1,7 @@
 #include "models/facility/inventory.h"
 
+#include <fmt/format.h>
+
 #include <limits>
 #include <map>
 #include <span>
@@ -30,6 +32,12 @@ int hosts_in(const Node& node) { return node.is_rack() ? ceil_div(node.gpus, 4) 
 
 int as_count(double parts) {
   return static_cast<int>(std::min<double>(parts, std::numeric_limits<int>::max()));
+}
+
+RackScale rack_scale_of(const Node& node, int nodes) {
+  if (!node.comes_racked()) return {};
+  return {node.is_rack() ? hosts_in(node) : nodes, node.is_rack() ? 1 : node.rack_units,
+          node.switch_trays, node.shelves};
 }
 
 Equipment equipment_of(const Node& node) {
@@ -151,7 +159,8 @@ class Builder {
                                {kind.power * each, node.rack_units * each, node.weight * each},
                                node.max_power * each,
                                room_in(facility_, zone, node.cooling).most_load(),
-                               rack_circuits(facility_, kind.power * each, &node, each)});
+                               rack_circuits(facility_, kind.power * each, &node, each),
+                               rack_scale_of(node, each)});
         for (int i = 0; i < racks; ++i) out_.items[item].placed.emplace_back(next_rack_++, each);
       }
     }
@@ -358,6 +367,21 @@ class Builder {
 };
 
 }  // namespace
+
+std::vector<std::string> contents_of(const RackGroup& group, const Inventory& inventory) {
+  std::vector<std::pair<std::string, int>> counts;
+  for (const auto& [index, count] : group.contents) {
+    const std::string& name = inventory.items[index].equipment.name;
+    auto same = std::find_if(counts.begin(), counts.end(),
+                             [&](const auto& it) { return it.first == name; });
+    if (same == counts.end()) same = counts.insert(same, {name, 0});
+    same->second += count;
+  }
+  std::vector<std::string> lines;
+  lines.reserve(counts.size());
+  for (const auto& [name, count] : counts) lines.push_back(fmt::format("{} x {}", count, name));
+  return lines;
+}
 
 Watts Inventory::provisioned() const {
   Watts sum;

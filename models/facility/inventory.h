@@ -44,6 +44,14 @@ constexpr Names<4> names(RackRole /*unused*/) {
   return {"compute", "existing", "storage", "network"};
 }
 
+// What a rack-scale system, such as an NVL72, holds in its own cabinet. All zero for another rack.
+struct RackScale {
+  int trays = 0;
+  int tray_units = 0;
+  int switch_trays = 0;
+  int shelves = 0;
+};
+
 // Racks that stand side by side and hold the same. Each figure is one rack's.
 struct RackGroup {
   RackRole role = RackRole::kCompute;
@@ -56,6 +64,7 @@ struct RackGroup {
   Watts nameplate = {};
   Watts limit = {};  // of its power and its cooling
   RackCircuits circuits = {};
+  RackScale system = {};
 };
 
 // Endpoints of a network: `ports` on each unit of an inventory item.
@@ -96,6 +105,9 @@ struct Inventory {
   // Racks are numbered compute first, then existing, storage and network.
   int racks() const { return compute.racks + existing_racks + network_racks + storage_racks; }
 };
+
+// "4 x DGX H100", for each kind of equipment in one of its racks.
+std::vector<std::string> contents_of(const RackGroup& group, const Inventory& inventory);
 
 // A cluster this small is a few machines in a room: no head node, no management networks and no
 // new racks, unless it has a shared file system.

@@ -30,7 +30,8 @@ using Released = py::call_guard<py::gil_scoped_release>;
 using PlainReproduction = std::pair<std::vector<std::pair<std::string, std::string>>, std::string>;
 using PlainAnswer = std::tuple<std::string, std::string, std::string, std::string, Strings, bool>;
 using PlainRow = std::tuple<std::size_t, bool, Record, Record, std::string, Strings>;
-using PlainAxes = std::vector<std::pair<std::string, Strings>>;  // each value as TOML
+// Each value is TOML. An axis with no key is a list of points, each as --point has it.
+using PlainAxes = std::vector<std::pair<std::string, Strings>>;
 
 PlainAnswer plain_answer(Answer a) {
   return {std::move(a.question), std::move(a.json),     std::move(a.text),
@@ -64,6 +65,13 @@ Work interruptible(int jobs) {
           }};
 }
 
+template <class T>
+constexpr std::string_view wanted_for() {
+  if (std::is_same_v<T, int>) return "a whole number";
+  if (std::is_same_v<T, std::string>) return "text";
+  return std::is_same_v<T, Strings> ? "a list of texts" : "True or False";
+}
+
 // `options` go by their names in the table of commands: "--top", "RUNS".
 Request request_of(const Command& command, std::vector<Document> scenarios,
                    std::vector<Document> jobs, const py::dict& options) {
@@ -82,8 +90,8 @@ Request request_of(const Command& command, std::vector<Document> scenarios,
           try {
             value = given.second.cast<T>();
           } catch (const py::cast_error&) {
-            throw py::type_error(
-                fmt::format("{} cannot be {}", word, std::string(py::repr(given.second))));
+            throw py::type_error(fmt::format("{} must be {}, not {}", lowered(word),
+                                             wanted_for<T>(), std::string(py::repr(given.second))));
           }
           if constexpr (std::is_same_v<T, int>) {
             if (value < 1 || value > option->most)
@@ -99,6 +107,10 @@ Request request_of(const Command& command, std::vector<Document> scenarios,
 std::vector<Axis> axes_of(const PlainAxes& plain, const std::string& folder) {
   std::vector<Axis> axes;
   for (const auto& [key, values] : plain) {
+    if (key.empty()) {
+      axes = parse_points(values);
+      continue;
+    }
     Axis& axis = axes.emplace_back(Axis{key, {}});
     for (const std::string& value : values) {
       const auto source = std::make_shared<const Source>(
@@ -156,6 +168,11 @@ void define_document(py::module_& module) {
       .def_static("from_plain", document_of)
       .def("plain", plain_of)
       .def("changed", changed)
+      .def("merged",
+           [](Document base, const Document& over) {
+             overlay(base, over);
+             return base;
+           })
       .def("check_keys", check_each_key)
       .def("toml", document_toml)
       .def("has_table", &Document::has_table)
@@ -180,17 +197,22 @@ void define_document(py::module_& module) {
 }
 
 void define_questions(py::module_& module) {
-  // Each gives its answer, and the text of each file that the command would write.
+  // Each gives its answer, the bytes of each file that the command would write, and its obstacles.
   for (const Command& command : commands()) {
     module.def(command.name.c_str(), [&command](std::vector<Document> scenarios,
                                                 std::vector<Document> jobs, const py::dict& options,
                                                 int threads) {
       Request request = request_of(command, std::move(scenarios), std::move(jobs), options);
-      const py::gil_scoped_release released;
-      request.work = interruptible(threads);
-
-      Response response = command.ask(request);
-      return std::pair(plain_answer(std::move(response.answer)), std::move(response.files));
+      Response response;
+      {
+        const py::gil_scoped_release released;
+        request.work = interruptible(threads);
+        response = command.ask(request);
+      }
+      std::vector<std::pair<std::string, py::bytes>> files;
+      files.reserve(response.files.size());
+      for (const auto& [path, bytes] : response.files) files.emplace_back(path, bytes);
+      return std::tuple(plain_answer(std::move(response.answer)), files, response.obstacles);
     });
   }
   module.def(
@@ -215,16 +237,21 @@ void define_pages(py::module_& module) {
   module.def(
       "html",
       [](const std::string& question, const std::string& json, const Strings& warnings,
-         const PlainReproduction& reproduction, const std::optional<Strings>& sections) {
-        const PageRequest request{
-            question, json, warnings, {reproduction.first, reproduction.second}};
+         const PlainReproduction& reproduction, const std::optional<Strings>& sections,
+         const std::string& reader) {
+        const PageRequest request{question,
+                                  json,
+                                  warnings,
+                                  {reproduction.first, reproduction.second},
+                                  page_reader(question, reader)};
         return sections ? html_fragment(request, *sections) : html_page(request);
       },
       Released());
   module.def(
       "html_section_ids",
-      [](const std::string& question, const std::string& json) {
-        return html_section_ids({question, json});
+      [](const std::string& question, const std::string& json, const std::string& reader) {
+        return html_section_ids(
+            {.question = question, .json = json, .reader = page_reader(question, reader)});
       },
       Released());
 }

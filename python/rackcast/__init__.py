@@ -20,6 +20,7 @@ from rackcast._answers import (
     Validation,
 )
 from rackcast._core import VERSION, Infeasible, ScenarioError
+from rackcast._exports import export, new, reference
 from rackcast._records import Record, Records
 from rackcast._scenario import Scenario, import_file, load
 from rackcast._studies import (
@@ -28,6 +29,7 @@ from rackcast._studies import (
     collective,
     compare,
     diagnose,
+    explore,
     fleet,
     plan,
     run,
@@ -57,10 +59,14 @@ __all__ = [
     "collective",
     "compare",
     "diagnose",
+    "explore",
+    "export",
     "fleet",
     "import_file",
     "load",
+    "new",
     "plan",
+    "reference",
     "run",
     "search",
     "sweep",

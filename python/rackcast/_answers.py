@@ -5,11 +5,10 @@ from __future__ import annotations
 import copy
 import html
 import json
-import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
-from rackcast import _core, _parts
+from rackcast import _checks, _core, _parts
 from rackcast._records import Record, Records, flattened, frame_of
 from rackcast._scenario import Path
 
@@ -17,6 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     import pandas as pd
+
+
+Reader: TypeAlias = Literal["engineer", "buyer", "facility"]
 
 
 class Response(NamedTuple):
@@ -71,7 +73,7 @@ class Answer(Record):
 
     def _write(self, path: Path | None, text: str) -> str:
         if path is not None:
-            _core.write_file(os.fspath(path), text, sorted(self._response.inputs))
+            _core.write_file(_checks.path_text("path", path), text, sorted(self._response.inputs))
         return text
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -106,21 +108,23 @@ class Drawn(Answer):
     @property
     def sections(self) -> list[str]:
         """The names that `report` takes."""
-        return _core.html_section_ids(self._response.question, self._response.json)
+        return _core.html_section_ids(self._response.question, self._response.json, "")
 
-    def report(self, *sections: str) -> Report:
+    def report(self, *sections: str, reader: Reader = "engineer") -> Report:
         """These sections of the report, or else all of it, for a notebook: `report("power")`."""
-        return Report(self._html(list(sections)))
+        names = [_checks.text("a section", name, '"power"') for name in sections]
+        return Report(self._html(names, reader))
 
-    def _html(self, sections: list[str] | None) -> str:
-        response = self._response
+    def _html(self, sections: list[str] | None, reader: Reader) -> str:
+        told = self._response
+        named = _checks.text("reader", reader, '"buyer"')
         return _core.html(
-            response.question, response.json, response.warnings, response.reproduction, sections
+            told.question, told.json, told.warnings, told.reproduction, sections, named
         )
 
-    def to_html(self, path: Path | None = None) -> str:
-        """The page that `--html` writes. With a `path`, it is written there too."""
-        return self._write(path, self._html(None))
+    def to_html(self, path: Path | None = None, *, reader: Reader = "engineer") -> str:
+        """The page that `--html` writes `--for` a reader. With a `path`, it is written there."""
+        return self._write(path, self._html(None, reader))
 
     def to_csv(self, path: Path | None = None) -> str:
         """The table that `--csv` writes. With a `path`, it is written there."""
@@ -134,7 +138,15 @@ class Drawn(Answer):
 
 
 # Each is a table of its own, too large for a cell.
-_TABLES = ("power.curve", "cost.items", "fabric.busiest_links", "queue.timeline", "queue.users")
+_TABLES = (
+    "power.curve",
+    "cost.items",
+    "cost.sensitivity",
+    "fabric.busiest_links",
+    "queue.timeline",
+    "queue.users",
+    "site.hall.racks",
+)
 
 
 def row_of(result: dict[str, Any]) -> dict[str, Any]:

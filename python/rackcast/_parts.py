@@ -195,6 +195,10 @@ class Cost(Record):
     capex_low: float
     capex_high: float
     cash_flow: Records[Record]
+    years: float
+    discount_rate: float
+    per_year: float
+    sensitivity: Records[Record]
 
 
 class Fabric(Record):

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-from rackcast import _core
+from rackcast import _checks, _core
 from rackcast._core import ScenarioError
 from rackcast._inputs import files_read
 from rackcast._records import Record
@@ -50,16 +50,18 @@ def literal(key: str, value: object) -> str:
     )
 
 
-def _leaves(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in tables.items():
+        if not isinstance(name, str | int):
+            _checks.refuse("a key", name, 'text, such as "cluster.gpus"')
         if isinstance(value, Mapping) and value:
-            yield from _leaves(value, f"{prefix}{name}.")
+            yield from leaves(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value
 
 
 def _assignments(tables: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in _leaves(tables):
+    for key, value in leaves(tables):
         if value is not None:
             parts = (
                 p if p.isidentifier() and p.isascii() else literal(key, p) for p in key.split(".")
@@ -116,22 +118,51 @@ class Scenario:
     def from_toml(cls, text: str) -> Scenario:
         """The scenario that a file with this text would give."""
         with files_read() as inputs:
-            document = _core.Document.parse(text)
+            document = _core.Document.parse(_checks.text("the TOML", text, "a file's contents"))
         return cls._of(document, inputs)
 
-    def replace(self, changes: Mapping[str, Any]) -> Scenario:
+    def merge(self, *others: ScenarioLike) -> Scenario:
+        """A copy with the keys of each of the others over its own, as `extends` joins files.
+
+        `hardware | job` is the same. A later list of tables, such as `fault`, takes the place of
+        an earlier one. A dict is taken as `replace` takes it.
+        """
+        merged = self
+        for other in others:
+            if isinstance(other, Mapping):
+                merged = merged.replace(other)
+                continue
+            inputs = set(merged._inputs)
+            over = document_of(other, inputs)
+            lists = {key.partition(".")[0] for key in over.values() if ".0." in key}
+            merged = self._of(merged._document.changed(sorted(lists), []).merged(over), inputs)
+        return merged
+
+    def __or__(self, other: ScenarioLike) -> Scenario:
+        return self.merge(other)
+
+    def __ror__(self, other: Mapping[str, Any]) -> Scenario:
+        return Scenario(other).merge(self)
+
+    def replace(self, changes: Mapping[str, Any] | Scenario | Record) -> Scenario:
         """A copy with these keys set, as `--set` sets them.
 
         None removes a key or a table: `{"parallel": None}` leaves the layout to be searched for.
         A list of tables, such as `{"fault": [{...}]}`, takes the place of the earlier list.
         """
+        if isinstance(changes, Scenario):
+            return self.merge(changes)
+        if isinstance(changes, Record):
+            changes = changes.to_dict()
+        if not isinstance(changes, Mapping):
+            _checks.refuse("changes", changes, 'a dict, such as {"cluster.gpus": 64}')
         removed: list[str] = []
         pairs: list[tuple[str, Any]] = []
-        for key, value in _leaves(changes):
+        for key, value in leaves(changes):
             if value is None or _is_array_of_tables(value):
                 removed.append(key)
                 for index, table in enumerate(value or ()):
-                    pairs += _leaves(table, f"{key}.{index}.")
+                    pairs += leaves(table, f"{key}.{index}.")
             elif not isinstance(value, Mapping):
                 pairs.append((key, value))
         # A misspelt key would otherwise be removed in silence.
@@ -205,6 +236,8 @@ def assignments(pairs: Iterable[tuple[str, Any]]) -> list[str]:
 def load(path: Path) -> Scenario:
     """Reads a scenario's TOML file, with those that it extends."""
     inputs: set[str] = set()
+    if not isinstance(path, Scenario | Mapping | Record):
+        _checks.path_text("path", path)
     return Scenario._of(document_of(path, inputs), inputs)
 
 
@@ -214,7 +247,8 @@ def import_file(path: Path | list[Path]) -> Scenario:
     Each may be a model's, a trainer's or a serving engine's config, a command, a log, a trace or a
     topology. A list of them is merged. What had to be guessed is given as a warning.
     """
-    paths = [os.fspath(one) for one in (path if isinstance(path, list) else [path])]
+    several = path if isinstance(path, list | tuple) else [path]
+    paths = [_checks.path_text("path", one) for one in several]
     with files_read() as inputs:
         toml, guesses = _core.import_file(paths)
     for guess in guesses:
@@ -229,6 +263,8 @@ def document_of(scenario: ScenarioLike, inputs: set[str]) -> _core.Document:
             document = _core.Document.load(os.fspath(scenario))
         inputs |= read
         return document
+    if not isinstance(scenario, Scenario | Mapping | Record):
+        _checks.refuse("a scenario", scenario, "a Scenario, a dict of tables or a file's path")
     own = scenario if isinstance(scenario, Scenario) else Scenario(scenario)
     inputs |= own._inputs
     return own._document

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shutil
 import sysconfig
@@ -10,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from rackcast import _core
+from rackcast import _checks, _core
 from rackcast._answers import (
     Answer,
     Calibration,
@@ -36,6 +37,8 @@ from rackcast._scenario import (
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rackcast._explore import Explorer
 
 Table: TypeAlias = "Path | pd.DataFrame"
 
@@ -67,9 +70,10 @@ def _ask(
 ) -> Response:
     """Runs one of the table of commands. An option that is None keeps its default."""
     given = {name: plain_count(it) for name, it in (options or {}).items() if it is not None}
+    threads = _checks.count("jobs", jobs)
     with files_read() as inputs:
         documents = [[document_of(one, inputs) for one in some] for some in (scenarios, workloads)]
-        answer: _core.Answer = getattr(_core, command)(*documents, given, plain_count(jobs))[0]
+        answer: _core.Answer = getattr(_core, command)(*documents, given, threads)[0]
     reproduction = _core.reproduction(command, documents[0], documents[1], given)
     return Response(*answer, reproduction, frozenset(inputs))
 
@@ -143,7 +147,7 @@ def diagnose(scenario: ScenarioLike, *files: Path | Iterable[Path], jobs: int = 
 
     The scenario describes the run as it was launched, on hardware with no fault.
     """
-    paths = [os.fspath(path) for given in files for path in _several(given)]
+    paths = [_checks.path_text("a file", path) for given in files for path in _several(given)]
     if not paths:
         raise _core.ScenarioError(
             "error: there is nothing to diagnose\n   = give a log, a trace or a power log"
@@ -189,6 +193,8 @@ def _as_files(tables: Iterable[Table]) -> Iterator[list[str]]:
         for index, table in enumerate(tables):
             if isinstance(table, str | os.PathLike):
                 paths.append(os.fspath(table))
+            elif not hasattr(table, "columns"):
+                _checks.refuse("a table of runs", table, "a file's path or a DataFrame")
             else:
                 paths.append(os.path.join(folder, f"table-{index + 1}.csv"))
                 # A column of whole numbers with a gap in it has become floats.
@@ -203,6 +209,8 @@ def validate(
 
     `changes` are set on every row, as `--set` sets them.
     """
+    if not isinstance(changes, Mapping | None):
+        _checks.refuse("changes", changes, 'a dict, such as {"software.preset": "nemo"}')
     sets = assignments((changes or {}).items())
     with _as_files([] if runs is None else [runs]) as paths:
         response = _ask("validate", options={"RUNS": paths, "--set": sets}, jobs=jobs)
@@ -232,11 +240,29 @@ def calibrate(
     with _as_files(tables) as paths, files_read() as inputs:
         document = document_of(scenario, inputs)
         if output is not None:
-            _core.check_writable(os.fspath(output), [*paths, *inputs])
-        answer, [(_, toml)] = _core.calibrate([document], [], {"FILE": paths}, plain_count(jobs))
-    calibration = Calibration(Response(*answer, inputs=frozenset(inputs)), toml)
+            _core.check_writable(_checks.path_text("output", output), [*paths, *inputs])
+        threads = _checks.count("jobs", jobs)
+        answer, [(_, toml)], _ = _core.calibrate([document], [], {"FILE": paths}, threads)
+    calibration = Calibration(Response(*answer, inputs=frozenset(inputs)), toml.decode())
     calibration.to_toml(output)
     return calibration
+
+
+def explore(scenario: ScenarioLike, vary: Mapping[str, Iterable[Any]] | None = None) -> Explorer:
+    """Controls for a notebook, above a result that is drawn again whenever one moves.
+
+    `vary` gives the keys and their values, as in `sweep`. By default they are the size, the node,
+    the power limit and a few more; for a shared cluster, its pools, its load and its policy.
+    """
+    if not isinstance(vary, Mapping | None):
+        _checks.refuse("vary", vary, 'a dict, such as {"cluster.gpus": [512, 1024]}')
+    inputs: set[str] = set()
+    start = Scenario._of(document_of(scenario, inputs), inputs)
+    if importlib.util.find_spec("ipywidgets") is None:
+        raise ModuleNotFoundError("explore needs ipywidgets: pip install ipywidgets")
+    from rackcast._explore import Explorer
+
+    return Explorer(start, vary)
 
 
 def catalog(id: str | None = None) -> Answer:

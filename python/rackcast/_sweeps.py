@@ -9,14 +9,22 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from rackcast import _core
+from rackcast import _checks, _core
 from rackcast._answers import Response, Study, row_of
 from rackcast._inputs import files_read
 from rackcast._interrupts import deferred_ctrl_c
 from rackcast._records import frame_of
-from rackcast._scenario import Scenario, ScenarioLike, document_of, literal, plain_count
+from rackcast._scenario import (
+    Scenario,
+    ScenarioLike,
+    assignments,
+    document_of,
+    leaves,
+    literal,
+    plain_count,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +35,10 @@ USUAL_BATCHES = 64
 LARGEST_USUAL_BATCH = 256
 MOST_TRIES = 3
 LONGEST_WAIT_S = 0.05  # before Ctrl-C is noticed
+
+
+# The values of each key, to be combined; or the points themselves.
+Varied: TypeAlias = "Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]] | pd.DataFrame"
 
 
 class SweepInterrupted(KeyboardInterrupt):
@@ -135,8 +147,32 @@ def _values(key: str, values: Iterable[Any]) -> list[str]:
     return [literal(key, value) for value in values]
 
 
-def _points_of(scenario: ScenarioLike, vary: Mapping[str, Iterable[Any]]) -> _Points:
-    axes = [(key, _values(key, values)) for key, values in vary.items()]
+def _listed_points(points: Any) -> list[str]:
+    """Each as `--point` takes it. A DataFrame's empty cell leaves its key alone."""
+    if hasattr(points, "columns"):
+        points = [
+            {key: plain_count(cell) for key, cell in row.dropna().items()}
+            for _, row in points.astype(object).iterrows()
+        ]
+    if isinstance(points, str) or not isinstance(points, Iterable):
+        _checks.refuse("vary", points, "a dict of each key's values, or a list of points")
+    texts = []
+    for point in points:
+        if not isinstance(point, Mapping):
+            _checks.refuse("a point", point, 'a dict, such as {"cluster.gpus": 512}')
+        texts.append(",".join(assignments(leaves(point))))
+    return texts
+
+
+def _axes_of(vary: Varied) -> _core.Axes:
+    if not isinstance(vary, Mapping):
+        return [("", _listed_points(vary))]
+    keys = [_checks.text("a key", key, '"cluster.gpus"') or '""' for key in vary]
+    return [(key, _values(key, values)) for key, values in zip(keys, vary.values(), strict=True)]
+
+
+def _points_of(scenario: ScenarioLike, vary: Varied) -> _Points:
+    axes = _axes_of(vary)
     inputs: set[str] = set()
     return _Points(Scenario._of(document_of(scenario, inputs), inputs), axes, os.getcwd())
 
@@ -149,7 +185,10 @@ def _table_of(rows: list[_core.Row]) -> pd.DataFrame:
 def _rows_of(
     points: _Points, executor: Executor | None, batch_size: int | None, jobs: int | None
 ) -> _Done:
-    batch_size, jobs = plain_count(batch_size), plain_count(jobs)
+    batch_size = None if batch_size is None else _checks.count("batch_size", batch_size)
+    jobs = None if jobs is None else _checks.count("jobs", jobs)
+    if executor is not None and not hasattr(executor, "submit"):
+        _checks.refuse("executor", executor, "an Executor or a Dask client")
     count = _core.sweep_points(points.scenario._document, points.axes, points.folder)
     if batch_size is None:
         batch_size = min(-(-count // USUAL_BATCHES), LARGEST_USUAL_BATCH)
@@ -175,7 +214,7 @@ def _rows_of(
 
 def sweep_study(
     scenario: ScenarioLike,
-    vary: Mapping[str, Iterable[Any]],
+    vary: Varied,
     executor: Executor | None = None,
     *,
     batch_size: int | None = None,
@@ -186,20 +225,25 @@ def sweep_study(
     document, axes = points.scenario._document, points.axes
     done = _rows_of(points, executor, batch_size, jobs)
     answer = _core.sweep_answer(document, axes, done.rows)
-    options = {"--vary": [f"{key}={','.join(values)}" for key, values in axes]}
+    options = {
+        "--point": dict(axes).get("", []),
+        "--vary": [f"{key}={','.join(values)}" for key, values in axes if key],
+    }
     reproduction = _core.reproduction("sweep", [document], [], options)
     return Study(Response(*answer, reproduction, points.scenario._inputs | done.inputs))
 
 
 def sweep(
     scenario: ScenarioLike,
-    vary: Mapping[str, Iterable[Any]],
+    vary: Varied,
     executor: Executor | None = None,
     *,
     batch_size: int | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Simulates every combination of the values in `vary`, the last key changing fastest.
+
+    `vary` may instead list the points: a dict of the keys that each sets, or a DataFrame's rows.
 
     The table has a row for each point. Its columns are the varied keys, `works`, `reason` (why it
     cannot work) and each dotted key of a result, such as "step.time_s".

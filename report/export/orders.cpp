@@ -14,13 +14,10 @@ std::string bill_of_materials_csv(const Scenario& scenario, const Inventory& inv
   for (const CostLine& line : capital_lines(scenario.cluster, inventory, scenario.costs)) {
     const Equipment each = line.item ? inventory.items[*line.item].equipment : Equipment{};
     const auto known = [](double value) { return value > 0 ? fmt::format("{:.10g}", value) : ""; };
-    const std::string basis = !line.unit.basis.empty() ? line.unit.basis
-                              : line.unit.amount > 0   ? "quoted"
-                                                       : "in the quote";
-    out += fmt::format("{},{},{},{:.2f},{:.2f},{},{},{},{},{}\n", line.group, csv_cell(line.name),
-                       line.quantity, line.unit.amount, line.total(),
-                       csv_cell(scenario.costs.currency), csv_cell(basis), known(each.rack_units),
-                       known(each.max_power.value), known(each.weight.value));
+    out += fmt::format(
+        "{},{},{},{:.2f},{:.2f},{},{},{},{},{}\n", line.group, csv_cell(line.name), line.quantity,
+        line.unit.amount, line.total(), csv_cell(scenario.costs.currency), csv_cell(basis_of(line)),
+        known(each.rack_units), known(each.max_power.value), known(each.weight.value));
   }
   return out;
 }

@@ -55,6 +55,19 @@ Axis Axis::spanning(std::string_view quantity, const AxisUnits& units, double mo
   return axis;
 }
 
+Axis Axis::between(std::string_view quantity, const AxisUnits& units, double least, double most) {
+  Axis axis = linear(quantity, units, std::max(std::abs(least), std::abs(most)));
+  if (!std::isnormal(most - least)) return axis;
+  const double interval = round_interval((most - least) / axis.unit_) * axis.unit_;
+  axis.ticks_.clear();
+  for (auto tick = std::llround(std::floor(least / interval));
+       tick <= std::llround(std::ceil(most / interval)); ++tick)
+    axis.ticks_.push_back(static_cast<double>(tick) * interval);
+  axis.low_ = axis.ticks_.front();
+  axis.high_ = axis.ticks_.back();
+  return axis;
+}
+
 Axis Axis::fitting(std::string_view quantity, const AxisUnits& units,
                    const std::vector<double>& values) {
   if (values.empty()) return linear(quantity, units, 0);
@@ -78,7 +91,8 @@ Axis Axis::fitting(std::string_view quantity, const AxisUnits& units,
 
 double Axis::share(double value) const {
   value = std::clamp(value, low_, high_);
-  return logarithmic_ ? std::log(value / low_) / std::log(high_ / low_) : value / high_;
+  return logarithmic_ ? std::log(value / low_) / std::log(high_ / low_)
+                      : (value - low_) / (high_ - low_);
 }
 
 std::string Axis::tick_label(double tick) const {

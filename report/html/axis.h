@@ -28,6 +28,8 @@ class Axis {
   static Axis linear(std::string_view quantity, const AxisUnits& units, double most);
   // From zero to exactly `most`.
   static Axis spanning(std::string_view quantity, const AxisUnits& units, double most);
+  // From the last tick at or below `least`, which may be negative, to the first at or past `most`.
+  static Axis between(std::string_view quantity, const AxisUnits& units, double least, double most);
   // Logarithmic if the values are all positive and far apart, and otherwise linear.
   static Axis fitting(std::string_view quantity, const AxisUnits& units,
                       const std::vector<double>& values);

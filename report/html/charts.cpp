@@ -72,6 +72,10 @@ Html swatch(int series, std::string_view name) {
              name);
 }
 
+Html outlined_swatch(std::string_view name) {
+  return key(markup(R"(<path class="grid" d="M-8-6H8V6H-8z"/>)"), name);
+}
+
 Html legend(const Html& keys) {
   return keys.code.empty() ? keys : markup("<div class=\"legend\">{}</div>\n", keys);
 }

@@ -73,6 +73,7 @@ Html draw(const Plot& plot, const Axis& x, const Axis& y);
 
 // For drawings of other kinds.
 Html swatch(int series, std::string_view name);
+Html outlined_swatch(std::string_view name);
 Html legend(const Html& keys);
 // A strip whose units are 1,000 across and 26 down, between a label and a figure.
 Html labelled_strip(std::string_view label, const Html& shapes, std::string_view figure);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "report/html/charts.h"
+#include "report/html/decision.h"
 #include "report/html/fleet_sections.h"
 #include "report/html/sections.h"
 #include "report/html/words.h"
@@ -48,9 +49,8 @@ Html cost_over_years(const Field& run) {
   const Field other = cost[rented ? "buying.per_gpu_hour" : "renting.per_gpu_hour"];
   Plot plot{{{rented ? "renting" : "buying", {{0, capex}, {years, spent}}, true, false}}};
   std::string says = fmt::format("Over {} at {} use, {} comes to {}, or {} a GPU-hour.",
-                                 years == 1 ? "1 year" : fmt::format("{:g} years", years),
-                                 percent(run["scenario.cost.utilization"]), plot.series[0].name,
-                                 money(run, spent), money(run, hourly));
+                                 span_of_years(years), percent(run["scenario.cost.utilization"]),
+                                 plot.series[0].name, money(run, spent), money(run, hourly));
   double most = spent;
   if (other && hourly > 0) {
     // Both buy the same GPU-hours.

@@ -100,13 +100,23 @@ Html fleet_demands(const Field& fleet) {
 
 Html fleet_pools(const Field& fleet) { return records_table(words::pool_rows(fleet)); }
 
-Html fleet_power(const Field& fleet) {
+Html fleet_draw(const Field& fleet) {
   if (!fleet["site"]) return {};
   Plot plot{
       {over_period(fleet, "mean", "facility_w"), over_period(fleet, "most", "facility_most_w")}};
   const bool limited = static_cast<bool>(fleet["site.limit_w"]);
   plot.guides = {level(fleet, limited ? "the site's limit" : "to provision",
                        fleet[limited ? "site.limit_w" : "power.facility_provisioned_w"].number())};
+  return paragraph(
+             fmt::format("The site draws {} on average (80% band: {} to {}), and {} in the period.",
+                         said<Watts>(fleet["power.facility_mean_w"]),
+                         said<Watts>(fleet["power.facility_mean_low_w"]),
+                         said<Watts>(fleet["power.facility_mean_high_w"]),
+                         figure::of(Joules{fleet["site.energy_kwh"].number() * 3.6e6}))) +
+         over_time(fleet, plot, "At the meter", kPowerUnits);
+}
+
+Html fleet_power(const Field& fleet) {
   std::vector<Record> racks;
   for (const Field& rack : fleet["racks.list"].items()) {
     racks.push_back({{"Racks", whole(rack["count"])},
@@ -116,13 +126,7 @@ Html fleet_power(const Field& fleet) {
                      {"Provisioned", said<Watts>(rack["provisioned_w"])},
                      {"Limit", said<Watts>(rack["limit_w"])}});
   }
-  return paragraph(
-             fmt::format("The site draws {} on average (80% band: {} to {}), and {} in the period.",
-                         said<Watts>(fleet["power.facility_mean_w"]),
-                         said<Watts>(fleet["power.facility_mean_low_w"]),
-                         said<Watts>(fleet["power.facility_mean_high_w"]),
-                         figure::of(Joules{fleet["site.energy_kwh"].number() * 3.6e6}))) +
-         over_time(fleet, plot, "At the meter", kPowerUnits) + records_table(racks);
+  return fleet_draw(fleet) + records_table(racks);
 }
 
 Html cash_flow_table(const Field& result) { return records_table(words::cash_rows(result)); }

@@ -11,7 +11,8 @@ Html fleet_waits(const Field& fleet);
 Html fleet_idle(const Field& fleet);
 Html fleet_demands(const Field& fleet);
 Html fleet_pools(const Field& fleet);
-Html fleet_power(const Field& fleet);
+Html fleet_draw(const Field& fleet);
+Html fleet_power(const Field& fleet);  // that, and its racks
 Html fleet_cost(const Field& fleet);
 Html fleet_assumptions(const Field& fleet);
 

@@ -96,14 +96,24 @@ Html power_section(const Field& run, const Exhibits& exhibits) {
         shortened ? fmt::format(" The step is shortened to {} microbatches.", whole(simulated))
                   : ""));
   }
-  out += titled("The IT load's largest change, from one mean to the next",
-                headed_table(words::swing_rows(run), "lrrr"));
+  return out + swings_section(run) + subheading("The site's mean draw") + site_parts(run);
+}
+
+Html swings_section(const Field& result) {
+  const Field power = result["power"];
+  Html out = titled("The IT load's largest change, from one mean to the next",
+                    headed_table(words::swing_rows(result), "lrrr"));
+  const std::vector<Field> swings = power["swings"].items();
+  if (!out.code.empty() && std::any_of(swings.begin(), swings.end(), [](const Field& swing) {
+        return said<Watts>(swing["change_w"]) != said<Watts>(swing["unsmoothed_w"]);
+      }))
+    out += note("In brackets is what it would be with no power floor and no stored energy.");
   if (!power["swings"] && power["swing_w"].number() > 0)
     out += paragraph(fmt::format("The IT load swings by {} within a step, however briefly.",
                                  said<Watts>(power["swing_w"])));
-  if (const std::string smoothed = words::smoothing(run); !smoothed.empty())
+  if (const std::string smoothed = words::smoothing(result); !smoothed.empty())
     out += paragraph(smoothed);
-  return out + subheading("The site's mean draw") + site_parts(run);
+  return out;
 }
 
 Html supply_section(const Field& run) {

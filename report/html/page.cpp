@@ -55,16 +55,11 @@ void add_run(Outline& outline, const Field& run, const std::string& whose = "") 
   add(outline, "power", "Power",
       [=](const Exhibits& exhibits) { return power_section(run, exhibits); });
   add(outline, "racks", "Rack elevations",
-      [=](const Exhibits& exhibits) { return racks_section(run, exhibits); });
+      [=](const Exhibits& exhibits) { return racks_section(run, exhibits.hall); });
   add(outline, "supply", "Zones and circuits", [=] { return supply_section(run); });
   add(outline, "fabric", "The fabric and its busy links", [=] { return fabric_and_links(run); });
   add(outline, "bill", "Bill of materials", [=] { return bill_of_materials(run); });
   add(outline, "cost", "Cost over the years", [=] { return cost_over_years(run); });
-}
-
-std::string title_or(const Field& run, const std::string& otherwise) {
-  const std::string name = run["scenario.name"].text();
-  return name.empty() ? otherwise : name;
 }
 
 Html said_first(const Field& answer) {
@@ -216,6 +211,10 @@ void finish_outline(Outline& outline, const Field& answer, std::vector<std::stri
     add(outline, "assumptions", "Assumptions", [=](const Exhibits& exhibits) {
       return first_only + assumptions_section(runs, exhibits.assumptions);
     });
+  add_reproduction(outline, answer);
+}
+
+void add_reproduction(Outline& outline, const Field& answer) {
   add(outline, "scenario", "To make this page again", [=](const Exhibits& exhibits) {
     return reproduction_section(answer, exhibits.reproduction);
   });

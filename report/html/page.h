@@ -32,8 +32,11 @@ Outline fleets_outline(const Field& study);  // a plan, a comparison or a sweep 
 Outline diagnosis_outline(const Field& diagnosis);
 Outline validate_outline(const Field& validation);
 
-// Adds what every page has: its warnings, its assumptions, and how to make it again.
+// Adds what every page for engineers has: its warnings, its assumptions, and how to make it again.
 void finish_outline(Outline& outline, const Field& answer, std::vector<std::string> warnings);
+
+// The last of those alone.
+void add_reproduction(Outline& outline, const Field& answer);
 
 // Every section, if `ids` is empty.
 Html draw_sections(const Outline& outline, const Exhibits& exhibits,

@@ -62,6 +62,7 @@ NamedRuns working(NamedRuns runs) {
 
 Html runs_table(std::string_view heading, const NamedRuns& runs) {
   std::vector<Record> records;
+  std::vector<Record> sites;  // a second table, as one would be wider than a page
   Table refused{{std::string(heading), "Why it cannot work"}, "ll"};
   std::size_t shown = 0;
   for (const auto& [name, run] : runs) {
@@ -74,19 +75,23 @@ Html runs_table(std::string_view heading, const NamedRuns& runs) {
     Record& record =
         records.emplace_back(Record{{std::string(heading), name}, {"GPUs", whole(gpus_of(run))}});
     append(record, run.view().columns(run, Listing::kPage));
-    append(record,
-           {{"Memory",
-             run["memory.peak_bytes"].number() > 0 ? said<Bytes>(run["memory.peak_bytes"]) : ""},
-            {"Rack peak", said<Watts>(run["power.rack_peak_w"])},
-            {"Racks", whole(run["racks.total"])},
-            {"Whole run", days(run["training.days"])},
-            {"Run cost", money(run, run["cost.per_run"])},
-            {"To buy", run["scenario.cost.gpu_hour"] ? "rented" : money(run, run["cost.capex"])}});
+    record.emplace_back("Memory", run["memory.peak_bytes"].number() > 0
+                                      ? said<Bytes>(run["memory.peak_bytes"])
+                                      : "");
+    sites.push_back(
+        {{std::string(heading), name},
+         {"Rack peak", said<Watts>(run["power.rack_peak_w"])},
+         {"Racks", whole(run["racks.total"])},
+         {"Whole run", days(run["training.days"])},
+         {"Run cost", money(run, run["cost.per_run"])},
+         {"To buy", run["scenario.cost.gpu_hour"] ? "rented" : money(run, run["cost.capex"])}});
   }
-  const figure::Rows grid = grid_of(records);
-  const Table table{
-      grid.front(), "l" + std::string(grid.front().size(), 'r'), {grid.begin() + 1, grid.end()}};
-  return draw(table) + draw(refused) + only_first(shown, runs.size());
+  const auto figures = [](const std::vector<Record>& rows) {
+    const figure::Rows grid = grid_of(rows);
+    return draw(Table{
+        grid.front(), "l" + std::string(grid.front().size(), 'r'), {grid.begin() + 1, grid.end()}});
+  };
+  return figures(records) + figures(sites) + draw(refused) + only_first(shown, runs.size());
 }
 
 Html speed_bars(const NamedRuns& runs) {
@@ -96,7 +101,7 @@ Html speed_bars(const NamedRuns& runs) {
   std::erase_if(shown, [&](const NamedRun& named) { return speed_of(named.run).unit != unit; });
   const bool banded = shown.front().run["step.time_low_s"].number() > 0;
   return bars_of(
-      shown, {}, banded ? "Speed, with its 80% band" : "Speed", multiples_of(unit),
+      shown, {}, banded ? "Throughput, with its 80% band" : "Throughput", multiples_of(unit),
       [](const Field& run, Bar& bar) {
         const double speed = speed_of(run).value;
         bar.stack(speed).figure = figure::count(speed);

@@ -20,10 +20,17 @@ Html upgrades(const Field& run);
 
 // hall_sections.cpp
 Html power_section(const Field& run, const Exhibits& exhibits);
+Html swings_section(const Field& result);
 Html supply_section(const Field& run);
 
-// rack_elevations.cpp
-Html racks_section(const Field& run, const Exhibits& exhibits);
+// rack_elevations.cpp. `hall` is as in Exhibits.
+Html racks_section(const Field& result, const Field& hall);
+struct CommonRacks {
+  std::vector<Field> racks;  // in the order in which they stand
+  double left_out = 0;
+};
+// The kinds of compute rack first, and then the commonest of the others.
+CommonRacks commonest_racks(const Field& hall, std::size_t most);
 
 // fabric_section.cpp
 Html fabric_and_links(const Field& run);

@@ -61,9 +61,31 @@ Html timeline_until(const StepTimeline& step, Seconds until, bool legible) {
       bar.spans.back().to = (pass.end - gap).value;
     }
     if (until >= step.length && !step.shortened)
-      bar.figure = figure::percent(busy / step.length) + " in passes";
+      bar.figure = "gaps " + figure::percent(std::max(1 - busy / step.length, 0.0));
   }
   return draw(bars, Axis::spanning("Time into the step", kTimeUnits, until.value));
+}
+
+bool is_work(std::string_view activity) {
+  return activity == "compute" || activity == "recompute" || activity == "optimizer";
+}
+
+// Says how the gaps add up to the waits of the step's breakdown.
+std::string waits_in(const Field& run, const StepTimeline& step) {
+  double waiting = 0;
+  for (const auto& [activity, time] : run["step.breakdown_s"].members())
+    waiting += is_work(activity) ? 0 : time.number() / run["step.time_s"].number();
+  double gaps = 1;
+  for (const std::vector<TimedPass>& passes : step.stages) {
+    for (const TimedPass& pass : passes)
+      gaps -= (pass.end - pass.start) / step.length / static_cast<double>(step.stages.size());
+  }
+  gaps = std::max(gaps, 0.0);
+  const std::string all = fmt::format(" A GPU waits for {} of the step", figure::percent(waiting));
+  if (step.shortened || step.folded_instead || gaps > waiting)
+    return all + ": in the gaps, and inside the passes.";
+  return fmt::format("{}: {} in the gaps, and {} inside the passes.", all, figure::percent(gaps),
+                     figure::percent(waiting - gaps));
 }
 
 // A pass that is cut where gradient buckets meet is many tasks of one phase.
@@ -80,7 +102,7 @@ Html timeline_section(const Field& run, const std::optional<StepTimeline>& step)
   const std::size_t passes = alternations(step->stages.back());
   const bool legible = passes <= kMostPassesLegible;
   Html out = paragraph(
-      "What a GPU of each stage is doing through one step. In the gaps it waits." +
+      "What a GPU of each stage is doing through one step." + waits_in(run, *step) +
       (step->shortened
            ? fmt::format(
                  " Only {} of the {} microbatches are drawn; the rest repeat the steady state.",
@@ -108,13 +130,11 @@ Html step_breakdown(const Field& run) {
   Bars bars{{}, {"the GPU works", "the GPU waits"}};
   for (const auto& [activity, time] : run["step.breakdown_s"].members()) {
     if (time.number() < step * kLeastShareShown) continue;
-    const bool working =
-        activity == "compute" || activity == "recompute" || activity == "optimizer";
     bars.rows
         .emplace_back(
             Bar{activity_label_of(activity),
                 fmt::format("{}, {}", said<Seconds>(time), figure::percent(time.number() / step))})
-        .stack(time.number(), working ? 0 : 1);
+        .stack(time.number(), is_work(activity) ? 0 : 1);
   }
   if (bars.rows.empty()) return {};
   return paragraph(fmt::format(

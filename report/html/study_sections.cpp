@@ -66,7 +66,7 @@ Html speed_against(const std::string& key, const NamedRuns& points) {
   }
   const std::string unit = units.begin()->empty() ? bare_unit(key) : *units.begin();
   return draw(plot, Axis::fitting(key, {{unit, 1}}, plot.xs()),
-              Axis::fitting("Speed", multiples_of(speed_unit), plot.ys()));
+              Axis::fitting("Throughput", multiples_of(speed_unit), plot.ys()));
 }
 
 // "tokens_per_dollar", or "tokens_per_joule".
@@ -98,7 +98,7 @@ Html rack_bars(const NamedRuns& offers) {
 Html designs_table(const Field& plan, const std::vector<Field>& designs, bool with_reasons) {
   const Wording trade = plan.view().wording();
   Table table{{"Cluster", std::string(trade.time.heading), std::string(trade.cost.heading),
-               "To buy", "Site", "Racks", with_reasons ? "Why it lost" : "Verdict"},
+               "To buy", "To provision", "Racks", with_reasons ? "Why it lost" : "Verdict"},
               "lrrrrrl"};
   const std::vector<Field> chosen = plan["results"].items();
   const auto priced = [&](const Field& amount) {
@@ -203,7 +203,8 @@ Html comparison_results(const Field& comparison) {
   for (const auto& [name, verdict, offers] : jobs) {
     if (jobs.size() > 1) out += markup("<h3 class=\"job\">{}</h3>\n", name) + paragraph(verdict);
     out += runs_table("Offer", offers) + efficiency_bars(offers, "_dollar", "Work for the money") +
-           titled("Speed", speed_bars(offers)) + titled("Where the step goes", step_bars(offers)) +
+           titled("Throughput", speed_bars(offers)) +
+           titled("Where the step goes", step_bars(offers)) +
            efficiency_bars(offers, "_joule", "Work for the energy") + rack_bars(offers);
   }
   return out;

@@ -31,5 +31,6 @@ Field gpus_of(const Field& run);            // that the job takes
 std::string hardware_of(const Field& run);  // 1,024 x H100 SXM
 std::string layout_of(const Field& run);    // TP 4 x CP 2 x PP 4 x DP 32
 Speed speed_of(const Field& run);
+std::string title_or(const Field& run, const std::string& otherwise);
 
 }  // namespace rackcast::html

@@ -24,15 +24,20 @@ Record offer_column(const Field& run, const std::string& title) {
                 {"GPUs", fmt::format("{} x {}", words::whole(run["summary.all_gpus"]),
                                      run["summary.gpu"].text())}};
   append(record, run.view().columns(run, Listing::kCompare));
-  record.emplace_back("Speed", fmt::format("{} {}s/s", words::count(run["efficiency.per_s"]),
-                                           run["work_unit"].text()));
+  const Speed speed = run.view().speed(run);
+  record.emplace_back("Throughput", figure::count(speed.value) + " " + speed.unit);
+  if (const Field whole = run["training"]) {
+    record.emplace_back(
+        whole["copies"].number() > 1 ? "All copies, after failures" : "After failures",
+        words::count(run["efficiency.per_s"]) + " " + speed.unit);
+  }
   if (run["training.days"]) {
     append(record,
            {{std::string(run.view().wording().run_heading), words::days(run["training.days"])},
             {"Cost of the run", words::price(run, run["cost.per_run"])}});
     append(record, words::tabulated(run, {"training.energy_kwh"}));
   }
-  record.emplace_back("Capital",
+  record.emplace_back("To buy",
                       run["cost.rented"].flag() ? "rented" : words::price(run, run["cost.capex"]));
   append(record, words::tabulated(run, {"efficiency.cost_per_hour", "racks.total",
                                         "power.rack_peak_w", "power.facility_mean_w"}));

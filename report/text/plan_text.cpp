@@ -27,7 +27,7 @@ std::string frontier_text(const Field& plan) {
                        {std::string(wording.cost.heading), priced(design[wording.cost.design_key])},
                        {"Capital", design["rented"].flag() ? "rented" : priced(design["capex"])},
                        {"Energy", words::said<Joules>(design["energy_j"])},
-                       {"Site", words::said<Watts>(design["facility_provisioned_w"])},
+                       {"To provision", words::said<Watts>(design["facility_provisioned_w"])},
                        {"", verdict}});
   }
   if (records.empty()) return "";

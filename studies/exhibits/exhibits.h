@@ -4,6 +4,7 @@
 #include "models/facility/inventory.h"
 #include "models/layers/block.h"
 #include "models/parallel/memory.h"
+#include "text/field.h"
 #include "text/reproduction.h"
 
 namespace rackcast {
@@ -36,9 +37,8 @@ struct Exhibits {
   // Of the run that the page shows in full.
   std::optional<StepTimeline> timeline;
   std::vector<Memory> stage_memories;
-  std::optional<Inventory> inventory;
+  Field hall;  // rack by rack, as a shared cluster's `site.hall`
   std::optional<Facility> facility;
-  std::optional<Node> node;
 
   std::vector<std::vector<Assumption>> assumptions;  // of each run whose sources it gives
   Reproduction reproduction;

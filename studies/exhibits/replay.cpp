@@ -5,6 +5,7 @@
 #include "models/parallel/stage_memory.h"
 #include "scenario/reader.h"
 #include "scenario/reproduction.h"
+#include "studies/run/metrics.h"
 #include "workloads/registry.h"
 
 namespace rackcast {
@@ -107,6 +108,14 @@ std::optional<Inventory> Replay::inventory() const {
   Inventory again = take_inventory(scenario_->cluster, facility, each);
   if (!agrees(again.racks(), run_["racks.total"])) return std::nullopt;
   return again;
+}
+
+Field Replay::hall() const {
+  std::optional<Inventory> racked = inventory();
+  if (!scenario_ || !racked) return {};
+  Result result{.scenario = *scenario_};
+  result.site.inventory = std::move(*racked);
+  return hall_sheet_schema().read(result);
 }
 
 Reproduction reproduction_from(const Field& run) {

@@ -23,6 +23,7 @@ class Replay {
   std::optional<StepTimeline> step() const;
   std::vector<Memory> stage_memories() const;
   std::optional<Inventory> inventory() const;
+  Field hall() const;  // as in Exhibits
 
  private:
   Field run_;

@@ -47,18 +47,6 @@ Document with_mix(const Document& offer, const Document& mix) {
   return all;
 }
 
-// An offer that leaves a size open is planned.
-Fleet fleet_of(const Document& document, const Work& work) {
-  const std::vector<PoolSettings> pools = read_fleet_settings(document).pools;
-  const bool sized =
-      !pools.empty() || document.has("cluster.nodes") || document.has("cluster.gpus");
-  if (sized && std::none_of(pools.begin(), pools.end(),
-                            [](const PoolSettings& pool) { return pool.nodes == kAutoNodes; }))
-    return fleet_for(document, work);
-  FleetStudy plan = plan_fleet(document, work);
-  return plan.nearest ? std::move(*plan.nearest) : std::move(plan.results.front().fleet);
-}
-
 std::string work_text(const FleetSpec& spec) {
   std::string text;
   for (const auto& [key, entry] : spec.document.entries) {
@@ -143,7 +131,7 @@ FleetStudy compare_fleets(const std::vector<Document>& offers, const std::vector
   for (const std::string& title : distinct_titles(offers)) {
     const Document& offer = offers[study.results.size()];
     study.results.push_back(
-        {title, fleet_of(mix.empty() ? offer : with_mix(offer, mix.front()), work)});
+        {title, sized_fleet(mix.empty() ? offer : with_mix(offer, mix.front()), work)});
   }
   warn_of_unlike(study.results, study.issues);
   const auto standing = [](const FleetEntry& entry) {

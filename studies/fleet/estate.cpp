@@ -1,11 +1,8 @@
 #include "studies/fleet/estate.h"
 
-#include <fmt/format.h>
-
 namespace rackcast {
 namespace {
 
-constexpr Seconds kYear = 365.25 * kDay;
 constexpr double kLeastUse = 1e-9;
 
 Watts beside_nodes(const Inventory& inventory) {
@@ -40,8 +37,6 @@ PoolAccount account_of(const PoolSpec& pool, const Scenario& scenario, const Inv
     std::erase_if(bill.lines, [](const CostLine& line) { return !line.yearly; });
     bill.capex = 0;
   }
-  account.per_year = pool.on_site() ? capital_per_year(bill.capex, costs) + bill.opex_per_year
-                                    : rent_per_year(bill.opex_per_year, costs.term, costs);
   if (pool.on_site()) account.at_meter = (others + mean) * pue;
   return account;
 }
@@ -61,7 +56,6 @@ Estate estate_of(const ProfiledFleet& all, const FleetDesign& design,
   const std::vector<Inventory> inventories = rack_pools(all, design, pools, estate);
   if (outcome != nullptr && estate.hall.step) meter_hall(all, pools, inventories, *outcome, estate);
   const Seconds period = outcome != nullptr ? outcome->period : spec.period;
-  estate.flow = {{}};
   for (std::size_t i = 0; i < pools.size(); ++i) {
     const PoolSpec& pool = spec.pools[i];
     PoolAccount& account = estate.pools.emplace_back();
@@ -74,13 +68,10 @@ Estate estate_of(const ProfiledFleet& all, const FleetDesign& design,
                          outcome != nullptr ? &outcome->pools[i] : nullptr, period,
                          estate.hall.scenario.facility.pue);
     const Bill& bill = account.bill;
-    add_flow(estate.flow, cash_flow(bill, scenario.costs));
+    estate.ledger.push_back({pools.size() > 1 ? pool.name : "", bill.lines, scenario.costs});
+    account.per_year = estate.ledger.back().per_year();
     const Seconds rented = pool.tenure == Tenure::kCommitted ? scenario.costs.term : period;
     estate.outlay += pool.on_site() ? bill.capex : bill.opex_per_year * (rented / kYear);
-    for (CostLine line : bill.lines) {
-      if (pools.size() > 1) line.name = fmt::format("{}: {}", pool.name, line.name);
-      estate.lines.push_back(std::move(line));
-    }
   }
   return estate;
 }

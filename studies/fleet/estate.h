@@ -20,16 +20,13 @@ struct Estate {
   Watts steady = {};    // the draw of all but the pools' nodes
   double hall_use = 0;  // the largest ratio of what it takes to a limit of the hall
   std::vector<PoolAccount> pools = {};
-  std::vector<CostLine> lines = {};
-  CashFlow flow = {};
-  double outlay = 0;  // that a budget must cover: the capital, commitments, and the period's rent
+  Ledger ledger = {};  // of the pools that have nodes
+  double outlay = 0;   // that a budget must cover: the capital, commitments, and the period's rent
   Issues issues = {};
 
-  double npv() const { return present_value(flow); }
+  double npv() const { return present_value(cash_flow(ledger)); }
   double sum(double (*figure)(const PoolAccount&)) const;
-  double per_year() const {
-    return sum([](const PoolAccount& pool) { return pool.per_year; });
-  }
+  double per_year() const { return cost_per_year(ledger); }
 };
 
 // `pools` are the spec's, at the design's sizes. With no `outcome` they stand idle, which gives the

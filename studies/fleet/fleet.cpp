@@ -112,13 +112,14 @@ bool Fleet::within_budget() const {
   return estate.outlay <= spec().shared().goal.budget.value_or(INFINITY);
 }
 
-std::string Fleet::shortfall() const {
-  if (const auto obstacles = messages_of(issues, Severity::kObstacle); !obstacles.empty())
-    return obstacles.front();
-  const auto first = std::find_if(issues.begin(), issues.end(), [](const Issue& issue) {
-    return is_shortfall(issue) || issue.code == "over_budget";
-  });
-  return first == issues.end() ? "" : first->message;
+std::optional<Issue> Fleet::first_breach() const {
+  for (const Issue& issue : issues) {
+    if (issue.severity == Severity::kObstacle) return issue;
+  }
+  for (const Issue& issue : issues) {
+    if (is_shortfall(issue) || issue.code == "over_budget") return issue;
+  }
+  return std::nullopt;
 }
 
 std::vector<Scenario> sized_pools(const FleetSpec& spec, const FleetDesign& design) {

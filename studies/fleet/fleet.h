@@ -54,8 +54,9 @@ struct Fleet {
   bool works() const;
   bool within_budget() const;
   bool meets_limits() const { return does_the_work() && works() && within_budget(); }
-  // The first limit that it breaks, in words; empty if there is none.
-  std::string shortfall() const;
+  // The first limit that it breaks; and that in words, which are empty if there is none.
+  std::optional<Issue> first_breach() const;
+  std::string shortfall() const { return first_breach().value_or(Issue{}).message; }
 };
 
 // The pools at a design's sizes.

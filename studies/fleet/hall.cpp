@@ -1,6 +1,8 @@
 // The pools that share a hall: their racks, and their draw over the period.
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "models/facility/power_caps.h"
 #include "studies/fleet/estate.h"
 #include "studies/run/hall_checks.h"
@@ -50,6 +52,8 @@ void share_racks(const Facility& facility, Inventory& all) {
     --all.zone_racks[rack->zone];
     rack = groups.erase(rack);
   }
+  for (int next = 0; RackGroup & group : groups)
+    group.first = std::exchange(next, next + group.count);
 }
 
 // What needs liquid has the fewest places to go, and what is there already keeps its own.

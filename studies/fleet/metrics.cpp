@@ -100,10 +100,25 @@ double busy_gpu_hours(Shared fleet, bool on_demand_only = false) {
   return in_hours(sum);
 }
 
-// The period's sum, as one year's.
-double a_year(Shared fleet, double sum) {
-  return sum * (365.25 * kDay / fleet.shown.outcome.period);
+// The mean of its demands' bands, by the GPU-hours of each. A trace has none on the GPUs that it
+// was recorded on.
+Band time_band(Shared fleet) {
+  double all = 0;
+  Band sum{0, 0};
+  for (const FleetPart& demand : parts_of(fleet, fleet.demands.size())) {
+    for (const PoolProfile& profile : fleet.profiled->demands[demand.index].pools) {
+      const bool recorded = demand.demand().is_trace() && profile.speed == 1;
+      const Band own = profile.result && !recorded ? profile.result->scenario.band : Band{1, 1};
+      const double used = demand.use().gpu_seconds[profile.pool];
+      all += used;
+      sum = {sum.low + own.low * used, sum.high + own.high * used};
+    }
+  }
+  return all > 0 ? Band{sum.low / all, sum.high / all} : Band{1, 1};
 }
+
+// The period's sum, as one year's.
+double a_year(Shared fleet, double sum) { return sum * (kYear / fleet.shown.outcome.period); }
 
 struct TimedSlice {
   const Fleet& fleet;
@@ -278,16 +293,14 @@ void declare_money(const Metrics<Fleet>& fleet) {
   using A = const PoolAccount&;
   const auto cost = fleet.group("cost", "In `currency`. Every year is taken to be like the period");
   cost("currency", [](Shared f) { return f.spec().shared().costs.currency; }, "Such as `USD`");
-  cost("years", [](Shared f) { return f.spec().shared().costs.years; }, "`cost.years`");
   cost("capex", [](Shared f) { return f.estate.sum([](A a) { return a.bill.capex; }); }, "Of the pools that are bought");
   cost("opex_per_year", [](Shared f) { return f.estate.sum([](A a) { return a.bill.opex_per_year; }); }, "To run the pools on the site, and to rent the others");
-  cost("per_year", [](Shared f) { return f.estate.per_year(); }, "That, with the capital spread over the years");
   cost("per_gpu_hour", [](Shared f) { return when(busy_gpu_hours(f) > 0, f.estate.per_year() / a_year(f, busy_gpu_hours(f))); }, "Of those that were used");
   cost("outlay", [](Shared f) { return f.estate.outlay; }, "What a budget must cover: the capital, each commitment whole, and the period's rent on demand");
   cost("budget", [](Shared f) { return f.spec().shared().goal.budget; }, "`plan.budget`");
   cost("over_budget", [](Shared f) { return !f.within_budget(); }, "The outlay is above it");
-  declare_finance(cost.object("", [](Shared f) { return Accounts{f.estate.lines, f.estate.flow}; }));
-  declare_cost_items(cost.list("items", [](Shared f) -> auto& { return f.estate.lines; }, "The bill, pool by pool"));
+  declare_finance(cost.object("", [](Shared f) { return Accounts{f.estate.ledger, f.spec().shared().costs, f.shown.utilization, time_band(f)}; }));
+  declare_cost_items(cost.list("items", [](Shared f) { return lines_of(f.estate.ledger); }, "The bill, pool by pool"));
 }
 
 void declare_fleet(const Metrics<Fleet>& fleet) {
@@ -308,6 +321,7 @@ void declare_fleet(const Metrics<Fleet>& fleet) {
   site("facility_peak_w", [](Shared f) { return f.estate.hall.site.power.it_peak * f.estate.hall.scenario.facility.pue; }, "The most in the period, with each job at its mean");
   site("limit_w", &site_limit, "`facility.power`; or `facility.it_power`, with the PUE");
   site("energy_kwh", [](Shared f) { return in_kwh(f.estate.hall.site.power.facility_mean * f.shown.outcome.period); }, "Over the period");
+  site.object("hall", [](Shared f) { return &f.estate.hall; }, "What stands in each rack, and what feeds it").metric().members = hall_sheet_schema().root().members;
   const auto hall = fleet.object("", [](Shared f) { return &f.estate.hall; });
   for (const Metric& member : *run_schema().root().members) {
     if (!among(member.key, {"power", "racks", "electrical"})) continue;
@@ -328,6 +342,7 @@ void declare_option(const Metrics<FleetOption>& option) {
   option("wait_p90_s", &FleetOption::wait_p90, "As in `queue`");
   option("utilization", &FleetOption::utilization, "Likewise");
   option("reason", [](const FleetOption& o) { return when(!o.reason.empty(), o.reason); }, "The first limit that it breaks, or why else it lost");
+  option("code", [](const FleetOption& o) { return when(!o.code.empty(), o.code); }, "That limit's [issue code](issues.md)");
 }
 
 void declare_study(const Metrics<FleetStudy>& study) {

@@ -17,7 +17,8 @@ FleetOption option_of(const Fleet& fleet) {
           fleet.estate.outlay,
           Seconds{fleet.shown.waits.p90},
           fleet.shown.utilization,
-          fleet.shortfall()};
+          fleet.shortfall(),
+          fleet.first_breach().value_or(Issue{}).code};
 }
 
 // Cheapest first, each with a shorter wait than the last. They fail nothing but perhaps the wait
@@ -77,6 +78,17 @@ std::string verdict_of(const Fleet& fleet) {
 }
 
 }  // namespace
+
+Fleet sized_fleet(const Document& document, const Work& work) {
+  const std::vector<PoolSettings> pools = read_fleet_settings(document).pools;
+  const bool sized =
+      !pools.empty() || document.has("cluster.nodes") || document.has("cluster.gpus");
+  if (sized && std::none_of(pools.begin(), pools.end(),
+                            [](const PoolSettings& pool) { return pool.nodes == kAutoNodes; }))
+    return fleet_for(document, work);
+  FleetStudy plan = plan_fleet(document, work);
+  return plan.nearest ? std::move(*plan.nearest) : std::move(plan.results.front().fleet);
+}
 
 FleetStudy plan_fleet(const Document& document, const Work& work) {
   const std::shared_ptr<const ProfiledFleet> profiled = profile_fleet(document, work);

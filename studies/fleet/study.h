@@ -15,6 +15,7 @@ struct FleetOption {
   Seconds wait_p90;
   double utilization = 0;
   std::string reason;  // the first limit that it breaks
+  std::string code;    // of that issue
 };
 
 struct FleetEntry {
@@ -37,6 +38,8 @@ struct FleetStudy {
 
 // These throw InputError.
 FleetStudy plan_fleet(const Document& document, const Work& work);
+// As it is written; or its plan, if it leaves a size open.
+Fleet sized_fleet(const Document& document, const Work& work);
 // With a `mix`, each offer takes on its work, beside the pools of a fixed size that it has.
 FleetStudy compare_fleets(const std::vector<Document>& offers, const std::vector<Document>& mix,
                           const Work& work);

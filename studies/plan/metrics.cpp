@@ -78,6 +78,7 @@ void declare_design(const Metrics<ListedDesign>& design) {
   declare_name(design);
   design("nodes", [](D d) { return d.trial.scenario ? d.cluster().nodes : d.trial.design.nodes; }, "With the spares. The keys below are left out if the job cannot run on them");
   const auto run = design.group("", "", [](D d) { return d.trial.scenario.has_value(); });
+  run("node", [](D d) { return d.cluster().node.name; }, "The node's name");
   run("gpus", [](D d) { return d.cluster().installed_gpus(); }, "In the cluster");
   declare_variant(run, true);
   run("days", [](D d) { return when(!d.plan.serving, d.figure(Constraint::kElapsed) / kDay.value); }, "The median run; null for a service").heading("Time", Metric::Format::kDays);
@@ -127,6 +128,7 @@ void declare_plan(const Metrics<Plan>& plan) {
   chosen.object("", &ListedDesign::result).like(run_schema().metrics());
   declare_name(chosen);
   declare_variant(chosen, false);
+  like_frontier(plan.object("plan", [](const Plan& p) { return p.chosen.empty() ? std::nullopt : std::optional(ListedDesign{p, p.chosen.front()}); }, "The first of `results`, in brief; null if there is none"));
   plan("workload", [](const Plan& p) { return workload_for({.workload = p.workload}).info().name; }, "As in a run");
 }
 // clang-format on

@@ -32,14 +32,6 @@ struct ListedRack {
     }
     return sum;
   }
-
-  std::vector<std::string> holds() const {
-    std::vector<std::string> lines;
-    for (const auto& [index, count] : group.contents)
-      lines.push_back(
-          fmt::format("{} x {}", count, result.site.inventory.items[index].equipment.name));
-    return lines;
-  }
 };
 
 std::vector<ListedRack> listed_racks(R r) {
@@ -123,7 +115,7 @@ void declare_rack_list(const Metrics<Result>& racks) {
   rack("zone", [](K k) { return k.result.site.inventory.zones[k.group.zone].name; }, "Its name; `hall` if there are no zones");
   rack("cooling", [](K k) { return k.group.cooling; }, "Of what it holds");
   rack("count", [](K k) { return k.group.count; }, "Of such racks");
-  rack("holds", &ListedRack::holds, "Such as `4 x DGX H100`");
+  rack("holds", [](K k) { return contents_of(k.group, k.result.site.inventory); }, "Such as `4 x DGX H100`");
   rack("nameplate_w", [](K k) { return k.group.nameplate; }, "A switch's includes its optics");
   rack("provisioned_w", [](K k) { return k.group.provisioned.power; }, "Below that, when provisioning by the peak");
   rack("limit_w", [](K k) { return k.group.limit; }, "Of its position's power and cooling, less the headroom");
@@ -181,7 +173,7 @@ void declare_power(const Metrics<Result>& run) {
   power("it_peak_w", &PowerSummary::it_peak, "Its most within a step");
   power("it_idle_w", &PowerSummary::it_idle, "With no job");
   power("it_nameplate_w", &PowerSummary::it_nameplate, "Its ratings");
-  power("facility_mean_w", &PowerSummary::facility_mean, "With PUE").heading("Site").csv();
+  power("facility_mean_w", &PowerSummary::facility_mean, "With PUE").heading("Site mean").csv();
   whole("facility_provisioned_w", [](R r) { return r.site.facility_provisioned; }, "The supply that the site needs");
   const auto rest = whole.object("", [](R r) -> auto& { return r.site.power; });
   rest("swing_w", &PowerSummary::swing, "From the IT load's highest in a step to its lowest, however brief");

@@ -1,7 +1,7 @@
 // The metrics of a run's result.
 #pragma once
 
-#include "models/facility/finance.h"
+#include "models/facility/sensitivity.h"
 #include "studies/run/run.h"
 #include "text/field.h"
 
@@ -14,10 +14,16 @@ void declare_site_metrics(const Metrics<Result>& run);
 // Of those, the power, the racks and the circuits.
 void declare_hall_metrics(const Metrics<Result>& run);
 
+// What stands in each rack and what feeds it, which only a page or a shared cluster's result gives.
+// It reads the result's inventory and its scenario's facility alone.
+const Schema<Result>& hall_sheet_schema();
+
 // Parts of its `cost` that a shared cluster has too.
 struct Accounts {
-  const std::vector<CostLine>& lines;
-  CashFlow flow;
+  Ledger ledger;
+  const Costs& terms;
+  double utilization;
+  Band time;  // that the work takes
 };
 void declare_finance(const Metrics<Accounts>& cost);
 void declare_cost_items(const Metrics<CostLine>& item);

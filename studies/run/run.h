@@ -1,6 +1,7 @@
 // One scenario, from its kernels to its racks.
 #pragma once
 
+#include "models/facility/finance.h"
 #include "models/hardware/fabric_shape.h"
 #include "models/serving/service.h"
 #include "studies/run/bottlenecks.h"
@@ -48,6 +49,10 @@ struct Result {
 // Convert between a result and the part of it that its workload simulated.
 JobProfile profile_of(const Result& result);
 void set_profile(Result& result, const JobProfile& profile);
+
+inline Ledger ledger_of(const Scenario& scenario, const Bill& bill) {
+  return {{"", bill.lines, scenario.costs}};
+}
 
 void add_issue(Result& result, const Issue& issue);
 

@@ -97,7 +97,7 @@ void declare_cost(const Metrics<Result>& run) {
   }
   cost("break_even_utilization", [](R r) { return r.site.bill.break_even; }, "Above this, buying is cheaper. It may be above 1. Against a commitment it is 0 if buying is cheaper, and else null");
   declare_cost_items(cost.list("items", [](R r) -> auto& { return r.site.bill.lines; }, "The bill"));
-  declare_finance(cost.object("", [](R r) { return Accounts{r.site.bill.lines, cash_flow(r.site.bill, r.scenario.costs)}; }));
+  declare_finance(cost.object("", [](R r) { return Accounts{ledger_of(r.scenario, r.site.bill), r.scenario.costs, r.scenario.costs.utilization, ends(r) ? length_band(r) : r.scenario.band}; }));
   cost("rented", [](R r) { return r.scenario.costs.gpu_hour.has_value(); }, "A rent was given").not_in_json();
   cost("rent_basis", [](R r) { return r.site.bill.rental.basis; }, "Empty if it was quoted").not_in_json();
 }
@@ -120,10 +120,10 @@ void declare_cost_items(const Metrics<CostLine>& item) {
 
 void declare_finance(const Metrics<Accounts>& cost) {
   using A = const Accounts&;
-  cost("npv", [](A a) { return present_value(a.flow); }, "The present value of all that is paid over `cost.years`, less the resale");
-  cost("capex_low", [](A a) { return capital_range(a.lines).low; }, "With every estimated price 25% lower");
-  cost("capex_high", [](A a) { return capital_range(a.lines).high; }, "With every one 30% higher");
-  const auto year = cost.list("cash_flow", &Accounts::flow, "What is paid at the end of each year");
+  cost("npv", [](A a) { return present_value(cash_flow(a.ledger)); }, "The present value of all that is paid over `cost.years`, less the resale");
+  cost("capex_low", [](A a) { return capital_range(a.ledger).low; }, "With every estimated price 25% lower");
+  cost("capex_high", [](A a) { return capital_range(a.ledger).high; }, "With every one 30% higher");
+  const auto year = cost.list("cash_flow", [](A a) { return cash_flow(a.ledger); }, "What is paid at the end of each year");
   year("year", &CashYear::year, "0 is the day of the order");
   year("capital", &CashYear::capital, "To buy");
   year("operating", &CashYear::operating, "To run it");
@@ -131,6 +131,15 @@ void declare_finance(const Metrics<Accounts>& cost) {
   year("resale", &CashYear::resale, "What comes back");
   year("net", &CashYear::net, "The three, less that");
   year("present", &CashYear::present, "Its present value");
+  cost("years", [](A a) { return a.terms.years; }, "`cost.years`");
+  cost("discount_rate", [](A a) { return a.terms.discount_rate; }, "`cost.discount_rate`");
+  cost("per_year", [](A a) { return cost_per_year(a.ledger); }, "`opex_per_year`, with the capital spread over the years");
+  const auto change = cost.list("sensitivity", [](A a) { return sensitivities(a.ledger, a.utilization, a.time); }, "[What would change](reports.md#what-could-change-it) the cost of the same work. Each figure is a ratio to the scenario as it stands");
+  change("factor", &Sensitivity::factor, one_of<CostFactor>());
+  change("low", &Sensitivity::low, "The low end of the factor's range");
+  change("high", &Sensitivity::high, "The high end");
+  change("cost_at_low", &Sensitivity::cost_at_low, "The cost there");
+  change("cost_at_high", &Sensitivity::cost_at_high, "Likewise");
 }
 // clang-format on
 

@@ -15,6 +15,14 @@
 namespace rackcast {
 namespace {
 
+Place place_in(const std::shared_ptr<const Source>& typed, std::size_t from, std::size_t to) {
+  return {typed, 1, static_cast<int>(from) + 1, std::max(static_cast<int>(to - from), 1)};
+}
+
+bool sets_key(const Axis& axis, std::size_t value) {
+  return axis.unset.empty() || !axis.unset[value];
+}
+
 // The end of the value that starts at `from`.
 std::size_t value_end(const std::string& text, std::size_t from) {
   int depth = 0;
@@ -23,6 +31,7 @@ std::size_t value_end(const std::string& text, std::size_t from) {
     const char c = text[at];
     if (quote != 0) {
       if (c == quote) quote = 0;
+      if (c == '\\' && quote == '"') ++at;
     } else if (c == '"' || (c == '\'' && at == from)) {
       quote = c;
     } else if (c == ',' && depth == 0) {
@@ -68,9 +77,7 @@ void declare_sweep(const Metrics<SweepSummary>& sweep) {
 
 Axis parse_axis(const std::string& text) {
   const auto source = std::make_shared<const Source>(Source{"--vary", text, {}});
-  const auto place = [&](std::size_t from, std::size_t to) {
-    return Place{source, 1, static_cast<int>(from) + 1, std::max(static_cast<int>(to - from), 1)};
-  };
+  const auto place = [&](std::size_t from, std::size_t to) { return place_in(source, from, to); };
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) {
     throw InputError("--vary needs a key and its values",
@@ -94,13 +101,54 @@ Axis parse_axis(const std::string& text) {
   return axis;
 }
 
+std::vector<Axis> parse_points(const std::vector<std::string>& texts) {
+  std::vector<Axis> axes;
+  for (std::size_t point = 0; point < texts.size(); ++point) {
+    const std::string& text = texts[point];
+    const auto source = std::make_shared<const Source>(Source{"--point", text, {}});
+    for (std::size_t from = 0, to = 0; !text.empty() && from <= text.size(); from = to + 1) {
+      const std::size_t equals = text.find_first_of("=,", from);
+      if (equals == std::string::npos || text[equals] == ',') {
+        throw InputError("--point needs keys, each with a value",
+                         "write it as --point cluster.gpus=512,training.global_batch=1024",
+                         place_in(source, from, std::min(equals, text.size())));
+      }
+      to = value_end(text, equals + 1);
+      const std::string key(trimmed(std::string_view(text).substr(from, equals - from)));
+      auto axis =
+          std::find_if(axes.begin(), axes.end(), [&](const Axis& it) { return it.key == key; });
+      if (axis == axes.end()) {
+        axis = axes.insert(axis, {key, std::vector<Entry>(texts.size()), !axes.empty(),
+                                  std::vector<bool>(texts.size(), true)});
+      }
+      if (!axis->unset[point])
+        throw InputError(fmt::format("this point sets {} twice", key), "keep one",
+                         place_in(source, from, equals));
+      axis->unset[point] = false;
+      axis->values[point] = {
+          parse_value(trimmed(std::string_view(text).substr(equals + 1, to - equals - 1))),
+          place_in(source, equals + 1, to), place_in(source, from, equals)};
+    }
+  }
+  return axes;
+}
+
+std::vector<Axis> parse_axes(const std::vector<std::string>& points,
+                             const std::vector<std::string>& varied) {
+  std::vector<Axis> axes = parse_points(points);
+  for (const std::string& text : varied) axes.push_back(parse_axis(text));
+  return axes;
+}
+
 SweepPoint point_at(const Document& document, const std::vector<Axis>& axes, std::size_t point) {
-  KeyValues values(axes.size());
+  KeyValues values;
   ScenarioSpec spec(document);
-  for (std::size_t a = axes.size(); a-- > 0; point /= axes[a].values.size()) {
-    const Entry& entry = axes[a].values[point % axes[a].values.size()];
-    spec = spec.with(axes[a].key, entry);
-    values[a] = {axes[a].key, entry.value};
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    const std::size_t index = point % axis->values.size();
+    if (!axis->paired) point /= axis->values.size();
+    if (!sets_key(*axis, index)) continue;
+    spec = spec.with(axis->key, axis->values[index]);
+    values.insert(values.begin(), {axis->key, axis->values[index].value});
   }
   // With no [parallel] table the layout is searched for. Varying one of its keys must leave the
   // others "auto".
@@ -111,7 +159,8 @@ SweepPoint point_at(const Document& document, const std::vector<Axis>& axes, std
 
 std::size_t sweep_points(const Document& document, const std::vector<Axis>& axes) {
   if (axes.empty())
-    throw InputError("a sweep needs a key to vary", "add --vary cluster.gpus=512,1024");
+    throw InputError("a sweep needs a key to vary",
+                     "add --vary cluster.gpus=512,1024, or a --point for each point");
   double points = 1;
   std::set<std::string> keys;
   for (const Axis& axis : axes) {
@@ -121,7 +170,7 @@ std::size_t sweep_points(const Document& document, const std::vector<Axis>& axes
       throw InputError(fmt::format("{} is varied twice", axis.key), "list all its values at once",
                        axis.values.front().key_place);
     }
-    points *= static_cast<double>(axis.values.size());
+    if (!axis.paired) points *= static_cast<double>(axis.values.size());
   }
   if (points > kMostSweepPoints) {
     throw InputError(fmt::format("the sweep has {:.0f} points", points),
@@ -131,7 +180,12 @@ std::size_t sweep_points(const Document& document, const std::vector<Axis>& axes
   // row.
   const Document first = point_at(document, axes, 0).document;
   check_keys(first);
+  const std::size_t listed = axes.front().unset.size();
+  for (std::size_t point = 1; point < listed; ++point)
+    check_keys(
+        point_at(document, axes, point * (static_cast<std::size_t>(points) / listed)).document);
   for (const Axis& axis : axes) {
+    if (!axis.unset.empty()) continue;
     for (const Entry& value : axis.values) {
       Document other = first;
       other.entries[axis.key] = value;
@@ -164,7 +218,7 @@ SweepSummary summarize_sweep(const std::vector<Axis>& axes, std::size_t done, st
                                    figure::whole(static_cast<double>(working)),
                                    figure::counted(static_cast<double>(done), "point"))};
   for (const Axis& axis : axes) {
-    summary.points *= axis.values.size();
+    if (!axis.paired) summary.points *= axis.values.size();
     summary.varied.push_back(axis.key);
   }
   if (done < summary.points)

@@ -11,10 +11,19 @@ inline constexpr std::size_t kMostSweepPoints = 100000;
 struct Axis {
   std::string key;
   std::vector<Entry> values;
+  // In a list of points: it steps with the axis before it, and these points leave its key alone.
+  bool paired = false;
+  std::vector<bool> unset = {};
 };
 
 // "KEY=A,B,C". Commas inside brackets or quotes are part of a value.
 Axis parse_axis(const std::string& text);
+
+// "KEY=A,KEY=B" for each point, as axes that step together.
+std::vector<Axis> parse_points(const std::vector<std::string>& texts);
+// The axes of some --point, and then those of some --vary, which each point is tried with.
+std::vector<Axis> parse_axes(const std::vector<std::string>& points,
+                             const std::vector<std::string>& varied);
 
 // The points are numbered from 0, the last axis fastest. Checks the keys, the values and the count.
 std::size_t sweep_points(const Document& document, const std::vector<Axis>& axes);

@@ -1,9 +1,13 @@
 """Opens a report in headless Chromium, and lists what is wrong with how it looks."""
 
+import base64
+import io
 import json
 import shutil
+import unicodedata
 from pathlib import Path
 
+import pypdf
 from selenium import webdriver
 
 INSPECT = (Path(__file__).parent / "inspect_page.js").read_text()
@@ -61,6 +65,14 @@ class Browser:
             "Emulation.setEmulatedMedia",
             {"media": media, "features": [{"name": "prefers-color-scheme", "value": scheme}]},
         )
+
+    def printed(self, inches=(8.27, 11.69)):
+        """The text of each page of its PDF, on A4 by default."""
+        paper = dict(zip(("paperWidth", "paperHeight"), inches, strict=True))
+        pdf = base64.b64decode(self.driver.execute_cdp_cmd("Page.printToPDF", paper)["data"])
+        pages = pypdf.PdfReader(io.BytesIO(pdf)).pages
+        texts = (unicodedata.normalize("NFKC", page.extract_text()) for page in pages)
+        return [" ".join(text.split()) for text in texts]
 
     def inspect(self):
         """The page's `faults`, its `background` and `ink`, and the `colours` of each figure."""

@@ -7,9 +7,8 @@ import shlex
 import numpy as np
 import pytest
 
-import browser as chromium
 import rackcast
-from support import EXAMPLES, FLAGSHIP, ROOT, command, need
+from support import EXAMPLES, FLAGSHIP, ROOT, command
 
 HOSTILE = "<script>alert(1)</script>"
 EIGHT = ["cluster.gpus=8", "model.preset=llama-3-8b", "training.global_batch=64"]
@@ -150,12 +149,19 @@ def confusable(colours):
     ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    need(chromium.installed(), "Chromium, with its driver,")
-    opened = chromium.Browser()
-    yield opened
-    opened.close()
+def assert_it_reads(browser):
+    for width, scheme, media in [
+        (1100, "light", "screen"),
+        (340, "dark", "screen"),
+        (690, "dark", "print"),
+    ]:
+        browser.view(width, scheme, media)
+        seen = browser.inspect()
+        assert seen["faults"] == [], f"{width} px wide"
+        assert (lab(seen["background"])[0] < 50) == (scheme == "dark" and media == "screen")
+        assert abs(lab(seen["background"])[0] - lab(seen["ink"])[0]) > 60
+        for colours in seen["colours"]:
+            assert confusable([seen["background"], *colours]) == []
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -169,19 +175,9 @@ def test_a_report_reads_on_a_desk_on_a_phone_in_the_dark_and_on_paper(browser, t
     assert shown[-1] == "scenario"
     assert set(sections) <= set(shown)
     assert name == "sweep-none" or shown[-2] == "assumptions"
-
-    for width, scheme, media in [
-        (1100, "light", "screen"),
-        (340, "dark", "screen"),
-        (690, "dark", "print"),
-    ]:
-        browser.view(width, scheme, media)
-        seen = browser.inspect()
-        assert seen["faults"] == [], f"{width} px wide"
-        assert (lab(seen["background"])[0] < 50) == (scheme == "dark" and media == "screen")
-        assert abs(lab(seen["background"])[0] - lab(seen["ink"])[0]) > 60
-        for colours in seen["colours"]:
-            assert confusable([seen["background"], *colours]) == []
+    assert_it_reads(browser)
+    if name.endswith(("-8", "-100000")):
+        assert "To make this page again" in " ".join(browser.printed())
 
 
 def test_the_inspection_finds_what_it_looks_for(browser, tmp_path):
@@ -287,7 +283,7 @@ def test_two_jobs_with_one_name_keep_their_own_results(flagship):
     offers = [flagship.replace({"name": name}) for name in ("First", "Second")]
     jobs = [flagship, flagship.replace({"training.seq_len": 4096})]
     drawn = rackcast.compare(offers, job=jobs).report("results").html
-    assert drawn.count(">Second</td>") == 2
+    assert drawn.count(">Second</td>") == 4  # two tables a job
 
 
 def test_a_report_overwrites_no_input_and_no_other_output(tmp_path):

@@ -63,16 +63,41 @@ class ServingView : public StepView {
     const auto time = [&](const char* key) { return words::said<Seconds>(served[key]); };
     const Field most = served["max_requests_per_s"];
     const std::string replicas = words::counted(served["replicas"], "replica");
-    return {{"TTFT", time("ttft_s"), "99th percentile " + time("ttft_p99_s")},
-            {"TPOT", time("tpot_s"),
-             fmt::format("99th percentile {}; 80% band: {} to {}", time("tpot_p99_s"),
-                         time("tpot_low_s"), time("tpot_high_s"))},
-            {"Throughput", words::count(served["tokens_per_s"]) + " tokens/s",
-             has_given_rate(run) ? words::count(served["requests_per_s"]) + " requests/s"
-                                 : "80% band: " + band_of(run, served["tokens_per_s"])},
-            {"Max throughput", words::count(most) + " requests/s",
-             most.number() > 0 ? fmt::format("80% band: {}, on {}", band_of(run, most), replicas)
-                               : "on " + replicas}};
+    std::vector<Tile> all{
+        {"TTFT", time("ttft_s"), "99th percentile " + time("ttft_p99_s")},
+        {"TPOT", time("tpot_s"),
+         fmt::format("99th percentile {}; 80% band: {} to {}", time("tpot_p99_s"),
+                     time("tpot_low_s"), time("tpot_high_s"))},
+        {"Throughput", words::count(served["tokens_per_s"]) + " tokens/s",
+         has_given_rate(run) ? words::count(served["requests_per_s"]) + " requests/s"
+                             : "80% band: " + band_of(run, served["tokens_per_s"])},
+        {"Max throughput", words::count(most) + " requests/s",
+         most.number() > 0 ? fmt::format("80% band: {}, on {}", band_of(run, most), replicas)
+                           : "on " + replicas}};
+    for (const auto& [heading, rate] :
+         gpu_rates(served["tokens_per_s_per_gpu"], run["step.flops_per_s_per_gpu"])) {
+      all.push_back({heading, rate,
+                     heading.starts_with("Tokens") ? "of output, at this load"
+                                                   : "in a replica's mean iteration"});
+    }
+    return all;
+  }
+
+  PlainWords plainly(const Field& run) const override {
+    const Field served = run["inference"];
+    const double cost =
+        served["cost_per_million_tokens"].number() * served["output_len_mean"].number() / 1e3;
+    const Field most = served["max_requests_per_s"];
+    const std::string answer = words::said<Seconds>(served["mean_latency_s"]);
+    return {fmt::format("It answers {} requests a second ({}), each in {}, for {} a thousand.",
+                        words::plain(served["requests_per_s"]), subject(run), answer,
+                        words::money(run, cost)),
+            "a thousand answers", cost,
+            most.number() > 0
+                ? fmt::format("Eight times in ten, such a service can take {} requests a second.",
+                              band_of(run, most))
+                : "",
+            answer + " an answer"};
   }
 
   Record columns(const Field& run, Listing listing) const override {
@@ -84,6 +109,8 @@ class ServingView : public StepView {
     }
     if (listing == Listing::kSweep)
       append(record, words::tabulated(run, {"inference.tokens_per_s"}));
+    else
+      append(record, gpu_rates(run["inference.tokens_per_s_per_gpu"], {}));
     append(record, words::tabulated(run, {"inference.cost_per_million_tokens"}));
     return record;
   }
