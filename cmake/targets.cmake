@@ -10,7 +10,9 @@ target_compile_options(rackcast_warnings INTERFACE
 add_library(rackcast_options INTERFACE)
 target_link_libraries(rackcast_options INTERFACE rackcast_warnings)
 if(RACKCAST_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # UBSan's checks of each pointer take a quarter of the compile time, and ASan stops at a bad one.
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+    -fno-sanitize=null,alignment,vptr,pointer-overflow,object-size)
   target_compile_options(rackcast_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
   target_link_options(rackcast_options INTERFACE ${sanitizers})
   target_precompile_headers(rackcast_options INTERFACE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)

@@ -40,7 +40,8 @@ std::vector<Command> declare_commands() {
   const Option page{"--html", &Arguments::html, "Write a report for a browser", "FILE"};
   const Option reader{"--for",
                       &Arguments::reader,
-                      "That report's reader: buyer, facility or engineer (the default)",
+                      "That report's reader: engineer (the default); or for run, search, compare, "
+                      "plan and fleet, buyer or facility",
                       "READER",
                       false,
                       choices_of<PageReader>()};

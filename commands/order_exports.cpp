@@ -48,7 +48,13 @@ JobOrder job_order(const Document& document) {
   if (with_job) {
     const Result result = run(scenario, {.bottlenecks = false, .advice = false, .work = {}});
     if (!result.step) throw Infeasible(result.obstacles.back());
-    return order_of(scenario, result.site);
+    JobOrder order = order_of(scenario, result.site);
+    if (document.has("plan.candidates")) {
+      order.response.answer.warnings.emplace_back(
+          "this is the cluster as it is written, and not the plan; leave out its size to export "
+          "the plan");
+    }
+    return order;
   }
   const Cluster& cluster = scenario.cluster;
   const Facility& facility = scenario.facility;

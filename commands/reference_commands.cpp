@@ -70,6 +70,12 @@ std::vector<std::string> reference_kinds() { return names_in(kReferenceKinds); }
 
 Response ask::new_scenario(const Request& request) {
   const Arguments& arguments = request.arguments;
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(arguments.output, ignored)) {
+    throw InputError(
+        fmt::format("{} is there already, and a new scenario would replace it", arguments.output),
+        "name another file, or remove that one first");
+  }
   const auto typed = [](const char* flag, const std::string& text) -> std::optional<Entry> {
     if (text.empty()) return std::nullopt;
     const Place place{std::make_shared<const Source>(Source{flag, text, {}}), 1, 1,

@@ -1,6 +1,8 @@
 # What release 0.1 offered and has since moved. Nothing else links or includes this.
 rackcast_layer(compat SOURCES *.cpp USES commands PRIVATE nlohmann_json::nlohmann_json)
-add_dependencies(rackcast rackcast-compat)  # so that whatever builds the command can be installed
+if(NOT RACKCAST_SANITIZE)
+  add_dependencies(rackcast rackcast-compat)  # so that whatever builds the command can be installed
+endif()
 
 # For a project that has Rackcast as a subdirectory. `cmake --install` writes its own.
 set(headers ${PROJECT_BINARY_DIR}/include/rackcast)

@@ -1,6 +1,9 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the C++ files named, or on all of them: scripts/tidy.py [FILE...]
 
+`scripts/tidy.py --since COMMIT` takes those that have changed since, and for each changed header a
+file that includes it. It takes all if the checks have changed, or the clone lacks that commit.
+
 Much of clang-tidy's time goes on the headers of the standard library, so files are joined
 into batches that share that cost. A batch can only pass its files. Those that draw any complaint in
 one, be it a finding or a clash of names, are checked again alone, and only that verdict counts.
@@ -91,19 +94,51 @@ def complaints(files: list[Path], flags: list[str]) -> str:
 
     ends = list(itertools.accumulate(text.count("\n") for text in texts))
     lines = re.findall(rf"^{re.escape(batch.name)}:(\d+):\d+: error", report, re.MULTILINE)
-    blamed = {files[bisect.bisect_left(ends, int(line))] for line in lines} or set(files)
+    blamed = {files[bisect.bisect_left(ends, int(line))] for line in lines}
+    if not blamed:  # it is in a header, or clang-tidy itself failed
+        return report
     print("checking alone:", *sorted(file.name for file in blamed), file=sys.stderr)
     alone = "".join(tidy(file, flags) for file in sorted(blamed))
     return alone + complaints([file for file in files if file not in blamed], flags)
 
 
+def git(*words: str) -> list[str]:
+    return subprocess.check_output(["git", *words], cwd=ROOT, text=True).splitlines()
+
+
+def sources() -> list[Path]:
+    return [ROOT / name for name in git("ls-files", "*.cpp", ":!tests/frozen")]
+
+
+def includers(header: str) -> list[Path]:
+    """The sources that include it; or else those that include a header which does."""
+    naming = [
+        name
+        for name in git("ls-files", "*.cpp", "*.h", ":!tests/frozen")
+        if f'#include "{header}"' in (ROOT / name).read_text()
+    ]
+    direct = [ROOT / name for name in naming if name.endswith(".cpp")]
+    return direct or [file for name in naming for file in includers(name)]
+
+
+def changed_since(commit: str) -> list[Path]:
+    known = subprocess.run(["git", "cat-file", "-e", commit], cwd=ROOT, check=False).returncode == 0
+    changed = git("diff", "--name-only", commit) if known else [CONFIG.name]
+    if CONFIG.name in changed:
+        return sources()
+    files = {file for file in sources() if str(file.relative_to(ROOT)) in changed}
+    for header in (name for name in changed if name.endswith(".h")):
+        found = includers(header)
+        if not files.intersection(found):
+            files.update(found[:1])
+    return sorted(files)
+
+
 def main() -> int:
-    files = [Path(name).resolve() for name in sys.argv[1:]]
-    if not files:
-        listed = subprocess.check_output(
-            ["git", "ls-files", "*.cpp", ":!tests/frozen"], cwd=ROOT, text=True
-        )
-        files = [ROOT / name for name in listed.splitlines()]
+    if sys.argv[1:2] == ["--since"]:
+        files = changed_since(sys.argv[2])
+    else:
+        files = [Path(name).resolve() for name in sys.argv[1:]] or sources()
     flags = compiler_flags()
     installed = [file for file in files if file.is_relative_to(ROOT / "tests/install")]
     batches = batches_of([file for file in files if file not in installed])

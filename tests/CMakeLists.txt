@@ -1,11 +1,25 @@
-rackcast_program(rackcast-tests
-  SOURCES support/*.cpp sim/*.cpp text/*.cpp models/*.cpp import/*.cpp workloads/*.cpp scenario/*.cpp
-          studies/*.cpp report/*.cpp
-  USES rackcast-commands GTest::gmock_main nlohmann_json::nlohmann_json)
-target_compile_definitions(rackcast-tests PRIVATE RACKCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_compile_options(rackcast-tests PRIVATE -O0)  # they call optimised code, and build faster so
-set_target_properties(rackcast-tests PROPERTIES UNITY_BUILD OFF)  # each file names its own helpers
-target_precompile_headers(rackcast-tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h>)
+set(RACKCAST_TEST_CASES "" CACHE FILEPATH "Another build's librackcast-test-cases.a, to link and not compile them")
+add_executable(rackcast-tests)
+if(RACKCAST_TEST_CASES)
+  # Of an inline function the linker keeps the first copy, so this build's own come first.
+  get_property(layers GLOBAL PROPERTY rackcast_layers)
+  foreach(layer ${layers})
+    target_sources(rackcast-tests PRIVATE $<TARGET_OBJECTS:rackcast-${layer}>)
+  endforeach()
+  set_target_properties(rackcast-tests PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${RACKCAST_TEST_CASES})
+  target_link_libraries(rackcast-tests PRIVATE -Wl,--whole-archive ${RACKCAST_TEST_CASES} -Wl,--no-whole-archive)
+else()
+  # Not as one file, since each names its own helpers.
+  file(GLOB sources CONFIGURE_DEPENDS support/*.cpp sim/*.cpp text/*.cpp models/*.cpp import/*.cpp
+    workloads/*.cpp scenario/*.cpp studies/*.cpp report/*.cpp)
+  add_library(rackcast-test-cases STATIC ${sources})
+  target_link_libraries(rackcast-test-cases PRIVATE rackcast-commands GTest::gmock nlohmann_json::nlohmann_json)
+  target_compile_definitions(rackcast-test-cases PRIVATE RACKCAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_options(rackcast-test-cases PRIVATE -O0)  # they call optimised code, and build faster so
+  target_precompile_headers(rackcast-test-cases PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h>)
+  target_sources(rackcast-tests PRIVATE $<TARGET_OBJECTS:rackcast-test-cases>)
+endif()
+target_link_libraries(rackcast-tests PRIVATE rackcast-commands GTest::gmock_main)
 if(SimGrid_FOUND)
   add_dependencies(rackcast-tests rackcast-simgrid)
 endif()

@@ -47,7 +47,7 @@ std::string of(Seconds time) {
 }
 
 std::string wait(Seconds time) {
-  if (time.value <= 0) return "none";
+  if (time.value <= 0) return "0 s";
   if (time.value >= 3600 && time < 2 * kDay) return plain(time.value / 3600) + " h";
   return time.value >= 60 && time.value < 3600 ? plain(time.value / 60) + " min" : of(time);
 }

@@ -15,7 +15,7 @@ std::string count(double value);    // 1.11M
 std::string percent(double share);  // 49%, 3.2%
 std::string gain(double ratio);     // +52%
 std::string of(Seconds time);
-std::string wait(Seconds time);  // 45.0 s, 12.5 min, 1.50 h; "none"
+std::string wait(Seconds time);  // 45.0 s, 12.5 min, 1.50 h
 std::string of(Bytes size);
 std::string of(Watts power);
 std::string of(Joules energy);

@@ -107,7 +107,7 @@ PlainWords StepView::plainly(const Field& run) const {
   }
   const bool several = whole["copies"].number() > 1;
   return {
-      fmt::format("It finishes {} ({}) in {}, for {} of that.",
+      fmt::format("It finishes {} ({}) in {}, at a cost of {}.",
                   several ? "each of " + words::counted(whole["copies"], "job") : "the job",
                   subject(run), words::days(whole["days"]), words::money(run, run["cost.per_run"])),
       several ? "a job" : "the job", run["cost.per_run"].number(),

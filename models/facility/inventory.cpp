@@ -156,7 +156,7 @@ class Builder {
                                next_rack_,
                                racks,
                                {{item, each}},
-                               {kind.power * each, node.rack_units * each, node.weight * each},
+                               {kind.power * each, node.rack_units * each, weight_of(node) * each},
                                node.max_power * each,
                                room_in(facility_, zone, node.cooling).most_load(),
                                rack_circuits(facility_, kind.power * each, &node, each),

@@ -51,6 +51,14 @@ bool RackRoom::holds(const Footprint& all) const {
                      [](const Limit& l) { return l.taken <= 0 || l.room >= l.taken * (1 - 1e-9); });
 }
 
+Kilograms weight_of(const Node& node) {
+  // Estimated: a DGX H100 weighs 12.8 kg for each kW of its rating, a DGX B200 10 and a GB300
+  // NVL72 10.2.
+  constexpr double kKilogramsForKw = 12;
+  return node.weight > Kilograms{} ? node.weight
+                                   : Kilograms{kKilogramsForKw * node.max_power.value / 1e3};
+}
+
 std::vector<Zone> zones_of(const Facility& facility) {
   return facility.zones.empty() ? std::vector{zone_at(facility, 0)} : facility.zones;
 }
@@ -71,7 +79,7 @@ int nodes_together(const Node& node, int nodes) {
 }
 
 Packing pack_in(const RackRoom& room, const Node& node, int nodes, Watts power, int fixed_count) {
-  const auto limits = limits_on({power, node.rack_units, node.weight}, room,
+  const auto limits = limits_on({power, node.rack_units, weight_of(node)}, room,
                                 node.comes_racked() ? Kilograms{} : room.cabinet);
   const Limit& tightest =
       *std::min_element(limits.begin(), limits.end(),

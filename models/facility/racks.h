@@ -28,6 +28,9 @@ struct Packing {
   std::string misfit;  // why `each` nodes do not fit a rack; empty if they do
 };
 
+// Its own, or else an estimate from its rating.
+Kilograms weight_of(const Node& node);
+
 // The nodes that must share a rack: those of one NVLink domain.
 int nodes_together(const Node& node, int nodes);
 

@@ -10,7 +10,7 @@ struct FactorRange {
 
 // These are what-ifs that a buyer would ask, and no forecasts.
 constexpr FactorRange kOfEstimate{kLowEstimate, kHighEstimate};
-constexpr FactorRange kOfQuote{0.9, 1.1};  // it is bargained down, or it expires
+constexpr FactorRange kOfQuote{kLowQuote, kHighQuote};
 constexpr FactorRange kOfUse{0.75, 1.1};
 constexpr FactorRange kOfElectricity{0.5, 1.5};
 constexpr FactorRange kOfYears{0.8, 1.2};
@@ -54,7 +54,7 @@ double mean_move(const Ledger& ledger, std::initializer_list<CostKind> kinds, Ra
 
 }  // namespace
 
-std::vector<Sensitivity> sensitivities(const Ledger& ledger, double utilization, Band time) {
+std::vector<Sensitivity> sensitivities(const Ledger& ledger, const WorkDoubts& work) {
   const double cost = cost_per_year(ledger);
   if (!(cost > 0)) return {};
   std::vector<Sensitivity> all;
@@ -71,16 +71,18 @@ std::vector<Sensitivity> sensitivities(const Ledger& ledger, double utilization,
   add(CostFactor::kPrices, [&](RangeEnd end) {
     return repriced({CostKind::kCapital, CostKind::kRent}, end);
   });
-  add(CostFactor::kUtilization, [&](RangeEnd end) {
-    const double use = std::min(kOfUse.*end, std::max(1 / utilization, 1.0));
-    const auto used = [&](Account& account) {
+  const auto busier = [&](double use) {
+    return changed_cost(ledger, [&](Account& account) {
       for (CostLine& line : account.lines) line.quantity *= 1 + line.by_use * (use - 1);
-    };
-    return std::pair(use, changed_cost(ledger, used) / use);
+    });
+  };
+  add(CostFactor::kUtilization, [&](RangeEnd end) {
+    const double use = std::min(kOfUse.*end, std::max(1 / work.utilization, 1.0));
+    return std::pair(use, busier(use) / use);
   });
   add(CostFactor::kSpeed, [&](RangeEnd end) {
-    const double speed = FactorRange{1 / time.high, 1 / time.low}.*end;
-    return std::pair(speed, cost / speed);
+    const double speed = FactorRange{1 / work.time.high, 1 / work.time.low}.*end;
+    return std::pair(speed, work.fixed_demand ? busier(1 / speed) : cost / speed);
   });
   add(CostFactor::kElectricity, [&](RangeEnd end) {
     const auto metered = [&](Account& account) {

@@ -6,6 +6,10 @@
 
 namespace rackcast {
 
+// A quote may be bargained down, or expire.
+inline constexpr double kLowQuote = 0.9;
+inline constexpr double kHighQuote = 1.1;
+
 enum class CostFactor { kPrices, kUtilization, kSpeed, kElectricity, kSpace, kYears };
 constexpr Names<6> names(CostFactor /*unused*/) {
   return {"prices", "utilization", "speed", "electricity", "space", "years"};
@@ -20,8 +24,15 @@ struct Sensitivity {
   double cost_at_high = 1;
 };
 
-// `time` is the band of the time that the work takes. Slower work takes the same hardware for
-// longer, or more of it. Empty if the ledger comes to nothing.
-std::vector<Sensitivity> sensitivities(const Ledger& ledger, double utilization, Band time);
+struct WorkDoubts {
+  double utilization = 1;
+  Band time;  // that the work takes
+  // Slower work then only keeps the same GPUs busier. Otherwise it takes them for longer, or more
+  // of them, and its cost is in proportion.
+  bool fixed_demand = false;
+};
+
+// Empty if the ledger comes to nothing.
+std::vector<Sensitivity> sensitivities(const Ledger& ledger, const WorkDoubts& work);
 
 }  // namespace rackcast

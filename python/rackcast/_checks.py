@@ -18,10 +18,10 @@ def text(name: str, value: object, example: str) -> str:
     return value
 
 
-def path_text(name: str, value: object) -> str:
+def path_text(name: str, value: object, wanted: str = "a file's path") -> str:
     found = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(found, str):
-        refuse(name, value, "a file's path")
+        refuse(name, value, wanted)
     return found
 
 

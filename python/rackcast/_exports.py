@@ -86,7 +86,9 @@ def new(model: Path | None = None, node: Path | None = None, gpus: int | None = 
     """
     names = {"--model": model, "--node": node}
     options: dict[str, Any] = {
-        flag: _checks.path_text(flag[2:], name) for flag, name in names.items() if name is not None
+        flag: _checks.path_text(flag[2:], name, "a catalog id or a file's path")
+        for flag, name in names.items()
+        if name is not None
     }
     if gpus is not None:
         options["--gpus"] = _checks.count("gpus", gpus)

@@ -199,6 +199,7 @@ class Cost(Record):
     discount_rate: float
     per_year: float
     sensitivity: Records[Record]
+    term_s: float
 
 
 class Fabric(Record):

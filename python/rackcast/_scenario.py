@@ -265,6 +265,8 @@ def document_of(scenario: ScenarioLike, inputs: set[str]) -> _core.Document:
         return document
     if not isinstance(scenario, Scenario | Mapping | Record):
         _checks.refuse("a scenario", scenario, "a Scenario, a dict of tables or a file's path")
+    if isinstance(scenario, Record) and "version" in scenario:
+        raise TypeError("a scenario must be a Scenario, not a result: give its `scenario`")
     own = scenario if isinstance(scenario, Scenario) else Scenario(scenario)
     inputs |= own._inputs
     return own._document

@@ -179,7 +179,15 @@ def _points_of(scenario: ScenarioLike, vary: Varied) -> _Points:
 
 def _table_of(rows: list[_core.Row]) -> pd.DataFrame:
     # A row at a time, since the whole answer's JSON takes many times the memory of the table.
-    return frame_of(row_of(json.loads(text)) for *_, text, _warnings in rows)
+    varied: dict[str, None] = {}
+
+    def row(text: str) -> dict[str, Any]:
+        result = json.loads(text)
+        varied.update(dict.fromkeys(result["point"]))
+        return row_of(result)
+
+    table = frame_of(row(text) for *_, text, _warnings in rows)
+    return table[list(varied | dict.fromkeys(table.columns))]
 
 
 def _rows_of(

@@ -57,6 +57,11 @@ lxw_format* Spreadsheet::format_of(const CellStyle& style) {
   if (!style.number_format.empty()) format_set_num_format(format, style.number_format.c_str());
   if (style.bold) format_set_bold(format);
   if (style.input) format_set_font_color(format, LXW_COLOR_BLUE);
+  if (style.right) {
+    format_set_align(format, LXW_ALIGN_RIGHT);
+  } else if (style.number_format == "@") {
+    format_set_indent(format, 1);
+  }
   return format;
 }
 
@@ -81,9 +86,10 @@ void Spreadsheet::text(char column, int row, const std::string& text, const Cell
       worksheet_write_string(sheet_, row - 1, column - 'A', shown.c_str(), format_of(as_text)));
 }
 
-void Spreadsheet::headings(int row, const std::vector<std::string>& headings) {
-  for (char column = 'A'; const std::string& heading : headings)
-    text(column++, row, heading, {.bold = true});
+void Spreadsheet::headings(int row, const std::vector<std::string>& headings,
+                           std::string_view align) {
+  for (std::size_t i = 0; i < headings.size(); ++i)
+    text(static_cast<char>('A' + i), row, headings[i], {.bold = true, .right = align.at(i) == 'r'});
 }
 
 void Spreadsheet::number(char column, int row, double number, const CellStyle& style) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 struct lxw_format;
@@ -15,8 +16,12 @@ struct CellStyle {
   std::string number_format = {};
   bool bold = false;
   bool input = false;  // in blue, as a figure that is meant to be changed
+  bool right = false;  // of text; a number is always so
 
-  auto operator<=>(const CellStyle&) const = default;
+  bool operator<(const CellStyle& b) const {
+    return std::tie(number_format, bold, input, right) <
+           std::tie(b.number_format, b.bold, b.input, b.right);
+  }
 };
 
 // Each of these throws InputError if the library fails.
@@ -31,7 +36,8 @@ class Spreadsheet {
   void add_sheet(const char* name, const std::vector<double>& widths, int frozen = 0);
   // It stays text, whatever it looks like.
   void text(char column, int row, const std::string& text, const CellStyle& style = {});
-  void headings(int row, const std::vector<std::string>& headings);
+  // `align` has an 'l' or an 'r' for each.
+  void headings(int row, const std::vector<std::string>& headings, std::string_view align);
   void number(char column, int row, double number, const CellStyle& style);
   // `value` is its result, for a reader that does not calculate.
   void formula(char column, int row, const std::string& formula, double value,

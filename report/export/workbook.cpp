@@ -18,7 +18,7 @@ constexpr int kFirstYearRow = 2;
 // Lines that are added to the bill count up to this many rows below it.
 constexpr int kSpareLines = 1000;
 // The cash flow has rows for this many years, so that the period can be lengthened.
-constexpr int kLeastYears = 10;
+constexpr int kLeastYears = 15;
 
 CellStyle amount_style() { return {"#,##0;-#,##0;"}; }
 CellStyle total_style() { return {"#,##0", true}; }
@@ -61,8 +61,9 @@ class LedgerBook {
       book_.text('C', row, terms_.currency);
     };
     const auto flow = [&](char column) {
-      return fmt::format("=SUM('Cash flow'!{0}{1}:{0}{2})", column, kFirstYearRow,
-                         kFirstYearRow + last_year_);
+      return fmt::format(R"xl(=IF(MAX({3})>{4},"over {4} years",SUM('Cash flow'!{0}{1}:{0}{2})))xl",
+                         column, kFirstYearRow, kFirstYearRow + last_year_, account_column('H'),
+                         last_year_);
     };
     double running = 0;
     double paid = 0;
@@ -88,14 +89,16 @@ class LedgerBook {
   }
 
   void add_accounts() {
-    book_.headings(kFirstAccountRow - 1, {"Pool", "Its number", "Rented", "Committed years",
-                                          "Resale", "To buy", "A year", "Years paid"});
+    book_.headings(kFirstAccountRow - 1,
+                   {"Pool", "Its number", "Rented", "Committed years", "Resale", "To buy", "A year",
+                    "Years paid"},
+                   "lrrrrrrr");
     for (int row = kFirstAccountRow; const Account& account : ledger_) {
       book_.text('A', row, account.name.empty() ? "The cluster" : account.name);
       book_.number('B', row, row - kFirstAccountRow + 1, {});
       book_.number('C', row, account.rented() ? 1 : 0, {R"("yes";;"no")"});
       if (account.rented()) {
-        book_.number('D', row, account.costs.term / kYear, input_style("0.##"));
+        book_.number('D', row, account.costs.term / kYear, input_style("General"));
         book_.allow_only('D', row, 0, last_year_);
       } else {
         book_.number('E', row, account.costs.resale, input_style("0%"));
@@ -118,7 +121,8 @@ class LedgerBook {
                fmt::format("In {}. A line that you add needs its pool's number, from the Summary.",
                            terms_.currency));
     book_.headings(kFirstLineRow - 1,
-                   {"Pool", "For", "Item", "Quantity", "Unit price", "To buy", "A year", "Price"});
+                   {"Pool", "For", "Item", "Quantity", "Unit price", "To buy", "A year", "Price"},
+                   "rllrrrrl");
     int row = kFirstLineRow;
     for (int number = 1; const Account& account : ledger_) {
       for (const CostLine& line : account.lines) add_line(row++, number, account, line);
@@ -127,7 +131,7 @@ class LedgerBook {
   }
 
   void add_line(int row, int number, const Account& account, const CostLine& line) {
-    const CellStyle price = input_style("#,##0.00##");
+    const CellStyle price = input_style(line.unit.amount < 1 ? "0.0000" : "#,##0.00");
     book_.number('A', row, number, {});
     book_.text('B', row, words::label_of(line.group));
     book_.text('C', row, line.name);
@@ -147,7 +151,8 @@ class LedgerBook {
 
   void add_cash_flow() {
     book_.add_sheet("Cash flow", {8, 16, 16, 16, 16, 16, 16}, 1);
-    book_.headings(1, {"Year", "Capital", "Operating", "Rent", "Resale", "Net", "Present value"});
+    book_.headings(1, {"Year", "Capital", "Operating", "Rent", "Resale", "Net", "Present value"},
+                   "rrrrrrr");
     for (int year = 0; year <= last_year_; ++year) {
       const int row = kFirstYearRow + year;
       const CashYear paid = year < std::ssize(flow_) ? flow_[year] : CashYear{};

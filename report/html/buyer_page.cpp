@@ -31,7 +31,8 @@ std::vector<Tile> money_tiles(const Field& result) {
           {"Present cost", money(result, cost["npv"]),
            listed({span_of_years(cost["years"].number()),
                    rate > 0 ? "at " + figure::percent(rate) : "undiscounted"})},
-          {capitalised(plain.work), money(result, plain.cost), "with its share of the capital"}};
+          {capitalised(plain.work), money(result, plain.cost),
+           cost["capex"].number() > 0 ? "with its share of the capital" : ""}};
 }
 
 Html decision_section(const Decision& decision) {
@@ -68,6 +69,7 @@ Html money_by_year(const Field& result) {
     std::vector<std::string>& row = table.rows.emplace_back(1, label);
     for (const double sum : sums) row.push_back(signed_money(result, sum));
   }
+  if (table.rows.empty()) return {};
   return markup("<div class=\"years\">{}</div>\n", draw(table));
 }
 
@@ -194,11 +196,12 @@ Html terms_section(const Field& result) {
                          "its share of it, idle time included.",
                          span_of_years(result["cost.years"].number()),
                          percent(result["scenario.cost.utilization"])),
-       "The purchase is paid at the order, and all else at the end of each year. There is no tax, "
+       "Any purchase is paid at the order, and all else at the end of each year. There is no tax, "
        "and no price changes over the years.",
-       "Each bar of the chart moves one thing, and holds the rest. Slower work is taken to need "
-       "the "
-       "same hardware for longer, or more of it.",
+       shared ? "Each bar of the chart moves one thing, and holds the rest. The queue is not "
+                "simulated again for it."
+              : "Each bar of the chart moves one thing, and holds the rest. Slower work is taken "
+                "to need the same hardware for longer, or more of it.",
        fmt::format(
            "Rackcast {} predicted these figures. Its page for engineers gives the source of each.",
            result["version"].text())});

@@ -10,8 +10,9 @@ namespace rackcast::html {
 struct Rival {
   NamedRun option;
   double cost_ratio = 1;  // for the same work, its cost over the chosen one's
-  // That ratio, if the chosen one is at the slow and the fast end against it.
-  std::pair<double, double> speed_band = {1, 1};
+  // That ratio, if the chosen one is at the slow and the fast end against it. Without it, the two
+  // are slower or faster together.
+  std::optional<std::pair<double, double>> speed_band = {};
 };
 
 struct Alternatives {
@@ -33,13 +34,10 @@ struct Decision {
   Field chosen() const { return options.empty() ? Field{} : options.front().run; }
 };
 
-// job_decisions.cpp
 Decision run_decision(const Field& run);
 Decision search_decision(const Field& search);
 Decision compare_decision(const Field& comparison);
 Decision plan_decision(const Field& plan);
-
-// fleet_decisions.cpp
 Decision fleet_decision(const Field& fleet);
 Decision fleets_decision(const Field& study);
 
@@ -51,6 +49,9 @@ std::string span_of_years(double years);  // "5 years"
 // "1,024 GPUs in 128 servers (DGX H100)"
 std::string servers_text(double nodes, double gpus, const std::string& node);
 std::string plain_wait(const Field& seconds);  // "31.5 min", or "at once"
+// "commit to renting SERVERS for 3 years, at $1.51M a year: $4.54M, used or not"
+std::string commitment(const Field& result, const std::string& servers, double term_s,
+                       double yearly);
 // "Over 5 years it costs $82.1M, at present value."
 std::string whole_cost(const Field& result);
 // An issue's code as a clause: "the hall has too few racks". Empty if it is only for engineers.

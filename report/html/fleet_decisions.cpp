@@ -10,6 +10,7 @@ namespace rackcast::html {
 namespace {
 
 constexpr std::size_t kMostSizesListed = 12;
+constexpr double kLittleUse = 0.4;
 constexpr double kWithinRunningCosts = 1.03;  // as in the comparison's own verdict
 
 // "keep 64 GPUs in 8 servers (DGX A100), and buy 16 GPUs in 2 servers (HGX H200) for $935k"
@@ -26,21 +27,27 @@ std::string pools_order(const Field& fleet) {
         tenure == "owned"    ? "keep " + servers
         : tenure == "bought" ? fmt::format("buy {} for {}", servers, money(fleet, pool["capex"]))
         : tenure == "committed"
-            ? fmt::format("commit to renting {} for {} a year", servers, yearly)
+            ? commitment(fleet, servers, pool["term_s"].number(), pool["cost_per_year"].number())
             : fmt::format("rent up to {} by the hour, for about {} a year", servers, yearly));
   }
   return parts.empty() ? "buy nothing" : listed(parts, ", and ");
 }
 
-std::string against_renting(const Field& fleet) {
+// Of the pools for which buying pays, or of those for which it does not.
+std::string against_renting(const Field& fleet, bool pays) {
   std::vector<std::string> sentences;
   for (const Field& pool : fleet["pools"].items()) {
     const Field even = pool["break_even_utilization"];
-    if (pool["nodes"].number() == 0 || even.number() <= 0) continue;
+    if (pool["nodes"].number() == 0 || even.number() <= 0 ||
+        (even.number() <= pool["utilization"].number()) != pays)
+      continue;
     sentences.push_back(fmt::format(
-        "Buying {} beats renting by the hour if they are busy over {} of the time; they will be "
-        "{} busy.",
-        pool["node"].text(), percent(even), percent(pool["utilization"])));
+        "{} ({}) beats renting by the hour {}, and they will be {} busy.",
+        pays ? "Buying" : "At list rents, renting looks cheaper, so get a quote for it: buying",
+        pool["node"].text(),
+        even.number() > 1 ? "at no level of use"
+                          : fmt::format("only if they are over {} busy", percent(even)),
+        percent(pool["utilization"])));
   }
   return listed(sentences, " ");
 }
@@ -57,7 +64,19 @@ void describe_first(Decision& decision, const std::string& lead) {
     decision.grounds.push_back(
         fmt::format("If you {}, {}.", pools_order(fleet), plain_obstacle(fleet)));
   }
+  if (fleet["cost.over_budget"].flag()) {
+    decision.grounds.push_back(fmt::format("It commits {}, against a budget of {}.",
+                                           money(fleet, fleet["cost.outlay"]),
+                                           money(fleet, fleet["cost.budget"])));
+  }
   decision.grounds.insert(decision.grounds.end(), {whole_cost(fleet), plainly(fleet).outcome});
+  const std::string renting = against_renting(fleet, false);
+  const bool idle = fleet["queue.utilization"].number() < kLittleUse &&
+                    fleet["cost.outlay"].number() > 0 && fleet["queue.gpus"].number() > 0 &&
+                    !is_rented(fleet);
+  decision.doubts = {renting.empty() && idle ? "It stands idle most of the time, so a smaller one, "
+                                               "or renting by the hour, may cost far less."
+                                             : renting};
 }
 
 std::string sizes_name(const Field& option, const Field& fleet) {
@@ -67,7 +86,7 @@ std::string sizes_name(const Field& option, const Field& fleet) {
     const Field& pool = pools.at(i++);
     const std::string tenure = pool["tenure"].text();
     if (nodes.number() == 0 || tenure == "owned") continue;
-    parts.push_back(fmt::format("{} {} x {}",
+    parts.push_back(fmt::format("{} {} of the {}",
                                 tenure == "bought"      ? "buy"
                                 : tenure == "committed" ? "rent"
                                                         : "rent up to",
@@ -137,34 +156,18 @@ Alternatives fleet_offer_rows(const NamedRuns& offers) {
   return table;
 }
 
-std::set<std::string> node_kinds(const Field& fleet) {
-  std::set<std::string> kinds;
-  for (const Field& pool : fleet["pools"].items()) {
-    if (pool["gpu_hours"].number() > 0) kinds.insert(pool["node"].text());
-  }
-  return kinds;
-}
-
-// Two offers of the same nodes err alike in speed. Between others, the error is taken as the
-// chosen one's own.
 void weigh_runner_up(Decision& decision) {
   const Field best = decision.chosen();
   const auto& [name, next] = decision.options.at(1);
   const std::optional<double> ratio = yearly_ratio(next, best);
   if (!next["meets_limits"].flag() || !ratio) return;
-  Rival rival{{name, next}, *ratio, {*ratio, *ratio}};
-  for (const Field& change : best["cost.sensitivity"].items()) {
-    if (change["factor"].text() == "speed" && node_kinds(best) != node_kinds(next))
-      rival.speed_band = {*ratio / change["cost_at_low"].number(),
-                          *ratio / change["cost_at_high"].number()};
-  }
+  decision.rival = {{name, next}, *ratio};
   decision.grounds.push_back(fmt::format("The next best, {}, {}.", name, dearer_by(*ratio)));
-  decision.rival = rival;
-  if (rival.speed_band.first > kWithinRunningCosts) return;
+  if (*ratio > kWithinRunningCosts) return;
   decision.headline =
       fmt::format("Lean to {}: {}.", decision.options.front().name, pools_order(best));
   decision.doubts.push_back(
-      fmt::format("The choice is too close to call: the error in the speeds and the running costs "
+      fmt::format("The choice is too close to call: the error in the running costs "
                   "could put {} ahead.",
                   name));
 }
@@ -175,7 +178,7 @@ Decision fleet_decision(const Field& fleet) {
   Decision decision{fleet["name"].text(), {{fleet["design"].text(), fleet}}};
   describe_first(decision, "it does the work: ");
   decision.on_alternatives =
-      listed({against_renting(fleet),
+      listed({against_renting(fleet, true),
               "One design was costed. Having Rackcast plan the sizes may find a cheaper one."},
              " ");
   return decision;
@@ -196,14 +199,16 @@ Decision fleets_decision(const Field& study) {
   }
   describe_first(decision, "");
   if (decision.stands) {
-    decision.grounds.insert(decision.grounds.begin(), "It is the cheapest that meets the limits.");
+    decision.grounds.insert(decision.grounds.begin(),
+                            "Of the kinds of server that were considered, it is the cheapest mix "
+                            "that meets the limits.");
   } else {
     decision.headline = "Order nothing yet: no design meets the limits.";
   }
   decision.alternatives = {size_rows(study, decision.chosen())};
   decision.on_alternatives =
       listed({fmt::format("{} were simulated.", words::counted(study["tried"], "design")),
-              against_renting(decision.chosen())},
+              against_renting(decision.chosen(), true)},
              " ");
   return decision;
 }

@@ -58,7 +58,9 @@ class Marks {
 Html draw_zone(const Field& zone, std::size_t index, const Field& hall, Html& keys,
                std::array<bool, kColours + 1>& keyed) {
   const double racks = zone["racks"].number();
-  const double positions = zone["positions"] ? zone["positions"].number() : racks;
+  const Field given =
+      zone["positions"] || hall["zones"].items().size() > 1 ? zone["positions"] : hall["positions"];
+  const double positions = given ? given.number() : racks;
   const double each = std::ceil(std::max(racks, positions) / kMostMarks);
   if (each <= 0) return {};
   Marks marks(std::max(racks, positions) / each);
@@ -82,8 +84,7 @@ Html draw_zone(const Field& zone, std::size_t index, const Field& hall, Html& ke
   return markup(
       "<div class=\"zone\"><b>{}</b>: <small>{}</small>{}</div>\n", zone["name"].text(),
       listed({zone["cooling"].text() == "liquid" ? "cooled by liquid and air" : "cooled by air",
-              words::counted(zone["racks"], "rack") +
-                  phrase(" in {} positions", whole(zone["positions"])),
+              words::counted(zone["racks"], "rack") + phrase(" in {} positions", whole(given)),
               said<Watts>(zone["provisioned_w"]) + " provisioned",
               each > 1 ? fmt::format("each mark is {:g} racks", each) : ""},
              "; "),

@@ -5,6 +5,7 @@
 
 #include "report/fleet_words.h"
 #include "report/html/decision.h"
+#include "text/setting.h"
 
 namespace rackcast::html {
 namespace {
@@ -13,11 +14,25 @@ PlainWords fleet_plainly(const Field& fleet) {
   const Field queue = fleet["queue"];
   const bool queued = queue["queued_jobs"].number() > 0;
   const Field wait = queue["wait_p90_s"];
+  const auto has = [&](std::initializer_list<std::string_view> tenures) {
+    const std::vector<Field> pools = fleet["pools"].items();
+    return std::any_of(pools.begin(), pools.end(), [&](const Field& pool) {
+      return pool["nodes"].number() > 0 && among(pool["tenure"].text(), tenures);
+    });
+  };
+  const Field load = fleet["scenario"].probe("queue.load");
   std::vector<std::string> outcome{
-      fmt::format("The GPUs that are paid for are {} busy{}.", percent(queue["utilization"]),
-                  !queued             ? ""
-                  : wait.number() > 0 ? ", and nine jobs in ten start within " + words::wait(wait)
-                                      : ", and nine jobs in ten start at once")};
+      has({"owned"}) ? "That includes running what you already own." : "",
+      load.number() > 0 && load.number() != 1
+          ? fmt::format("The demand is taken to be {:g} times today's.", load.number())
+          : "",
+      has({"owned", "bought", "committed"})
+          ? fmt::format("The GPUs that you own or commit to are {} busy.",
+                        percent(queue["utilization"]))
+          : "",
+      !queued             ? ""
+      : wait.number() > 0 ? fmt::format("Nine jobs in ten start within {}.", words::wait(wait))
+                          : "Nine jobs in ten start at once."};
   std::vector<std::string> spread;
   if (const std::string low = words::wait(queue["wait_p90_low_s"]),
       high = words::wait(queue["wait_p90_high_s"]);
@@ -25,7 +40,8 @@ PlainWords fleet_plainly(const Field& fleet) {
     spread.push_back(fmt::format("With luck alone, that wait runs from {} to {}.", low, high));
   if (queued) {
     spread.emplace_back(
-        "Real queues also have holds and outages: on public records, waits were two to three "
+        "Slower work lengthens the waits more than the bill. Real queues also have holds and "
+        "outages: on public records, waits were two to three "
         "times the simulated ones.");
   }
   // Of the jobs with a deadline, the one with the least time to spare.
@@ -63,7 +79,8 @@ PlainWords plainly(const Field& result) {
 }
 
 std::string span_of_years(double years) {
-  return years == 1 ? "1 year" : fmt::format("{:g} years", years);
+  const std::string number = fmt::format("{:.3g}", years);
+  return number + (number == "1" ? " year" : " years");
 }
 
 std::string servers_text(double nodes, double gpus, const std::string& node) {
@@ -77,7 +94,20 @@ std::string plain_wait(const Field& seconds) {
   return seconds.number() > 0 ? words::wait(seconds) : "at once";
 }
 
+std::string commitment(const Field& result, const std::string& servers, double term_s,
+                       double yearly) {
+  const double years = term_s / kYear.value;
+  return fmt::format("commit to renting {} for {}, at {} a year: {}, used or not", servers,
+                     span_of_years(years), money(result, yearly), money(result, yearly * years));
+}
+
 std::string whole_cost(const Field& result) {
+  if (!is_shared(result) && is_rented(result) && result["cost.term_s"].number() == 0) {
+    return fmt::format("You pay only for the hours used; at {} use for {}, they would come to {}.",
+                       percent(result["scenario.cost.utilization"]),
+                       span_of_years(result["cost.years"].number()),
+                       money(result, result["cost.npv"]));
+  }
   return fmt::format("Over {} it costs {} in all{}.", span_of_years(result["cost.years"].number()),
                      money(result, result["cost.npv"]),
                      result["cost.discount_rate"].number() > 0 ? ", at present value" : "");
@@ -126,6 +156,7 @@ std::string plain_issue(std::string_view code) {
       {"power_capped", "the GPUs are held below their full power, to suit the racks"},
       {"peak_near_limit", "a rack may draw more than its position gives"},
       {"no_spare_supply", "a server slows or stops if one of its power supplies fails"},
+      {"weight_estimated", "the floor has a limit, and the servers' weight is only estimated"},
       {"ramp_limit", "its draw changes faster than the utility allows"},
       {"air_cooling_limit", "a rack gives off more heat than most halls remove by air"},
       {"awaiting_repairs", "the work often waits for repairs, for want of spare servers"}};

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "models/facility/sensitivity.h"
 #include "report/html/charts.h"
 #include "report/html/reader_pages.h"
 
@@ -43,6 +44,44 @@ std::vector<Swing> cost_swings(const Field& result, double cost) {
   return swings;
 }
 
+// The same count of the same node, at the same price. That price then moves for both or for
+// neither.
+bool have_same_servers(const Field& a, const Field& b) {
+  const auto servers = [](const Field& result) {
+    std::string lines;
+    for (const Field& item : result["cost.items"].items()) {
+      if (item["group"].text() == "nodes" && item["total"].number() > 0)
+        lines += item["name"].text() + item["quantity"].text() + item["total"].text();
+    }
+    return lines;
+  };
+  return !servers(a).empty() && servers(a) == servers(b);
+}
+
+// The prices of all but its servers. The cost is linear in the capital, and enters `ratio` to the
+// power of `side`.
+Swing beside_servers(const NamedRun& option, const Field& prices, double ratio, int side) {
+  const double capital = option.run["cost.capex"].number();
+  const double share = (prices["cost_at_high"].number() - 1) / (prices["high"].number() - 1);
+  double rest = 0;
+  double low = 0;
+  double high = 0;
+  for (const Field& item : option.run["cost.items"].items()) {
+    if (item["yearly"].flag() || item["group"].text() == "nodes") continue;
+    const bool quoted = item["basis"].text() == "quoted";
+    rest += item["total"].number();
+    low += item["total"].number() * (quoted ? kLowQuote : kLowEstimate);
+    high += item["total"].number() * (quoted ? kHighQuote : kHighEstimate);
+  }
+  const auto at = [&](double moved) {
+    return ratio * std::pow(1 + share * (moved - rest) / capital, side);
+  };
+  return {
+      "The network and storage of " + option.name,
+      rest > 0 ? fmt::format("{} to {}", figure::gain(low / rest), figure::gain(high / rest)) : "",
+      at(low), at(high)};
+}
+
 // Each one's prices move apart from the other's, and all else moves for both together.
 std::vector<Swing> margin_swings(const NamedRun& chosen, const Rival& rival) {
   const std::vector<Field> own = chosen.run["cost.sensitivity"].items();
@@ -57,11 +96,14 @@ std::vector<Swing> margin_swings(const NamedRun& chosen, const Rival& rival) {
       swings.push_back({std::move(what), range_of(range), at("cost_at_low"), at("cost_at_high")});
     };
     const std::string factor = own[i]["factor"].text();
-    if (factor == "prices") {
+    if (factor == "prices" && have_same_servers(chosen.run, rival.option.run)) {
+      swings.push_back(beside_servers(chosen, own[i], rival.cost_ratio, -1));
+      swings.push_back(beside_servers(rival.option, other[i], rival.cost_ratio, 1));
+    } else if (factor == "prices") {
       add("The prices of " + chosen.name, own[i], true, false);
       add("The prices of " + rival.option.name, other[i], false, true);
-    } else if (factor == "speed") {
-      const auto [slow, fast] = rival.speed_band;
+    } else if (factor == "speed" && rival.speed_band) {
+      const auto [slow, fast] = *rival.speed_band;
       swings.push_back({"Speed, against the other's",
                         fmt::format("{} to {}", figure::gain(slow / rival.cost_ratio),
                                     figure::gain(fast / rival.cost_ratio)),
@@ -77,7 +119,12 @@ std::vector<Swing> margin_swings(const NamedRun& chosen, const Rival& rival) {
 template <class Say>
 Html draw_swings(std::vector<Swing>& swings, double base, double origin, const Limit& line,
                  const std::string& quantity, const AxisUnits& units, Say say) {
-  std::erase_if(swings, [&](const Swing& swing) { return !(swing.width() > base * kLeastSwing); });
+  std::vector<std::string> slight;
+  std::erase_if(swings, [&](const Swing& swing) {
+    if (swing.width() > base * kLeastSwing) return false;
+    slight.push_back(swing.what);
+    return true;
+  });
   std::stable_sort(swings.begin(), swings.end(),
                    [](const Swing& a, const Swing& b) { return a.width() > b.width(); });
   Bars bars{{}, {"at the low end of its range", "at the high end"}, line};
@@ -96,7 +143,9 @@ Html draw_swings(std::vector<Swing>& swings, double base, double origin, const L
   }
   if (swings.empty()) return {};
   return markup("<div class=\"tornado\">\n{}</div>\n",
-                draw(bars, Axis::between(quantity, units, least, most)));
+                draw(bars, Axis::between(quantity, units, least, most))) +
+         (slight.empty() ? Html{}
+                         : note(fmt::format("These hardly move it: {}.", listed(slight, "; "))));
 }
 
 }  // namespace
@@ -112,19 +161,15 @@ Html tornado(const Decision& decision) {
   }
   const Rival& rival = *decision.rival;
   std::vector<Swing> swings = margin_swings(decision.options.front(), rival);
-  const Html chart = draw_swings(swings, rival.cost_ratio, 1, {"they cost the same", 0},
-                                 fmt::format("How much more {} costs", rival.option.name),
-                                 kPercentUnits, figure::gain);
-  const auto crossing = std::count_if(swings.begin(), swings.end(), [](const Swing& swing) {
+  Html chart = draw_swings(swings, rival.cost_ratio, 1, {"they cost the same", 0},
+                           fmt::format("How much more {} costs", rival.option.name), kPercentUnits,
+                           figure::gain);
+  const bool crosses = std::any_of(swings.begin(), swings.end(), [](const Swing& swing) {
     return std::min(swing.at_low, swing.at_high) < 1;
   });
   if (chart.code.empty()) return chart;
-  return paragraph(
-             crossing == 0
-                 ? "None of these alone changes the choice."
-                 : fmt::format(
-                       "A bar that crosses the dashed line changes the choice: {} of these {}.",
-                       crossing, crossing == 1 ? "does" : "do")) +
+  return paragraph(crosses ? "A bar that crosses the dashed line would change the choice."
+                           : "None of these alone changes the choice.") +
          chart;
 }
 

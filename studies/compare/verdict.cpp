@@ -84,7 +84,7 @@ std::string job_verdict(const Comparison& comparison) {
   std::string out = fmt::format(
       "{}{} {} {}, on which the same work costs {}{}. ",
       margin.too_close() ? "Too close to call: " : "", winner.name,
-      margin.too_close() ? "is just ahead of" : "wins over", second.name,
+      margin.too_close() ? "is ahead of" : "wins over", second.name,
       more_or_less(margin.cost_ratio, "more", "less"),
       same(margin.band.high) ? ""
                              : fmt::format(" (80% band: {} to {})", signed_cost(margin.band.low),

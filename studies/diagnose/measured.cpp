@@ -18,6 +18,9 @@ using importers::PowerLog;
 // share.
 constexpr double kStall = 1.5;
 constexpr double kUsualStalls = 0.1;
+// Fewer stalls count too if they add this much to the run, and so does a slowing that lasts.
+constexpr double kLastingLoss = 1.2;
+constexpr std::size_t kLeastStepsAtEnd = 5;
 
 std::optional<double> profiled_step(const importers::Recordings& files) {
   std::vector<double> all;
@@ -30,11 +33,23 @@ void judge_stalls(std::span<const double> steps, double median, Measured& measur
   const auto stalls = static_cast<double>(
       std::ranges::count_if(steps, [&](double step) { return step > median * kStall; }));
   const auto count = static_cast<double>(steps.size());
-  if (stalls < 3 || stalls <= kUsualStalls * count) return;
-  measured.median = measured.step;
-  measured.step = Seconds{std::accumulate(steps.begin(), steps.end(), 0.0) / count};
-  measured.step_source =
-      "the log's mean, since over a tenth of its steps take 1.5 times the median or more";
+  const double mean = std::accumulate(steps.begin(), steps.end(), 0.0) / std::max(count, 1.0);
+  const auto judge = [&](double step, std::string_view source) {
+    measured.median = measured.step;
+    measured.step = Seconds{step};
+    measured.step_source = source;
+  };
+  const std::span<const double> last = steps.last(steps.size() / 4);
+  const double lately =
+      last.size() < kLeastStepsAtEnd ? 0 : importers::median_of({last.begin(), last.end()});
+  if (lately > median * kLastingLoss) {
+    judge(lately, "the median of the log's last quarter, since the run has slowed");
+  } else if (stalls >= 3 && stalls > kUsualStalls * count) {
+    judge(mean,
+          "the log's mean, since over a tenth of its steps take 1.5 times the median or more");
+  } else if (stalls >= 3 && mean > median * kLastingLoss) {
+    judge(mean, "the log's mean, since its stalls add over a fifth to the run");
+  }
 }
 
 void find_step(Measured& measured, const Job& job) {

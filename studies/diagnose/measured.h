@@ -27,7 +27,7 @@ struct Measured {
   importers::Recordings files;
   importers::StepLog log = {};         // the first that has steps, with the signs of them all
   std::optional<Seconds> step = {};    // that is judged
-  std::optional<Seconds> median = {};  // where stalls make that the mean
+  std::optional<Seconds> median = {};  // where stalls or a slowing make that another
   std::string_view step_source = {};
   std::optional<importers::GpuTime> trace = {};  // the mean over the ranks
   // The same with the idle ends of its steps. Empty if the log's steps are far slower than those.

@@ -151,6 +151,10 @@ std::string diagnosis_verdict(const Diagnosis& diagnosis) {
                                     figure::of(*measured.step), figure::of(time),
                                     figure::of(time * band.low), figure::of(time * band.high)));
   }
+  if (measured.median) {
+    sentences.push_back(fmt::format("That is {}; the median step takes {}.", measured.step_source,
+                                    figure::of(*measured.median)));
+  }
   const std::vector<Cause>& causes = diagnosis.causes;
   if (diagnosis.health == Health::kUnknown) {
     sentences.push_back(

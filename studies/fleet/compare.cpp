@@ -90,12 +90,20 @@ double in_dollars(const Fleet& fleet) {
   return fleet.estate.per_year() / fleet.spec().shared().costs.usd_rate;
 }
 
+bool rests_on_estimates(const FleetEntry& entry) {
+  const std::vector<CostLine> lines = lines_of(entry.fleet.estate.ledger);
+  return entry.fleet.meets_limits() &&
+         std::any_of(lines.begin(), lines.end(), [](const CostLine& line) {
+           return line.group == name_of(Subsystem::kNodes) && !line.unit.basis.empty();
+         });
+}
+
 std::string verdict_of(const std::vector<FleetEntry>& entries) {
   const auto& [winner, best] = entries.front();
   const std::string cost = figure::money(best.spec().shared().costs, best.estate.npv());
   std::vector<std::string> sentences{
       best.meets_limits()
-          ? fmt::format("{} does the work for the least: {} a year with its capital, and a present "
+          ? fmt::format("The work costs least with {}: {} a year with its capital, and a present "
                         "cost of {}.",
                         winner, figure::money(best.spec().shared().costs, best.estate.per_year()),
                         cost)
@@ -106,7 +114,7 @@ std::string verdict_of(const std::vector<FleetEntry>& entries) {
     } else if (&fleet != &best) {
       const auto wait = [](const Fleet& of) { return figure::wait(Seconds{of.shown.waits.p90}); };
       sentences.push_back(fmt::format(
-          "{} costs {} more{}{}.", offer,
+          "With {} it costs {} more{}{}.", offer,
           figure::percent(in_dollars(fleet) / std::max(in_dollars(best), 1.0) - 1),
           in_dollars(fleet) < in_dollars(best) * kTooClose ? ", which is too close to call" : "",
           fleet.shown.waits.p90 < best.shown.waits.p90
@@ -114,6 +122,8 @@ std::string verdict_of(const std::vector<FleetEntry>& entries) {
               : ""));
     }
   }
+  if (best.meets_limits() && std::any_of(entries.begin(), entries.end(), rests_on_estimates))
+    sentences.emplace_back("This rests on the catalog's estimated prices; give each pool's quote.");
   return words::listed(sentences, " ");
 }
 

@@ -226,9 +226,10 @@ std::string pools_text(const FleetSpec& spec, const FleetDesign& design) {
   for (std::size_t i = 0; i < spec.pools.size(); ++i) {
     if (design.nodes[i] == 0) continue;
     const PoolSpec& pool = spec.pools[i];
-    parts.push_back(fmt::format("{}{} x {} ({})", pool.tenure == Tenure::kOnDemand ? "up to " : "",
-                                figure::whole(design.nodes[i]), pool.sample.cluster.node.name,
-                                pool.name));
+    const std::string& node = pool.sample.cluster.node.name;
+    parts.push_back(fmt::format("{}{} {} {} ({})", pool.tenure == Tenure::kOnDemand ? "up to " : "",
+                                figure::whole(design.nodes[i]),
+                                node.find(" x ") == node.npos ? "x" : "of the", node, pool.name));
   }
   const std::string pools = parts.empty() ? "no nodes" : words::listed(parts, " + ");
   return design.rented_percent == 0

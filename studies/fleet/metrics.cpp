@@ -241,6 +241,7 @@ void declare_pools(const Metrics<Fleet>& fleet) {
   pool("nodes", [](P p) { return p.fleet.design.nodes[p.index]; }, "How many; on demand, the most at one time");
   pool("gpus", &FleetPart::gpus, "In those");
   pool("tenure", [](P p) { return p.pool().tenure; }, one_of<Tenure>());
+  pool("term_s", [](P p) { return p.pool().sample.costs.term; }, "Of its commitment; 0 if it has none");
   pool("utilization", [](P p) { return p.account().utilization; }, "Of its own GPUs");
   pool("gpu_hours", [](P p) { return in_hours(p.pool_use().gpu_seconds[GpuUse::kBusy]); }, "That were used");
   pool("faults", [](P p) { return p.pool_use().faults; }, "That took a node, or a tray, for repair");
@@ -299,7 +300,7 @@ void declare_money(const Metrics<Fleet>& fleet) {
   cost("outlay", [](Shared f) { return f.estate.outlay; }, "What a budget must cover: the capital, each commitment whole, and the period's rent on demand");
   cost("budget", [](Shared f) { return f.spec().shared().goal.budget; }, "`plan.budget`");
   cost("over_budget", [](Shared f) { return !f.within_budget(); }, "The outlay is above it");
-  declare_finance(cost.object("", [](Shared f) { return Accounts{f.estate.ledger, f.spec().shared().costs, f.shown.utilization, time_band(f)}; }));
+  declare_finance(cost.object("", [](Shared f) { return Accounts{f.estate.ledger, f.spec().shared().costs, {f.shown.utilization, time_band(f), true}}; }));
   declare_cost_items(cost.list("items", [](Shared f) { return lines_of(f.estate.ledger); }, "The bill, pool by pool"));
 }
 

@@ -26,6 +26,7 @@ constexpr double kNotableStranding = 0.2;
 constexpr double kNotableSpare = 0.1;
 constexpr double kNotableIdling = 0.05;
 constexpr double kNotableExtras = 0.35;
+constexpr double kNotableSaving = 0.03;
 constexpr double kNotableSlowing = 0.05;
 constexpr double kNoSlowing = 0.01;
 
@@ -205,6 +206,30 @@ Found fabric_mismatch(const Result& result, const Step& step) {
   return {};
 }
 
+// Rails take a leaf for each NIC of a node, however few the nodes are.
+Found empty_rails(const Result& result, const Step& step) {
+  const Scenario& scenario = result.scenario;
+  const Fabric& fabric = scenario.cluster.fabric;
+  const Costs& costs = scenario.costs;
+  if (fabric.topology != Topology::kRailOptimized || result.fabric.tiers < 2 ||
+      2 * scenario.cluster.nodes >= fabric.switch_ports || result.engine != Engine::kFolded ||
+      costs.gpu_hour || costs.capex || costs.fabric_price)
+    return {};
+  Scenario tree = scenario;
+  tree.cluster.fabric.topology = Topology::kFatTree;
+  const double saved = result.site.bill.capex - plan_hall(tree, step).bill.capex;
+  if (saved < kNotableSaving * result.site.bill.capex) return {};
+  const double slowing = folded_time(tree) / folded_time(scenario) - 1;
+  if (slowing >= kNoSlowing) return {};
+  Finding finding{"empty_rails",
+                  fmt::format("{} fill little of a rail-optimized fabric's leaves",
+                              counted(scenario.cluster.nodes, "node")),
+                  fmt::format("about {} of switches and optics", money(costs, saved)),
+                  R"(set fabric.topology = "fat-tree", unless the cluster will grow)"};
+  prescribe(finding, result, tree, 1 / (1 + slowing));
+  return finding;
+}
+
 Found idle_gpus(const Result& result, const Step& step) {
   const Scenario& scenario = result.scenario;
   const int all = scenario.cluster.installed_gpus();
@@ -282,8 +307,8 @@ Found desktop_cooling(const Result& result, const Step& /*step*/) {
 
 std::vector<Finding> review_site(const Result& result, const Step& step) {
   std::vector<Finding> findings;
-  for (const auto check : {slow_checkpoints, fabric_mismatch, stranded_power, idle_gpus,
-                           heavy_extras, no_ecc, desktop_cooling}) {
+  for (const auto check : {slow_checkpoints, fabric_mismatch, empty_rails, stranded_power,
+                           idle_gpus, heavy_extras, no_ecc, desktop_cooling}) {
     if (Found found = check(result, step)) findings.push_back(std::move(*found));
   }
   return findings;

@@ -37,6 +37,15 @@ void check_racks(const Scenario& scenario, const Inventory& inventory, Issues& i
                                 ? or_cap(scenario, cap_for_rack(scenario.cluster, facility))
                                 : "")));
   }
+  const auto bears_little = [](const Zone& zone) { return zone.rack_weight > Kilograms{}; };
+  if (const Node& node = scenario.cluster.node;
+      node.weight <= Kilograms{} &&
+      std::any_of(inventory.zones.begin(), inventory.zones.end(), bears_little)) {
+    issues.push_back(warning("weight_estimated", "node.weight",
+                             fmt::format("the floor has a limit, and the weight of the {} is not "
+                                         "known, so {:.0f} kg is assumed; set node.weight",
+                                         node.name, weight_of(node).value)));
+  }
   if (facility.racks > 0 && inventory.racks() > facility.racks) {
     issues.push_back(obstacle(
         "too_few_racks", "facility.racks",
@@ -53,7 +62,7 @@ void check_racks(const Scenario& scenario, const Inventory& inventory, Issues& i
     issues.push_back(obstacle(
         "too_few_racks", fmt::format("zone.{}.racks", index),
         fmt::format(
-            "it takes {} racks in the zone \"{}\", which has {}, {} too few{}", taken, zone.name,
+            "it takes {} racks in the zone \"{}\", which has {}, so {} too few{}", taken, zone.name,
             zone.racks, taken - zone.racks,
             inventory.zones.size() > 1 ? "; no other zone has a position that would do" : "")));
   }

@@ -121,7 +121,7 @@ void declare_rack_list(const Metrics<Result>& racks) {
   rack("limit_w", [](K k) { return k.group.limit; }, "Of its position's power and cooling, less the headroom");
   rack("mean_w", &ListedRack::mean, "With its optics. Over all the racks, these sum to `power.it_mean_w`");
   rack("units", [](K k) { return k.group.provisioned.units; }, "That are taken; a rack-scale system takes its whole cabinet");
-  rack("weight_kg", [](K k) { return k.group.provisioned.weight; }, "Of what it holds, as far as that is known");
+  rack("weight_kg", [](K k) { return k.group.provisioned.weight; }, "Of what it holds. A node of unknown weight counts as 12 kg for each kW of its rating");
   rack("circuits", [](K k) { return std::llround(k.group.circuits.count()); }, "On all its feeds");
   rack("phase_a", [](K k) { return amps(k.result, k.group.circuits.busiest().most()); }, "In its busiest circuit, with a feed lost");
   const auto zone = racks.list("zones", &zone_loads, "The hall's, or the hall as one");

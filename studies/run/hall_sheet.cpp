@@ -86,7 +86,7 @@ void declare_sheet_rack(const Metrics<SheetRack>& rack) {
   flow("airflow_m3_per_s", &CoolingFlow::air_m3_per_s, "To carry it away");
   flow("coolant_l_per_min", &CoolingFlow::coolant_l_per_min, "Likewise");
   rack("weight_kg", &loaded_weight, "With its cabinet");
-  rack("weight_known", &is_weighed, "If not, that leaves out some of what it holds");
+  rack("weight_known", &is_weighed, "If not, its nodes' weight is estimated from their rating");
   const auto slot = rack.list("elevation", &slots_of, "From the floor up");
   slot("part", &RackSlot::part, "A subsystem; or `compute_trays`, `nvlink_switches` or `power_shelves`");
   slot("count", &RackSlot::count, "One above another");
@@ -106,6 +106,7 @@ void declare_hall_sheet(const Metrics<Result>& hall) {
   supply("phases", &Electrical::phases, "Of a circuit");
   supply("breaker_a", &Electrical::breaker, "Its rating");
   supply("limit_a", [](const Electrical& e) { return e.breaker.value * e.derating; }, "What it may carry without a break");
+  hall("positions", [](const Result& r) { return when(r.scenario.facility.racks > 0, r.scenario.facility.racks); }, "`facility.racks`; null for no limit");
   const auto zone = hall.list("zones", [](const Result& r) -> auto& { return r.site.inventory.zones; }, "The hall's, or the hall as one");
   zone("name", &Zone::name, "As given");
   zone("rack_units", &Zone::rack_units, "The height of a rack");

@@ -22,8 +22,7 @@ const Schema<Result>& hall_sheet_schema();
 struct Accounts {
   Ledger ledger;
   const Costs& terms;
-  double utilization;
-  Band time;  // that the work takes
+  WorkDoubts work;
 };
 void declare_finance(const Metrics<Accounts>& cost);
 void declare_cost_items(const Metrics<CostLine>& item);

@@ -97,7 +97,8 @@ void declare_cost(const Metrics<Result>& run) {
   }
   cost("break_even_utilization", [](R r) { return r.site.bill.break_even; }, "Above this, buying is cheaper. It may be above 1. Against a commitment it is 0 if buying is cheaper, and else null");
   declare_cost_items(cost.list("items", [](R r) -> auto& { return r.site.bill.lines; }, "The bill"));
-  declare_finance(cost.object("", [](R r) { return Accounts{ledger_of(r.scenario, r.site.bill), r.scenario.costs, r.scenario.costs.utilization, ends(r) ? length_band(r) : r.scenario.band}; }));
+  declare_finance(cost.object("", [](R r) { return Accounts{ledger_of(r.scenario, r.site.bill), r.scenario.costs, {r.scenario.costs.utilization, ends(r) ? length_band(r) : r.scenario.band}}; }));
+  cost("term_s", [](R r) { return r.site.bill.rental.basis.empty() ? r.scenario.costs.term : r.scenario.cluster.gpu.rental_term; }, "The commitment that `renting` is priced on; 0 for on demand");
   cost("rented", [](R r) { return r.scenario.costs.gpu_hour.has_value(); }, "A rent was given").not_in_json();
   cost("rent_basis", [](R r) { return r.site.bill.rental.basis; }, "Empty if it was quoted").not_in_json();
 }
@@ -134,7 +135,7 @@ void declare_finance(const Metrics<Accounts>& cost) {
   cost("years", [](A a) { return a.terms.years; }, "`cost.years`");
   cost("discount_rate", [](A a) { return a.terms.discount_rate; }, "`cost.discount_rate`");
   cost("per_year", [](A a) { return cost_per_year(a.ledger); }, "`opex_per_year`, with the capital spread over the years");
-  const auto change = cost.list("sensitivity", [](A a) { return sensitivities(a.ledger, a.utilization, a.time); }, "[What would change](reports.md#what-could-change-it) the cost of the same work. Each figure is a ratio to the scenario as it stands");
+  const auto change = cost.list("sensitivity", [](A a) { return sensitivities(a.ledger, a.work); }, "[What would change](reports.md#what-could-change-it) the cost of the same work. Each figure is a ratio to the scenario as it stands");
   change("factor", &Sensitivity::factor, one_of<CostFactor>());
   change("low", &Sensitivity::low, "The low end of the factor's range");
   change("high", &Sensitivity::high, "The high end");

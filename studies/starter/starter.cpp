@@ -188,10 +188,13 @@ Attempt choose_tuning(Sketch& sketch, const Work& work) {
     Sketch lighter = sketch;
     lighter.tuned = tuned;
     lighter.length = 1e8;
-    if (Attempt found = attempt(lighter, work); found.obstacle.empty()) {
+    Attempt found = attempt(lighter, work);
+    if (found.obstacle.empty()) {
       sketch = lighter;
       return found;
     }
+    if (tuned == Tuned::kQuantised && found.result)
+      whole.obstacle = "even with QLoRA, " + found.obstacle;
   }
   return whole;
 }
@@ -225,8 +228,7 @@ Starter starter_for(const StarterChoice& choice, const Work& work) {
         figure::counted(sketch.gpus, "GPU"), sketch.tuned == Tuned::kAdapters ? "LoRA" : "QLoRA"));
   }
   starter.toml =
-      "# Save this as scenario.toml, change it, and then:\n"
-      "#   rackcast run scenario.toml --html report.html\n"
+      "# Change what you like, and then: rackcast run FILE --html report.html\n"
       "# `rackcast reference` lists every key.\n"
       "name = " +
       Value{fmt::format("{} on {}", sample.job.model.name, sample.cluster.node.name)}.toml() +
@@ -253,6 +255,8 @@ Document typed_document(const std::vector<std::string>& overrides,
   if (!sized && trains) wanted.emplace_back("cluster.gpus");
   if (trains && !has_key_in(document, {"training.global_batch", "training.accumulation"})) {
     wanted.emplace_back("training.global_batch");
+    if (!has_key_in(document, {"training.", "parallel."}))
+      wanted.insert(wanted.end(), {"training.lora_rank", "training.base_precision"});
     if (!has_key_in(document, {"training.tokens", "training.samples"}))
       wanted.insert(wanted.end(), {"training.tokens", "training.samples"});
   }

@@ -143,12 +143,13 @@ std::vector<Axis> parse_axes(const std::vector<std::string>& points,
 SweepPoint point_at(const Document& document, const std::vector<Axis>& axes, std::size_t point) {
   KeyValues values;
   ScenarioSpec spec(document);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const std::size_t index = point % axis->values.size();
-    if (!axis->paired) point /= axis->values.size();
-    if (!sets_key(*axis, index)) continue;
-    spec = spec.with(axis->key, axis->values[index]);
-    values.insert(values.begin(), {axis->key, axis->values[index].value});
+  for (std::size_t a = axes.size(); a-- > 0;) {
+    const Axis& axis = axes[a];
+    const std::size_t index = point % axis.values.size();
+    if (!axis.paired) point /= axis.values.size();
+    if (!sets_key(axis, index)) continue;
+    spec = spec.with(axis.key, axis.values[index]);
+    values.insert(values.begin(), {axis.key, axis.values[index].value});
   }
   // With no [parallel] table the layout is searched for. Varying one of its keys must leave the
   // others "auto".

@@ -88,3 +88,22 @@ def test_an_exported_step_replays_within_one_percent(hardware, job, tmp_path):
     assert played.step.time_s == pytest.approx(rackcast.run(scenario).step.time_s, rel=0.01)
     slower = rackcast.run(replay.replace({"node.nic_speed": "5 Gb/s"}))
     assert slower.step.time_s > played.step.time_s * 1.1
+
+
+@pytest.mark.parametrize(
+    ("slowing", "healthy"),
+    [
+        (lambda step: 10 if step % 13 == 0 else 1, False),
+        (lambda step: 1.8 if step > 75 else 1, False),
+        (lambda step: 3 if step % 50 == 0 else 1, True),
+    ],
+    ids=["rare long stalls", "slower from midway", "two checkpoints"],
+)
+def test_a_median_does_not_hide_a_sick_run(tmp_path, slowing, healthy):
+    usual = rackcast.run(JOB).step.time_s
+    line = "iteration {}/120 | elapsed time per iteration (ms): {:.1f} |\n"
+    log = tmp_path / "train.log"
+    log.write_text("".join(line.format(n, usual * 1e3 * slowing(n)) for n in range(1, 121)))
+    found = rackcast.diagnose(JOB, log)
+    assert found.healthy == healthy
+    assert found.measured.step_time_s == pytest.approx(usual, rel=1e-3)

@@ -138,6 +138,25 @@ def test_a_bar_that_crosses_the_line_does_change_the_winner(browser, tmp_path, f
     assert rackcast.compare(bought.replace(idle), rented.replace(idle)).jobs[0].winner == "Rented"
 
 
+def test_a_commitment_is_named_with_all_that_it_commits(flagship):
+    rented = flagship.replace({"cost.gpu_hour": 2, "cost.term": "3 years"})
+    page = rackcast.run(rented).to_html(reader="buyer")
+    assert f"for 3 years, at $18.0M a year: ${1024 * 2 * 8766 * 3 / 1e6:.1f}M, used or not" in page
+    # The catalog's rent of an H200 is for three years, so it is no price for one short job.
+    short = rackcast.run(rackcast.new("qwen3-8b", "hgx-h200", 64)).to_html(reader="buyer")
+    assert "on a commitment of 3 years" in short
+    assert "at list rents" not in short
+
+
+def test_a_node_of_unknown_weight_still_loads_the_floor():
+    scenario = rackcast.new("qwen3-8b", "mi355x-8x", 128) | {"facility.rack_power": "160 kW"}
+    assert rackcast.run(scenario).racks.nodes_per_rack > 4
+    limited = rackcast.run(scenario.replace({"facility.rack_weight": "600 kg"}))
+    assert limited.racks.limited_by == "weight"
+    assert 2 <= limited.racks.nodes_per_rack <= 4  # such servers weigh 100 to 200 kg
+    assert "weight_estimated" in [issue.code for issue in limited.issues]
+
+
 def test_every_obstacle_has_plain_words():
     listed = (ROOT / "docs/issues.md").read_text().split("## Warnings")[0]
     codes = re.findall(r"^\| `(\w+)`", listed, re.MULTILINE)

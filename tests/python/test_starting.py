@@ -40,6 +40,7 @@ def test_what_a_new_scenario_says_is_assumed_is_assumed(tmp_path):
     assert 10 < results[0].training.days < 90
     command("new", "--output", tmp_path / "new.toml")
     assert (tmp_path / "new.toml").read_text() == toml
+    assert "already" in command("new", "--output", tmp_path / "new.toml", status=2).stderr
 
 
 def test_new_says_what_it_could_not_do():
@@ -86,6 +87,7 @@ def test_a_list_of_points_gives_what_each_gives_alone(flagship):
     table = rackcast.sweep(flagship, points)
     alone = [rackcast.run(flagship.replace(point)).step.time_s for point in points]
     assert list(table["step.time_s"]) == alone
+    assert list(table.columns[:5])[3:] == ["name", "works"]
     assert table["name"][1] == 'a "b", c=d'
     frame = pd.DataFrame({"cluster.gpus": [512, None], "training.global_batch": [1024, None]})
     assert list(rackcast.sweep(flagship, frame)["step.time_s"]) == alone[::2]
@@ -149,6 +151,7 @@ def test_a_notebook_shows_the_controls_and_their_new_result(tmp_path):
 @pytest.mark.parametrize(
     "call",
     [
+        "run(run(s))",
         "run(42)", "run(None)", "run([s])", "run(s, jobs='2')", "run(s, jobs=1.5)",
         "run(s, engine=3)", "compare(s, s, job=3)",
         "search(s, top='all')", "search(s, exhaustive='yes')", "compare(s, 7)",

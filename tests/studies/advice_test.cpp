@@ -42,6 +42,7 @@ TEST(Advice, EachKindOfFindingHasKeysThatGiveItsSpeedup) {
            {"slow_checkpoints", {"storage.write_bandwidth=2 GB/s"}},
            {"stranded_power", {}},
            {"rich_fabric", {}},
+           {"empty_rails", {"cluster.gpus=96", "training.global_batch=192"}},
            {"thin_fabric",
             {"fabric.oversubscription=32", "fabric.topology=fat-tree",
              "training.global_batch=256"}},

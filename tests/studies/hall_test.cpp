@@ -219,7 +219,7 @@ TEST(Zones, EachKindGoesWhereItCanBeCooled) {
   EXPECT_EQ(all.cdus, 5);
   EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 20, "air") + zone_keys(1, 5, 140, "liquid"),
                          "too_few_racks"),
-              HasSubstr("which has 5, 3 too few"));
+              HasSubstr("which has 5, so 3 too few"));
   EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 140, "air"), "rack_limit"),
               HasSubstr("liquid-cooled"));
   EXPECT_THAT(hall_issue(cluster + zone_keys(0, 20, 120, "liquid"), "rack_limit"),

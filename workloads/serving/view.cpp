@@ -89,15 +89,20 @@ class ServingView : public StepView {
         served["cost_per_million_tokens"].number() * served["output_len_mean"].number() / 1e3;
     const Field most = served["max_requests_per_s"];
     const std::string answer = words::said<Seconds>(served["mean_latency_s"]);
-    return {fmt::format("It answers {} requests a second ({}), each in {}, for {} a thousand.",
-                        words::plain(served["requests_per_s"]), subject(run), answer,
-                        words::money(run, cost)),
-            "a thousand answers", cost,
-            most.number() > 0
-                ? fmt::format("Eight times in ten, such a service can take {} requests a second.",
-                              band_of(run, most))
-                : "",
-            answer + " an answer"};
+    const double needed = served["replicas_needed"].number() / served["replicas"].number();
+    return {
+        fmt::format(
+            "It answers {} requests a second ({}), each in {}, for {} a thousand.{}",
+            words::plain(served["requests_per_s"]), subject(run), answer, words::money(run, cost),
+            needed > 0 && needed < 1
+                ? fmt::format(" That load needs only {} of these GPUs.", figure::percent(needed))
+                : ""),
+        "a thousand answers", cost,
+        most.number() > 0
+            ? fmt::format("Eight times in ten, such a service can take {} requests a second.",
+                          band_of(run, most))
+            : "",
+        answer + " an answer"};
   }
 
   Record columns(const Field& run, Listing listing) const override {
