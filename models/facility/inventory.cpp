@@ -174,6 +174,7 @@ class Builder {
     bool named = false;
     for (int i = 0; i < item.count; ++i) {
       if (out_.groups.back().role != role || !room_.holds(out_.groups.back().provisioned + unit)) {
+        if (i > 0) i += repeat_rack(index, item.count - i);
         close_rack();
         const std::size_t zone = floor_.open_rack(unit);
         room_ = room_in(facility_, zone, Cooling::kAir);
@@ -193,6 +194,22 @@ class Builder {
       ++rack.contents.back().second;
       ++item.placed.back().second;
     }
+  }
+
+  // In a hall of one zone, a full rack of one item is followed by more like it. Adds those at once,
+  // and returns how many of the `left` units they take, which is never all.
+  int repeat_rack(std::size_t index, int left) {
+    RackGroup& full = out_.groups.back();
+    if (floor_.zones().size() > 1 || full.contents.size() > 1) return 0;
+    const int each = full.contents.front().second;
+    const int racks = (left - 1) / each;
+    for (int rack = 0; rack < racks; ++rack) {
+      floor_.open_rack(full.provisioned);
+      out_.items[index].placed.emplace_back(next_rack_++, each);
+    }
+    full.count += racks;
+    (full.role == RackRole::kNetwork ? out_.network_racks : out_.storage_racks) += racks;
+    return racks * each;
   }
 
   // Joins the last rack to the group before it, if it is like those.

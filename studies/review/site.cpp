@@ -163,6 +163,10 @@ Found fabric_mismatch(const Result& result, const Step& step) {
   };
   // By the catalog's prices, since a quote does not say what a switch costs.
   const auto price = [&](Scenario other) {
+    const Costs& costs = other.costs;
+    if (other.cluster.fabric.oversubscription == fabric.oversubscription && !costs.capex &&
+        !costs.fabric_price && !costs.gpu_hour)
+      return result.site.bill.capex;
     other.costs.capex = other.costs.fabric_price = other.costs.gpu_hour = std::nullopt;
     return plan_hall(other, step).bill.capex;
   };
