@@ -70,6 +70,10 @@ std::string wait(const Field& seconds) {
   return seconds.is_number() ? figure::wait(Seconds{seconds.number()}) : "";
 }
 
+std::string signed_money(const Field& result, double amount) {
+  return (amount < 0 ? "-" : "") + money(result, std::abs(amount));
+}
+
 std::vector<Tile> fleet_tiles(const Field& fleet) {
   const Field queue = fleet["queue"];
   std::vector<Tile> tiles;
@@ -191,14 +195,11 @@ std::vector<Record> pool_rows(const Field& fleet) {
 std::vector<Record> cash_rows(const Field& result) {
   std::vector<Record> rows;
   for (const Field& year : result["cost.cash_flow"].items()) {
-    const auto signed_sum = [&](const char* key) {
-      const double sum = year[key].number();
-      return (sum < 0 ? "-" : "") + money(result, std::abs(sum));
-    };
     Record row{{"Year", whole(year["year"])}};
     for (const char* key : {"capital", "operating", "rent", "resale"})
       row.emplace_back(capitalised(key), if_any(year[key], money(result, year[key])));
-    append(row, {{"Net", signed_sum("net")}, {"Present value", signed_sum("present")}});
+    append(row, {{"Net", signed_money(result, year["net"].number())},
+                 {"Present value", signed_money(result, year["present"].number())}});
     rows.push_back(std::move(row));
   }
   for (std::size_t column = rows.empty() ? 0 : rows.front().size(); column-- > 0;) {

@@ -6,8 +6,11 @@
 
 namespace rackcast::words {
 
-// "none" for no wait at all.
+// Empty if the result has none.
 std::string wait(const Field& seconds);
+
+// "-$1.20M", in the result's currency.
+std::string signed_money(const Field& result, double amount);
 
 std::vector<Tile> fleet_tiles(const Field& fleet);
 

@@ -249,9 +249,8 @@ void define_pages(py::module_& module) {
       Released());
   module.def(
       "html_section_ids",
-      [](const std::string& question, const std::string& json, const std::string& reader) {
-        return html_section_ids(
-            {.question = question, .json = json, .reader = page_reader(question, reader)});
+      [](const std::string& question, const std::string& json) {
+        return html_section_ids({.question = question, .json = json});
       },
       Released());
 }

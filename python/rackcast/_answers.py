@@ -108,7 +108,7 @@ class Drawn(Answer):
     @property
     def sections(self) -> list[str]:
         """The names that `report` takes."""
-        return _core.html_section_ids(self._response.question, self._response.json, "")
+        return _core.html_section_ids(self._response.question, self._response.json)
 
     def report(self, *sections: str, reader: Reader = "engineer") -> Report:
         """These sections of the report, or else all of it, for a notebook: `report("power")`."""

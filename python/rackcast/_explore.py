@@ -22,9 +22,9 @@ MOST_VALUES = 1000  # of one control
 RESULTS_KEPT = 256
 
 
-def _doubled(value: float, halvings: int = 3, doublings: int = 3) -> list[Any]:
-    """A count stays whole."""
-    scaled = [value * 2.0**power for power in range(-halvings, doublings + 1)]
+def _doubled(value: float) -> list[Any]:
+    """From an eighth of it to eight times. A count stays whole."""
+    scaled = [value * 2.0**power for power in range(-3, 4)]
     return [int(x) for x in scaled if x % 1 == 0] if isinstance(value, int) else scaled
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 from rackcast import _checks, _core
 from rackcast._inputs import files_read
@@ -75,7 +75,7 @@ def export(
     ((_, contents),) = files
     if kind == "xlsx":
         return contents
-    tabular = kind in ("bom", "cables", "circuits", "jobs") and not text
+    tabular = kind in get_args(Tabular) and not text
     return _frame_of_csv(contents.decode()) if tabular else contents.decode()
 
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "report/fleet_words.h"
 #include "report/html/reader_pages.h"
 
 namespace rackcast::html {
@@ -11,10 +12,6 @@ namespace {
 // More than these would not fit across a page, so the later ones share a column.
 constexpr std::size_t kMostYearColumns = 7;
 constexpr double kNotableGain = 1.05;
-
-std::string signed_money(const Field& result, double amount) {
-  return amount == 0 ? "" : (amount < 0 ? "-" : "") + money(result, std::abs(amount));
-}
 
 std::vector<Tile> money_tiles(const Field& result) {
   const Field cost = result["cost"];
@@ -67,7 +64,7 @@ Html money_by_year(const Field& result) {
     }
     if (sums.back() == 0) continue;
     std::vector<std::string>& row = table.rows.emplace_back(1, label);
-    for (const double sum : sums) row.push_back(signed_money(result, sum));
+    for (const double sum : sums) row.push_back(sum == 0 ? "" : words::signed_money(result, sum));
   }
   if (table.rows.empty()) return {};
   return markup("<div class=\"years\">{}</div>\n", draw(table));

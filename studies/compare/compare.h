@@ -59,6 +59,9 @@ std::vector<std::string> distinct_titles(const std::vector<Document>& documents)
 Comparisons compare_offers(const std::vector<Document>& offers, const std::vector<Document>& jobs,
                            const Work& work);
 
+// Whether a bill prices its nodes by an estimate, and not by a quote.
+bool has_estimated_nodes(const std::vector<CostLine>& lines);
+
 // The answer in a few sentences, for one job and for them all.
 std::string job_verdict(const Comparison& comparison);
 std::string comparison_verdict(const std::vector<Comparison>& comparisons);

@@ -56,13 +56,16 @@ std::string break_even(const ComparedOffer& second, const Margin& margin) {
 }
 
 bool has_estimated_price(const ComparedOffer& offer) {
-  const std::vector<CostLine>& lines = offer.result.value().site.bill.lines;
+  return has_estimated_nodes(offer.result.value().site.bill.lines);
+}
+
+}  // namespace
+
+bool has_estimated_nodes(const std::vector<CostLine>& lines) {
   return std::any_of(lines.begin(), lines.end(), [](const CostLine& line) {
     return line.group == name_of(Subsystem::kNodes) && !line.unit.basis.empty();
   });
 }
-
-}  // namespace
 
 std::string job_verdict(const Comparison& comparison) {
   const std::vector<ComparedOffer>& offers = comparison.entrants;

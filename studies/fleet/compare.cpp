@@ -91,11 +91,7 @@ double in_dollars(const Fleet& fleet) {
 }
 
 bool rests_on_estimates(const FleetEntry& entry) {
-  const std::vector<CostLine> lines = lines_of(entry.fleet.estate.ledger);
-  return entry.fleet.meets_limits() &&
-         std::any_of(lines.begin(), lines.end(), [](const CostLine& line) {
-           return line.group == name_of(Subsystem::kNodes) && !line.unit.basis.empty();
-         });
+  return entry.fleet.meets_limits() && has_estimated_nodes(lines_of(entry.fleet.estate.ledger));
 }
 
 std::string verdict_of(const std::vector<FleetEntry>& entries) {
