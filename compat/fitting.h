@@ -15,6 +15,7 @@ RACKCAST_RELEASED_MEMBERS(FitOptions, &T::jobs, &T::iterations, &T::adjust, &T::
 RACKCAST_RELEASED_MEMBERS(LeftOut, &T::validation, &T::band_kinds, &T::sources);
 RACKCAST_RELEASED_MEMBERS(Prediction, &T::refusal, &T::time, &T::low, &T::high, &T::memory, &T::fits,
     &T::layout, &T::served);
+RACKCAST_RELEASED_MEMBERS(MeasuredKernel, &T::table, &T::scenario, &T::kernel, &T::beside, &T::time);
 RACKCAST_RELEASED_MEMBERS(Measurements, &T::streams, &T::matmuls, &T::attention, &T::collectives,
     &T::runs, &T::vision, &T::serving);
 RACKCAST_RELEASED_MEMBERS(Refit, &T::calibration, &T::fitted, &T::left_out, &T::vision, &T::serving);

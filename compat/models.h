@@ -204,6 +204,7 @@ RACKCAST_RELEASED_MEMBERS(Training, &T::seq_len, &T::global_batch, &T::gpus, &T:
 RACKCAST_RELEASED_MEMBERS(Parallel, &T::tp, &T::pp, &T::vpp, &T::cp, &T::ep, &T::expert_tp,
     &T::micro_batch, &T::zero, &T::shard_group, &T::sequence_parallel, &T::recompute, &T::schedule,
     &T::offload_layers, &T::first_stage_layers, &T::last_stage_layers, &T::offload);
+RACKCAST_RELEASED_MEMBERS(Derating, &T::local, &T::fabric);
 RACKCAST_RELEASED_MEMBERS(Memory, &T::stage, &T::weights, &T::gradients, &T::optimizer,
     &T::activations, &T::buffers, &T::slack, &T::runtime, &T::capacity, &T::kv_cache, &T::on_host);
 RACKCAST_RELEASED_MEMBERS(Block, &T::name, &T::ops, &T::fetches_batch, &T::saved, &T::working,

@@ -49,6 +49,11 @@ void set_adapters(Imported& out, int rank, const std::string& targets, int base_
     out.set_text("training.base_precision", fmt::format("int{}", base_bits));
 }
 
+void set_fused_kernels(Imported& out, bool loss, bool norm) {
+  if (loss) out.set_text("software.loss", "chunked");
+  if (norm) out.set("software.fused_norm", {true});
+}
+
 void read_trainer(TrainerConfig& config, bool packs_by_default, Imported& out) {
   set_count_or(out, "training.accumulation", config.count("gradient_accumulation_steps"), 1);
   const bool half = config.is_on("fp16");
@@ -104,10 +109,10 @@ Imported llama_factory(const File& file) {
   set_default(out, "parallel.recompute",
               {std::string(config.is_on("disable_gradient_checkpointing") ? "none" : "full")});
   if (config.word("flash_attn") == "disabled") out.set_count("software.flash_attention", 0);
+  const bool liger = config.is_on("enable_liger_kernel");
+  set_fused_kernels(out, liger, liger);
   read_trainer(config, config.word("stage") == "pt", out);
-  config.warn_of(
-      "use_unsloth use_unsloth_gc enable_liger_kernel use_galore use_badam use_apollo use_dora",
-      out);
+  config.warn_of("use_unsloth use_unsloth_gc use_galore use_badam use_apollo use_dora", out);
   config.note_unread(out);
   return out;
 }
@@ -142,11 +147,11 @@ Imported axolotl(const File& file) {
     if (const std::optional<int> size = config.count(from); size > 1)
       out.set_count(to, size.value_or(1));
   }
+  const bool cut = config.is_on("cut_cross_entropy");
+  const bool liger = config.is_on("liger_fused_linear_cross_entropy");
+  set_fused_kernels(out, cut || liger, config.is_on("liger_rms_norm"));
   read_trainer(config, false, out);
-  config.warn_of(
-      "rl activation_offloading cut_cross_entropy liger_fused_linear_cross_entropy "
-      "unsloth_lora_mlp peft_use_dora",
-      out);
+  config.warn_of("rl activation_offloading unsloth_lora_mlp peft_use_dora", out);
   config.note_unread(out);
   return out;
 }

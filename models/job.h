@@ -170,8 +170,12 @@ enum class Tuning { kBenchmark, kProduction };
 constexpr Names<2> names(Tuning /*unused*/) { return {"benchmark", "production"}; }
 
 // The library that holds the weights and the gradients, and so decides what is allocated when.
-enum class Sharder { kMegatron, kFsdp, kDeepSpeed };
-constexpr Names<3> names(Sharder /*unused*/) { return {"megatron", "fsdp", "deepspeed"}; }
+enum class Sharder { kMegatron, kFsdp, kDeepSpeed, kDdp };
+constexpr Names<4> names(Sharder /*unused*/) { return {"megatron", "fsdp", "deepspeed", "ddp"}; }
+
+// How the cross-entropy is worked out from the logits.
+enum class Loss { kEager, kCompiled, kFused, kChunked };
+constexpr Names<4> names(Loss /*unused*/) { return {"eager", "compiled", "fused", "chunked"}; }
 
 // What a stack leaves off, and a team that tunes its job would try.
 enum class Speedup { kDeepEp, kHybridEp, kOverlapEp, kCudaGraphs };
@@ -215,6 +219,7 @@ struct Software {
   bool mixed_batches = true;
   bool narrow_cache = false;
   double host_speed = 1;  // of the CPU that launches a training step, over the measured runs'
+  Loss loss = Loss::kEager;
 };
 
 // How efficient a software stack is. models/constants.cpp says what each constant means; the values
@@ -225,7 +230,7 @@ struct Stack {
   double flash1_rate = 0.55;
   double elementwise_traffic = 1.5;
   double compiled_traffic = 0.6;
-  double unfused_norm_traffic = 6;
+  double unfused_norm_traffic = 11;
   double softmax_traffic = 1;
   double cast_traffic = 1.3;
   double loss_traffic = 24;
@@ -244,11 +249,11 @@ struct Stack {
   double collective_rate = 0.9;
   double fabric_rate = 0.9;
   double overlap_tax = 0.18;
-  double dispatch_rate = 0.8;
+  double dispatch_rate = 1;
   double routing_imbalance = 1.3;
   double activation_overhead = 1.05;
   double logit_bytes = 8;
-  double allocator_slack = 0.06;
+  double allocator_slack = 0.04;
   Bytes runtime_memory = 1.5 * kGiB;
 
   double conv_rate = 1;
@@ -309,6 +314,12 @@ struct Job {
   // A pipeline would gather and reduce for every microbatch, so there ZeRO 2 and 3 keep a stage's
   // weights and gradients whole during the step, as PyTorch does.
   bool shards_within_step() const { return parallel.zero >= 2 && parallel.pp == 1; }
+  // Quoted: DeepSpeed's pipelines in BF16 shard the optimizer even with no ZeRO
+  // (deepspeed/runtime/bf16_optimizer.py).
+  bool has_bf16_optimizer() const {
+    return software.sharder == Sharder::kDeepSpeed && parallel.pp > 1 &&
+           training.precision == Precision::kBf16;
+  }
 };
 
 // The useful FLOPs of a training step.

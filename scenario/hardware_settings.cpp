@@ -45,6 +45,7 @@ void node(Settings& all) {
   key("shelves", &Node::shelves, Whole{1, 64}, "Power shelves of the rack that it is, or is a tray of; each takes a circuit", kPreset);
   key("shelf_power", &Node::shelf_power, kWatts, "One shelf's rating", "the preset's; else that of its supplies");
   key("switch_trays", &Node::switch_trays, Whole{1, 64}, "That rack's trays of NVLink switches, each taken to draw 1 kW", kPreset);
+  key("arm_host", &Node::arm_host, Flag{}, "Its CPUs are Arm's, as Grace is, and launch a training step's kernels more slowly");
   key("cpu_cores", &Node::cpu_cores, Whole{1, 1 << 16}, "For the data loaders");
   key("host_memory", &Node::host_memory, kAnySize, "Holds an asynchronous checkpoint", "the preset's; else twice its GPUs'");
   key("host_memory_bandwidth", &Node::host_memory_bandwidth, kBytesPerSecond, "What an offloaded optimizer gets of it", "65 GB/s a socket");

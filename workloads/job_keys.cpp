@@ -51,6 +51,7 @@ void software(Settings& all) {
   key("cuda_graphs", &Software::cuda_graphs, Flag{}, "Launches are replayed from a graph", kStack);
   key("fused_norm", &Software::fused_norm, Flag{}, "A norm is one kernel", kStack);
   key("fused_accumulation", &Software::fused_accumulation, Flag{}, "GEMMs add straight into the gradient buffer", kStack);
+  key("loss", &Software::loss, Choice<Loss>{}, "How the cross-entropy holds [the logits](method.md#memory)", kStack);
   key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
   key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
   key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);

@@ -13,9 +13,11 @@ struct Tile {
 };
 
 // Estimated: a smaller tile reloads its operands from shared memory more often for each FLOP.
-constexpr std::array<Tile, 7> kTiles{{{256, 128, 1},
+constexpr std::array<Tile, 9> kTiles{{{256, 128, 1},
                                       {128, 256, 1},
                                       {128, 128, 0.93},
+                                      {256, 64, 0.87},
+                                      {64, 256, 0.87},
                                       {128, 64, 0.75},
                                       {64, 128, 0.75},
                                       {64, 64, 0.55},
@@ -24,6 +26,8 @@ constexpr std::array<Tile, 7> kTiles{{{256, 128, 1},
 constexpr double kFullTileRows = 64;
 // Estimated: libraries split the depth of a GEMM that has too few tiles (split-K), down to this.
 constexpr double kShallowestSplit = 1024;
+// Estimated: FP32 outside the tensor cores, relative to 16 bits in them.
+constexpr double kPlainFp32Rate = 1.0 / 8;
 // Quoted: rows of queries in a FlashAttention thread block (Dao, 2023).
 constexpr double kAttentionTile = 128;
 // Estimated: a streaming kernel keeps memory busy until the clock falls to about half.
@@ -43,10 +47,14 @@ double waves(double tiles, const Gpu& gpu, const Architecture& a) {
 KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
   double efficiency = a.matmul_efficiency * p.rate;
   if (is_low_precision(p.precision)) efficiency *= a.narrow_efficiency;
-  if (p.fine_scales) efficiency *= a.fine_scale_efficiency;
+  // Tensor cores that have FP4 apply the scales of blocks themselves.
+  if (p.fine_scales && gpu.fp4_flops <= FlopRate{}) efficiency *= a.fine_scale_efficiency;
   // A tile's prologue and epilogue take a fixed time, counted as extra depth (k). Lower precisions
   // compute faster, so the same time is more depth.
-  const double ramp = a.matmul_ramp * 2 / bytes_per_value(p.precision);
+  const FlopRate peak = gpu.peak(p.precision);
+  const double ramp =
+      a.matmul_ramp *
+      (p.precision == Precision::kFp32 ? kPlainFp32Rate : 2 / bytes_per_value(p.precision));
 
   double sm_flops = std::numeric_limits<double>::infinity();
   for (const Tile& tile : kTiles) {
@@ -57,7 +65,6 @@ KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
     const double a_tile = 2 * tile.rows * tile.columns * (p.k / splits + ramp) / tile.efficiency;
     sm_flops = std::min(sm_flops, waves(tiles * splits, gpu, a) * a_tile);
   }
-  const FlopRate peak = gpu.peak(p.precision);
   const Bytes traffic{
       p.batch * ((p.m + p.n) * p.k * bytes_per_value(p.precision) + p.m * p.n * p.output_bytes)};
   return {

@@ -64,6 +64,7 @@ struct Node {
   int shelves = 0;
   Watts shelf_power = {};
   int switch_trays = 0;
+  bool arm_host = false;
 
   // It is a whole rack, with its own cabinet, as an NVL72 is.
   bool is_rack() const { return gpus > 16 && rack_units >= 40; }

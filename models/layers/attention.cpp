@@ -63,10 +63,12 @@ void SoftmaxAttention::write_over(BlockWriter& out, KeySpan span) const {
 
   const Bytes qk = out.values(out.tokens * (own.queries + own.keys) * own.qk_dim);
   const Bytes v = out.values(out.tokens * own.keys * own.v_dim);
-  if (job.model.learned_positions == 0) out.elementwise("rotary", 2 * qk, 2 * qk, 2);
+  if (job.model.learned_positions == 0)
+    out.fusable("rotary", {2 * qk, 2 * qk}, {2 * qk, 2 * qk}, 2);
   out.save(qk + v);
   // The gradients of the queries, keys and values are joined again, and often transposed.
-  out.elementwise("split heads", v, 2 * (qk + v));
+  const BlockWriter::PassBytes copies{v, 2 * (qk + v)};
+  out.fusable("split heads", copies, copies);
 
   out.selective = !fused || recomputes_fused_core();
   if (fused) {

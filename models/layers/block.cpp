@@ -12,6 +12,32 @@ constexpr int kVocabPadding = 128;
 // Estimated: a cross-entropy of casts, a maximum, an exponential, a sum and masks.
 constexpr double kLossLaunches = 12;
 
+// Quoted: torchtitan's default (torchtitan/components/loss.py).
+constexpr double kLossChunks = 8;
+
+// For each logit, over both passes.
+struct LossCost {
+  Bytes traffic;
+  Bytes saved;
+  Bytes working;
+  double launches = 1;
+};
+
+// A fused loss reads the logits twice and writes their gradient, which a compiler gives a tensor of
+// its own.
+LossCost loss_cost(const Job& job) {
+  const Stack& stack = job.stack;
+  const Bytes logit{bytes_per_value(working_precision(job.training.precision))};
+  const Bytes fused = 3 * logit * stack.elementwise_traffic;
+  const Loss kind = job.software.loss;
+  if (kind == Loss::kFused) return {fused, logit, {}};
+  if (kind == Loss::kCompiled && job.software.compiled) return {fused, logit, logit};
+  if (kind == Loss::kChunked) return {fused, {}, 2 * logit / kLossChunks, 3 * kLossChunks};
+  // A third is the FP32 log-softmax, which waits for the backward pass.
+  const Bytes held{stack.logit_bytes};
+  return {Bytes{stack.loss_traffic}, held / 3, 2 * held / 3, kLossLaunches};
+}
+
 double local_vocab(const Job& job) {
   return kVocabPadding * std::ceil(1.0 * job.model.vocab / kVocabPadding / job.parallel.tp);
 }
@@ -105,9 +131,8 @@ Block head_block(const Job& job, bool extra_token) {
               Exchange{ProcessGroup::kTensor, {Collective::kAllGather, out.values(logits)}}}},
             {});
   }
-  // PyTorch's stacks compile layer by layer, so `compiled` leaves the loss as it is.
-  const Op loss{"cross-entropy", Elementwise{Bytes{logits * job.stack.loss_traffic / 2}},
-                kLossLaunches};
+  const LossCost each = loss_cost(job);
+  const Op loss{"cross-entropy", Elementwise{each.traffic * logits / 2}, each.launches};
   out.add({loss}, {loss});
   if (job.parallel.tp > 1 && !gathered) {
     // The shards agree on each token's largest logit, its target's logit and the sum.
@@ -115,11 +140,11 @@ Block head_block(const Job& job, bool extra_token) {
                                           {Collective::kAllReduce, Bytes{4 * out.tokens}}}};
     out.add({agree, agree, agree}, {});
   }
-  const Bytes held{logits * job.stack.logit_bytes};
-  out.save(held / 2);
-  out.needs_working(held / 2);
+  out.save(each.saved * logits);
+  out.needs_working(each.working * logits);
   Block block = std::move(out).finish();
-  block.saved_exactly = block.working_exactly = held / 2;
+  block.saved_exactly = each.saved * logits;
+  block.working_exactly = each.working * logits;
   return block;
 }
 

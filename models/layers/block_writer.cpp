@@ -6,9 +6,19 @@
 namespace rackcast {
 namespace {
 
-// Estimated: an unfused RMS norm is a cast, a square, a mean, a root, two multiplies and a cast
-// back.
-constexpr double kUnfusedNormLaunches = 7;
+// Counted, in transformers' Llama: an RMS norm of separate operations. Its kernels, and its memory
+// traffic in units of its input.
+struct UnfusedPass {
+  double launches;
+  double traffic;
+};
+constexpr UnfusedPass kUnfusedNormForward{8, 18};
+constexpr UnfusedPass kUnfusedNormBackward{16, 48};
+// The traffic of both passes of a fused one, which `unfused_norm_traffic` multiplies.
+constexpr double kNormTraffic = 6;
+
+// Estimated: the rate of a kernel that loads one value at a time, relative to a streaming one.
+constexpr double kUnvectorisedRate = 0.7;
 
 Collective mirror(Collective op) {
   if (op == Collective::kAllGather) return Collective::kReduceScatter;
@@ -65,11 +75,20 @@ void BlockWriter::add(const std::vector<Op>& forward, const std::vector<Op>& bac
 
 void BlockWriter::elementwise(std::string_view name, Bytes forward, Bytes backward,
                               double launches) {
+  fusable(name, {forward, backward}, {}, launches);
+}
+
+void BlockWriter::fusable(std::string_view name, PassBytes alone, PassBytes spared,
+                          double launches) {
   const Stack& stack = job.stack;
   const double fused = job.software.compiled ? stack.compiled_traffic : 1;
-  const double waste = std::max(stack.elementwise_traffic * fused, 1.0);
-  add({{name, Elementwise{forward * waste}, launches * fused}},
-      {{name, Elementwise{backward * waste}, launches * fused}});
+  // A compiler joins small kernels to each other, but not to a library's GEMMs.
+  const auto op = [&](Bytes traffic, Bytes less) {
+    const Bytes by_hand = traffic * stack.elementwise_traffic - less;
+    const Bytes compiled = traffic * std::max(stack.elementwise_traffic * fused, 1.0);
+    return Op{name, Elementwise{std::min(by_hand, compiled)}, launches * fused};
+  };
+  add({op(alone.forward, spared.forward)}, {op(alone.backward, spared.backward)});
 }
 
 void BlockWriter::norm(double rows, double width) {
@@ -77,9 +96,14 @@ void BlockWriter::norm(double rows, double width) {
   add_parameters(width * (job.model.bias ? 2 : 1));
   save(x);
   if (job.software.fused_norm || job.software.compiled) return elementwise("norm", 2 * x, 3 * x);
-  const double waste = job.stack.unfused_norm_traffic;
-  add({{"norm", Elementwise{2 * x * waste}, kUnfusedNormLaunches}},
-      {{"norm", Elementwise{4 * x * waste}, 2 * kUnfusedNormLaunches}});
+  // Most of them cast or broadcast, and PyTorch does not vectorise those.
+  const double scale = kNormTraffic * job.stack.unfused_norm_traffic / kUnvectorisedRate /
+                       (kUnfusedNormForward.traffic + kUnfusedNormBackward.traffic);
+  const auto op = [&](UnfusedPass pass) {
+    return Op{"norm", Elementwise{x * pass.traffic * scale},
+              pass.launches * job.stack.named[kPlainLaunch]};
+  };
+  add({op(kUnfusedNormForward)}, {op(kUnfusedNormBackward)});
   save(Bytes{4 * rows * width});  // an FP32 copy
 }
 
@@ -92,7 +116,7 @@ void BlockWriter::residual() {
   } else if (job.training.dropout) {
     elementwise("dropout and residual", 3 * x + mask, 5 * x + mask, 2);
   } else {
-    elementwise("residual", 3 * x, 3 * x);
+    fusable("residual", {3 * x, 3 * x}, {x, 2 * x});  // into the norm beside it
   }
   save(mask);
 }
@@ -104,9 +128,12 @@ void BlockWriter::exchange(std::string_view name, const Exchange& forward) {
 }
 
 // Experts with uneven token counts are launched one by one; padded ones are one batched GEMM.
+bool BlockWriter::is_ragged(const Linear& linear) const {
+  return linear.experts > 0 && job.training.moe_routing != MoeRouting::kDrop;
+}
+
 double BlockWriter::launches_of(const Linear& linear) const {
-  const bool ragged = job.training.moe_routing != MoeRouting::kDrop;
-  return 1 + (ragged ? linear.experts * job.stack.expert_launches : 0);
+  return 1 + (is_ragged(linear) ? linear.experts * job.stack.expert_launches : 0);
 }
 
 // A low-precision GEMM needs a cast of each operand, which reads it and writes it scaled, both as
@@ -202,20 +229,23 @@ std::vector<Op> BlockWriter::adapt(const Linear& linear, std::vector<Op>& forwar
   if (!has_adapter(linear)) return {{"frozen", Elementwise{}, 0}};
 
   const double rank = job.training.lora_rank;
+  const double plain = job.stack.named[kPlainLaunch];
   const double thin = rank * linear.matrices;
   (linear.experts > 0 ? block_.expert_parameters : block_.dense_parameters) +=
       copies * (thin * linear.inputs + rank * linear.outputs);
   const auto gemm = [&](double m, double n, double k) {
     return Op{"adapter", Matmul{m, n, k, copies, precision, bytes_per_value(precision)},
-              1.0 * linear.matrices};
+              plain * linear.matrices};
   };
-  // In both passes, the adapter's result is scaled and added to the frozen GEMM's.
+  // In both passes, each matrix's adapter reads its own copy of the input, and its result is scaled
+  // and added to the frozen GEMM's. For a square matrix, one kernel that adds would move as much.
+  const Bytes joined =
+      values(1.5 * copies * linear.tokens * (linear.inputs * linear.matrices + linear.outputs));
   const auto beside = [&](std::vector<Op>& ops, double from, double to) {
     const double waste = job.stack.named[kAdapterTraffic];
     const std::array more{
         gemm(linear.tokens, thin, from), gemm(linear.tokens, to, rank),
-        Op{"adapter", Elementwise{3 * waste * values(copies * linear.tokens * to)},
-           2 * waste * linear.matrices}};
+        Op{"adapter", Elementwise{joined * waste}, 2 * waste * plain * linear.matrices}};
     ops.insert(ops.begin(), more.begin(), more.end());
   };
   beside(forward, linear.inputs, linear.outputs);
@@ -235,8 +265,10 @@ void BlockWriter::linear(const Linear& linear) {
   const double stored = bytes_per_value(precision);
   const double gradient = bytes_per_value(training.grad_precision);
   const double launches = launches_of(linear);
+  const double rate = is_ragged(linear) ? job.stack.named[kGroupedRate] : 1;
   const auto matmul = [&](double m, double n, double k, double output_bytes) {
-    return Op{linear.name, Matmul{m, n, k, copies, gemm_precision, output_bytes, fine}, launches};
+    return Op{linear.name, Matmul{m, n, k, copies, gemm_precision, output_bytes, fine, {}, rate},
+              launches};
   };
 
   std::vector<Op> forward;
@@ -251,6 +283,9 @@ void BlockWriter::linear(const Linear& linear) {
       matmul(linear.outputs, linear.inputs, linear.tokens, fused ? 2 * gradient : stored)};
   if (adapted) weights = adapt(linear, forward, backward);
   add_tensor_exchanges(linear, forward, backward, weights);
+  // Every rank's tokens pass through this GPU: once gathered, and once as a gradient to reduce.
+  if (linear.cut == Cut::kColumns && job.parallel.tp > 1)
+    exchanged_ = std::max(exchanged_, 2 * values(linear.tokens * linear.inputs));
   if (!adapted && !fused && (job.microbatches() > 1 || gradient > stored)) {
     const double kept = job.shards_within_step() ? gradient : 2 * gradient;
     weights.push_back({"accumulate gradient", Elementwise{Bytes{count * (stored + kept)}}});
@@ -324,7 +359,7 @@ Block BlockWriter::finish() && {
     block_.saved += upcast ? Bytes{4 * inputs} : values(inputs);
     block_.saved_exactly = block_.saved;
   }
-  block_.working += dropped_;
+  block_.working += dropped_ + exchanged_;
   return std::move(block_);
 }
 

@@ -14,6 +14,13 @@ class BlockWriter {
   // `forward` and `backward` are the memory traffic of one fused kernel. The stack's factor for
   // imperfect fusion is applied on top.
   void elementwise(std::string_view name, Bytes forward, Bytes backward, double launches = 1);
+  struct PassBytes {
+    Bytes forward;
+    Bytes backward;
+  };
+  // Likewise, for a kernel whose traffic a perfect stack would spare by fusing it with its
+  // neighbour.
+  void fusable(std::string_view name, PassBytes alone, PassBytes spared, double launches = 1);
   void norm(double rows, double width);
   void residual();
   void linear(const Linear& linear);
@@ -51,6 +58,7 @@ class BlockWriter {
   void add_casts(const Linear& linear, std::vector<Op>& forward, std::vector<Op>& backward) const;
   void add_tensor_exchanges(const Linear& linear, std::vector<Op>& forward,
                             std::vector<Op>& backward, std::vector<Op>& weights) const;
+  bool is_ragged(const Linear& linear) const;
   double launches_of(const Linear& linear) const;
   std::vector<Op> adapt(const Linear& linear, std::vector<Op>& forward, std::vector<Op>& backward);
   bool has_adapter(const Linear& linear) const;
@@ -62,6 +70,7 @@ class BlockWriter {
   Block block_;
   std::vector<Op> redone_;
   Bytes dropped_;
+  Bytes exchanged_;
 };
 
 }  // namespace rackcast

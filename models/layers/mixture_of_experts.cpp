@@ -2,6 +2,7 @@
 // than the model's, as in Nemotron 3, which shrinks their all-to-all too.
 
 #include "models/layers/block_writer.h"
+#include "models/layers/layer_constants.h"
 #include "models/layers/mlp.h"
 
 namespace rackcast {
@@ -109,9 +110,11 @@ void MixtureOfExperts::write(BlockWriter& out) const {
   // A plain all-to-all sorts the copies by GPU before, and by expert after.
   const bool sorts_twice = plain && local_experts > 1 && parallel.ep > 1;
   const auto permute = [&](std::string_view name) {
-    const Bytes traffic = tokens + copies * (sorts_twice ? 3 : 1);
+    const Bytes traffic = (tokens + copies) * job.stack.named[kPermuteTraffic] +
+                          (sorts_twice ? 2 * copies * job.stack.elementwise_traffic : Bytes{});
     const double pieces = sorts_twice && ragged ? model.experts * job.stack.sort_launches : 0;
-    out.elementwise(name, traffic, traffic, plain ? kPlainDispatchLaunches + pieces : 1);
+    const Op op{name, Elementwise{traffic}, plain ? kPlainDispatchLaunches + pieces : 1};
+    out.add({op}, {op});
   };
 
   // Unless tokens are padded to a capacity, the host must read each expert's count: before a plain

@@ -68,8 +68,10 @@ void write_projections(BlockWriter& out, const MlpShape& mlp, double tokens) {
     out.save(out.values(rows * width * out.job.stack.named[kGateCopies]));
   // Selective recomputation drops the experts' activations, which are many and cheap.
   out.selective = routed;
-  out.elementwise("activation", out.values(rows * (up + width)),
-                  out.values(rows * (2 * up + width)));
+  const Bytes input = out.values(rows * up);
+  const Bytes output = out.values(rows * width);
+  // In a GEMM's epilogue it need not read that GEMM's result.
+  out.fusable("activation", {input + output, 2 * input + output}, {input, output});
   if (routed) out.save(Bytes{rows * width * bytes_per_value(out.job.training.precision)});
   out.selective = false;
   out.apply(mlp.down, tokens);

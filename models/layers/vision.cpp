@@ -1,5 +1,6 @@
 // The blocks that vision models have of their own.
 #include "models/layers/block_writer.h"
+#include "models/layers/layer_constants.h"
 #include "models/layers/resnet.h"
 
 namespace rackcast {
@@ -18,13 +19,17 @@ void write_convolution(BlockWriter& out, const Convolution& conv, bool first) {
   const double depth = conv.inputs * conv.window * conv.window;
   const Bytes x = out.values(images * conv.values_in());
   const Bytes y = out.values(images * conv.values_out());
+  // Without tensor cores, cuDNN spares multiplies by Winograd's method (Lavin and Gray, 2016).
+  const bool winograd =
+      out.precision == Precision::kFp32 && conv.window == 3 && conv.side_in == conv.side_out;
   const auto gemm = [&](double m, double n, double k) {
-    return Op{"convolution", Matmul{.m = m,
-                                    .n = n,
-                                    .k = k,
-                                    .precision = out.precision,
-                                    .traffic = x + y + out.values(conv.weights()),
-                                    .rate = stack.conv_rate}};
+    return Op{"convolution",
+              Matmul{.m = m,
+                     .n = n,
+                     .k = k,
+                     .precision = out.precision,
+                     .traffic = x + y + out.values(conv.weights()),
+                     .rate = stack.conv_rate * (winograd ? stack.named[kWinogradGain] : 1)}};
   };
   std::vector<Op> forward{gemm(pixels, conv.outputs, depth)};
   std::vector<Op> backward{gemm(conv.outputs, depth, pixels)};

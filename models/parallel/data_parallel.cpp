@@ -67,11 +67,13 @@ std::vector<DataCollective> gather_weights(const Job& job, Parameters parameters
 
 std::vector<DataCollective> reduce_gradients(const Job& job, Parameters parameters, bool last) {
   const Bytes each = bytes_per_parameter(job).gradients;
+  // Quoted: below stage 3, DeepSpeed all-reduces each bucket and then keeps its share
+  // (use_multi_rank_bucket_allreduce, in deepspeed/runtime/zero/stage_1_and_2.py).
+  const bool whole = job.software.sharder == Sharder::kDeepSpeed && job.parallel.zero < 3;
+  const Collective reduction = whole ? Collective::kAllReduce : Collective::kReduceScatter;
   std::vector<DataCollective> collectives;
   for_each_kind(job, parameters, [&](DataGroups groups, double count) {
-    if (groups.shard.size > 1) {
-      collectives.push_back({groups.shard, {Collective::kReduceScatter, each * count}});
-    }
+    if (groups.shard.size > 1) collectives.push_back({groups.shard, {reduction, each * count}});
     if (groups.copies.size > 1 && last) {
       collectives.push_back(
           {groups.copies, {Collective::kAllReduce, each * count / groups.shard.size}});

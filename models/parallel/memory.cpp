@@ -15,16 +15,15 @@ namespace {
 // Estimated: the driver keeps about 0.4 GiB of an 80 GiB card.
 constexpr double kUsableShare = 0.995;
 
+Bytes total(const std::vector<Bytes>& parts) {
+  return std::accumulate(parts.begin(), parts.end(), Bytes{});
+}
+
 // The peak of the activations saved by the stage's in-flight microbatches.
 Bytes saved_activations(const Job& job, const std::vector<Bytes>& saved_by_chunk, int stage) {
   const Parallel& parallel = job.parallel;
   int microbatches = job.microbatches();
-  if (parallel.schedule == Schedule::kGpipe || parallel.schedule == Schedule::kDualPipe) {
-    // Quoted: every GPU holds pp + 1 under DualPipe (DeepSeek-V3, table 2).
-    if (parallel.schedule == Schedule::kDualPipe)
-      microbatches = std::min(microbatches, parallel.pp + 1);
-    return std::accumulate(saved_by_chunk.begin(), saved_by_chunk.end(), Bytes{}) * microbatches;
-  }
+  if (parallel.schedule == Schedule::kGpipe) return total(saved_by_chunk) * microbatches;
   // The steady state repeats, so a few rounds show the peak.
   if (microbatches > 4 * parallel.pp) {
     microbatches = 3 * parallel.pp + (microbatches % parallel.pp == 0 ? 0 : 1);
@@ -43,8 +42,28 @@ Bytes saved_activations(const Job& job, const std::vector<Bytes>& saved_by_chunk
 
 }  // namespace
 
+Memory Memory::within(Bytes room) const {
+  Memory memory = *this;
+  memory.capacity = room;
+  // It frees whole blocks, so a little more than it must.
+  const Bytes freed = peak() > room ? std::min(peak() - room + kMiB, releasable) : Bytes{};
+  memory.slack -= freed;
+  memory.releasable -= freed;
+  return memory;
+}
+
 Memory stage_memory(const Job& job, const Stages& stages, int stage) {
   const MemoryTimeline timeline(job, stages, stage);
+  if (job.parallel.schedule == Schedule::kDualPipe) {
+    // Its GPU holds pp + 1 microbatches (DeepSeek-V3, table 2): those that 1F1B keeps in this
+    // stage, and in the mirror-image stage of the pipeline that runs the other way.
+    const int pp = job.parallel.pp;
+    const MemoryTimeline mirror(job, stages, pp - 1 - stage);
+    const int own = std::min(job.microbatches(), pp - stage);
+    const int other = std::min(job.microbatches() - own, stage + 1);
+    return timeline.peak(total(timeline.saved_by_chunk()) * own +
+                         total(mirror.saved_by_chunk()) * other);
+  }
   return timeline.peak(saved_activations(job, timeline.saved_by_chunk(), stage));
 }
 
@@ -55,8 +74,10 @@ BytesPerParameter bytes_per_parameter(const Job& job) {
   const double weights = bytes_per_value(working_precision(training.precision));
   const double state = bytes_per_value(training.optimizer_precision);
   const double master = state > weights ? state : 0;
-  return {Bytes{weights}, Bytes{std::max(bytes_per_value(training.grad_precision), weights)},
-          Bytes{master + 2 * state}};
+  // A stack's FP16 gradients are for FP16 weights; beside BF16 ones, DeepSpeed sums in FP32.
+  const bool widened = job.has_bf16_optimizer() && training.grad_precision == Precision::kFp16;
+  const double gradients = widened ? 4 : bytes_per_value(training.grad_precision);
+  return {Bytes{weights}, Bytes{std::max(gradients, weights)}, Bytes{master + 2 * state}};
 }
 
 double sharded_parameters(const Job& job, Parameters parameters) {
@@ -67,10 +88,9 @@ double sharded_parameters(const Job& job, Parameters parameters) {
 Memory peak_memory(const Job& job, const Stages& stages, const Gpu& gpu) {
   Memory fullest;
   for (int stage = 0; stage < job.parallel.pp; ++stage) {
-    const Memory memory = stage_memory(job, stages, stage);
-    if (memory.peak() > fullest.peak()) fullest = memory;
+    const Memory memory = stage_memory(job, stages, stage).within(usable_memory(gpu));
+    if (stage == 0 || memory.peak() > fullest.peak()) fullest = memory;
   }
-  fullest.capacity = usable_memory(gpu);
   return fullest;
 }
 
@@ -95,8 +115,7 @@ Bytes state_floor(const Job& job, Parameters whole_model) {
 Bytes memory_floor(const Job& job, const Stages& stages) {
   const int alive = std::min(job.microbatches(), job.parallel.pp);
   const MemoryTimeline timeline(job, stages, 0);
-  const std::vector<Bytes>& saved = timeline.saved_by_chunk();
-  return timeline.peak(std::accumulate(saved.begin(), saved.end(), Bytes{}) * alive).peak();
+  return timeline.peak(total(timeline.saved_by_chunk()) * alive).within({}).peak();
 }
 
 }  // namespace rackcast

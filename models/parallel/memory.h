@@ -37,9 +37,13 @@ struct Memory {
   Bytes kv_cache;
   Bytes on_host;  // what is offloaded
   std::optional<MemoryMoment> moment = {};
+  Bytes releasable = {};  // of the slack
 
   Bytes other() const { return buffers + slack + runtime; }
   Bytes peak(MemoryKind kind = MemoryKind::kDevice) const;
+  // On a GPU of this capacity. Before it gives up, the allocator frees the blocks that are wholly
+  // unused.
+  Memory within(Bytes room) const;
   bool fits() const { return peak() <= capacity; }
 };
 

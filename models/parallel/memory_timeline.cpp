@@ -44,6 +44,8 @@ MemoryTimeline::MemoryTimeline(const Job& job, const Stages& stages, int stage)
       own_.expert += block.expert_parameters;
       own_.frozen += block.frozen;
       offloaded_ += block.on_host;
+      Bytes& most = block.name.ends_with("head") ? loss_working_ : layer_working_;
+      most = std::max(most, working(block));
       saved_.back() += saved_by(block, job_.stack);
     }
   }
@@ -83,6 +85,8 @@ void MemoryTimeline::place_state() {
 
   if (sharder == Sharder::kDeepSpeed && splits_gradients_)
     state_.buffers = each_.gradients * std::min(kReduceBucket, own_.total());
+  // Autograd's 16-bit gradients stay beside the buckets that sum them.
+  if (sharder == Sharder::kDdp && !splits_gradients_) state_.buffers = each_.weights * whole;
   state_.runtime = job_.stack.runtime_memory +
                    Bytes{job_.stack.named[kCommunicatorMemory] * communicators(job_)};
 }
@@ -128,12 +132,16 @@ Bytes MemoryTimeline::optimizer_buffers() const {
   // With no master copy, PyTorch's own Adam runs, which holds every second moment's root at once.
   if (sharder == Sharder::kDeepSpeed && moment <= each_.weights) return moment * shard_;
   if (moment <= each_.gradients) return {};
-  if (sharder == Sharder::kMegatron || job_.parallel.zero == 0) return moment * shard_;
+  if (sharder != Sharder::kDeepSpeed || job_.parallel.zero == 0) return moment * shard_;
   return 2 * moment * (splits_weights_ ? std::min(shard_, kSubGroup) : shard_);
 }
 
+// PyTorch's allocator keeps the blocks that short-lived tensors free, and cannot join them for a
+// larger one. Saved activations come and go in the same order each step, and so waste little.
 Memory MemoryTimeline::with_slack(Memory memory) const {
-  memory.slack = (memory.activations + memory.buffers) * job_.stack.allocator_slack;
+  const Bytes cached = (layer_working_ + loss_working_) * job_.stack.named[kTransientSlack];
+  memory.slack = (memory.activations + memory.buffers) * job_.stack.allocator_slack + cached;
+  memory.releasable = cached * job_.stack.named[kReleasableSlack];
   return memory;
 }
 
@@ -144,10 +152,10 @@ Memory MemoryTimeline::peak(Bytes in_flight) const {
   fullest = with_slack(fullest);
 
   // PyTorch frees the gradients after an update, so the first microbatch makes them as it goes.
-  const bool zero_in_deepspeed =
-      job_.software.sharder == Sharder::kDeepSpeed && job_.parallel.zero > 0;
-  const bool made_late = job_.software.sharder != Sharder::kMegatron && !zero_in_deepspeed &&
-                         job_.microbatches() == 1 && job_.parallel.pp == 1 && own_.total() > 0;
+  const Sharder sharder = job_.software.sharder;
+  const bool made_late =
+      (sharder == Sharder::kFsdp || (sharder == Sharder::kDeepSpeed && job_.parallel.zero == 0)) &&
+      job_.microbatches() == 1 && job_.parallel.pp == 1 && own_.total() > 0;
   for (int chunk = state_.stage; chunk < job_.chunks(); chunk += job_.parallel.pp) {
     const std::span<const int> blocks = stages_.chunks[chunk];
     Memory now = state_;

@@ -30,7 +30,9 @@ class MemoryTimeline {
   double shard_ = 0;  // the parameters that this GPU updates
   bool splits_gradients_ = false;
   bool splits_weights_ = false;
-  Bytes offloaded_;  // of one microbatch's activations
+  Bytes offloaded_;      // of one microbatch's activations
+  Bytes layer_working_;  // the most that any layer holds briefly
+  Bytes loss_working_;
   std::vector<Bytes> saved_;
   Memory state_;  // what lasts the whole step, with all the gradients
 };

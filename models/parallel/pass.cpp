@@ -18,6 +18,14 @@ KernelCost stack_kernel_cost(const Kernel& kernel, const Job& job, const Cluster
     const bool is_gemm = std::holds_alternative<Matmul>(kernel);
     (is_gemm ? cost.arithmetic : cost.memory) *=
         1 / (is_gemm ? a.conv_efficiency : a.batch_norm_rate);
+    // With the channels first, a thread loads one value at a time, so fast memory waits for the
+    // SMs.
+    if (const auto* small = std::get_if<Elementwise>(&kernel);
+        small != nullptr && !job.software.channels_last) {
+      const double values =
+          small->traffic.value / bytes_per_value(working_precision(job.training.precision));
+      cost.arithmetic = Seconds{values * a.named[kValueTime] / cluster.gpu.sm_count};
+    }
   } else if (std::holds_alternative<Matmul>(kernel)) {
     cost.arithmetic *= 1 / (job.stack.matmul_rate * cluster.architecture.training_rate);
   } else if (std::holds_alternative<Elementwise>(kernel) && job.has_network()) {
@@ -37,13 +45,14 @@ struct HostTime {
   Seconds stalled;  // launches that wait for a result from the GPU
 };
 
-HostTime host_time(std::span<const Op> ops, const Job& job) {
+HostTime host_time(std::span<const Op> ops, const Job& job, const Node& node) {
   HostTime host;
+  const double slower = node.arm_host ? job.stack.named[kArmLaunch] : 1;
   const double graphed = job.software.cuda_graphs ? job.stack.graph_launches : 1;
   for (const Op& op : ops) {
     const bool exchange = std::holds_alternative<Exchange>(op.what);
     const Seconds time =
-        (exchange ? job.stack.collective_launch : job.stack.launch_time) * op.launches;
+        (exchange ? job.stack.collective_launch : job.stack.launch_time) * op.launches * slower;
     // A CUDA graph cannot capture work whose shape the host has yet to learn.
     if (op.after_sync) {
       host.stalled += time;
@@ -70,7 +79,7 @@ double blocking_share(const Exchange& exchange, const Job& job) {
 
 struct PassKernels {
   PassKernels(const PassInput& input, const Job& job, const Cluster& cluster)
-      : host(host_time(input.ops, job)) {
+      : host(host_time(input.ops, job, cluster.node)) {
     kernels.reserve(input.ops.size());
     for (auto time = input.exchanges.begin(); const Op& op : input.ops) {
       if (const auto* exchange = std::get_if<Exchange>(&op.what)) {

@@ -51,6 +51,11 @@ std::vector<ExchangeTime> BlockLatencies::times_of(std::span<const Op> ops) cons
     times.push_back(std::find_if(exchanges_.begin(), exchanges_.end(), [&](const auto& known) {
                       return same(known.first, *exchange);
                     })->second);
+    // A pipelined all-gather passes each piece to one neighbour (Transformer Engine's
+    // ring_exchange), and so leaves a mesh's other links idle.
+    if (cluster_.node.scale_up == ScaleUp::kMesh && exchange->overlap == Overlap::kPipelined &&
+        exchange->message.op == Collective::kAllGather && job_.parallel.tp <= cluster_.node.gpus)
+      times.back().delay += times.back().wire * (job_.parallel.tp - 2);
   }
   return times;
 }
@@ -112,6 +117,13 @@ PassCost BlockLatencies::optimizer(double parameters) const {
   return cost;
 }
 
+Message as_sent(const Exchange& exchange, const Stack& stack) {
+  Message message = exchange.message;
+  if (exchange.peers == ProcessGroup::kExpert && message.merged_copies == 1)
+    message.size *= 1 / stack.dispatch_rate;
+  return message;
+}
+
 std::vector<Exchange> distinct_exchanges(const Stages& stages) {
   std::vector<Exchange> exchanges;
   for (const Block& block : stages.blocks) {
@@ -138,16 +150,16 @@ PassLatencies::PassLatencies(const Job& job, const Cluster& cluster, const Stage
 std::vector<Lane> PassLatencies::lanes(int stage, RankSet ranks, const RankMap& map,
                                        const Network& network, Traffic& traffic) {
   std::vector<std::vector<Transfer>> transfers;
-  for (const auto& [peers, message, overlap] : exchanges_) {
+  for (const Exchange& exchange : exchanges_) {
+    const ProcessGroup peers = exchange.peers;
+    const Message message = as_sent(exchange, job_.stack);
     if (peers == ProcessGroup::kHost) {
       const Seconds copy =
           message.size / (cluster_.node.host_bandwidth * cluster_.pcie_link.efficiency);
       transfers.emplace_back(ranks.lanes(), Transfer{nullptr, copy, {}});
       continue;
     }
-    Message sent = message;
-    if (peers == ProcessGroup::kExpert) sent.size *= 1 / job_.stack.dispatch_rate;
-    transfers.push_back(traffic.plan(stage, groups_of(job_, peers), sent, Coupling::kLane));
+    transfers.push_back(traffic.plan(stage, groups_of(job_, peers), message, Coupling::kLane));
   }
 
   std::vector<Lane> lanes(ranks.lanes());

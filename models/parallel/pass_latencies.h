@@ -60,4 +60,7 @@ class PassLatencies {
   std::map<std::vector<double>, BlockLatencies> latencies_;
 };
 
+// Its message, grown by what the stack's plain dispatch loses.
+Message as_sent(const Exchange& exchange, const Stack& stack);
+
 }  // namespace rackcast

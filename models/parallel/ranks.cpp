@@ -47,7 +47,7 @@ DataGroups data_groups(const Job& job, bool experts) {
   const int stride = experts ? job.expert_span() : p.tp;
   // A checkpoint is sized before the layout is checked against the GPUs, which may be too few.
   const int replicas = std::max(job.stage_ranks() / stride, 1);
-  int shard = p.zero == 0 ? 1 : replicas;
+  int shard = p.zero == 0 && !job.has_bf16_optimizer() ? 1 : replicas;
   if (p.zero > 0 && p.shard_group > 0) {
     shard = std::gcd(replicas, std::max(p.shard_group * p.tp / stride, 1));
   }

@@ -175,14 +175,15 @@ void StageWriter::write_sends(const Pass& pass) {
 sim::TaskId StageWriter::write_collectives(const TaskTemplate& prototype) {
   if (prototype.empty()) return sim::kNone;
   const sim::TaskId reached = lanes_reached();
-  for (const std::vector<sim::Task>& flows : prototype) {
+  for (const auto& [flows, among_replicas] : prototype) {
     scratch_.clear();
     for (const sim::Task& flow : flows) {
       scratch_.push_back(place(step_.graph.add(flow), 0, -1));
       step_.graph.order(reached, scratch_.back());
       step_.graph.order(collectives_done_, scratch_.back());
+      if (among_replicas) step_.graph.order(replicas_done_, scratch_.back());
     }
-    collectives_done_ = step_.graph.join(scratch_);
+    (among_replicas ? replicas_done_ : collectives_done_) = step_.graph.join(scratch_);
   }
   return collectives_done_;
 }
@@ -201,7 +202,8 @@ void StageWriter::await(sim::TaskId task) {
 sim::TaskId StageWriter::finished() {
   const sim::TaskId reached = lanes_reached();
   if (collectives_done_ == sim::kNone) return reached;
-  return step_.graph.join(std::array{reached, collectives_done_});
+  if (replicas_done_ == sim::kNone) return step_.graph.join(std::array{reached, collectives_done_});
+  return step_.graph.join(std::array{reached, collectives_done_, replicas_done_});
 }
 
 sim::TaskId StageWriter::swap_embedding_gradients(sim::TaskId after, int shift) {
@@ -234,7 +236,9 @@ StageWriter::TaskTemplate StageWriter::collective_template(
         step_.add_label(Label::Kind::kDataFlow, name_of(message.op), Activity::kDp);
     step_.labels[tag].message = message;
     step_.labels[tag].groups = groups;
-    std::vector<sim::Task>& flows = prototype.emplace_back();
+    auto& [flows, among_replicas] = prototype.emplace_back();
+    among_replicas = message.op == Collective::kAllReduce && prototype.size() > 1 &&
+                     job_.parallel.zero == 3 && job_.software.overlap_dp;
     for (const Transfer& t : step_.traffic.plan(stage_, groups, message, Coupling::kGroup)) {
       flows.push_back({t.delay, t.work.value, step_.traffic.load_of(*t.route), tag});
     }

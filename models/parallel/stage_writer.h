@@ -30,7 +30,11 @@ class StageWriter {
     std::vector<sim::TaskId> waits;  // what its next task depends on
   };
   // Tasks ready to be added: each flow's, for each of some collectives.
-  using TaskTemplate = std::vector<std::vector<sim::Task>>;
+  struct CollectiveTasks {
+    std::vector<sim::Task> flows;
+    bool among_replicas = false;
+  };
+  using TaskTemplate = std::vector<CollectiveTasks>;
   // Those of all the buckets with these parameters.
   struct Collectives {
     Parameters parameters;
@@ -82,6 +86,7 @@ class StageWriter {
   std::list<Collectives> collectives_;
   std::array<std::vector<Send>, 2> sends_;     // forward, backward: one for each flow
   sim::TaskId collectives_done_ = sim::kNone;  // data-parallel collectives run one at a time
+  sim::TaskId replicas_done_ = sim::kNone;     // but hybrid sharding all-reduces on a second stream
   std::vector<sim::TaskId> scratch_;
 };
 

@@ -21,7 +21,8 @@ Seconds least_fabric_wire(Groups groups, const Message& message, const Job& job,
   const GroupShape shape{groups.size, ceil_div(groups.size, local), local};
   const Pattern pattern =
       choose_algorithm(message, shape, cluster).pattern(message, shape, cluster);
-  return message.size * pattern.remote / nic_share(cluster) / job.stack.fabric_rate;
+  return message.size * pattern.remote / nic_share(cluster) /
+         derating_of(job.stack, cluster).of(message, true, shape.islands);
 }
 
 // A lower bound on a send between two stages. Where a stage fills a row of leaves, all its sends
@@ -69,8 +70,9 @@ ExchangeTime least_time(Groups groups, const Message& message, const Job& job,
   if (send) shape = {2, std::min(shape.islands, 2), shape.islands > 1 ? 1 : 2, shape.over_pcie};
   const Pattern pattern =
       choose_algorithm(message, shape, cluster).pattern(message, shape, cluster);
-  const Seconds wire = idle_wire(pattern, message.size, shape, cluster) /
-                       (pattern.remote > 0 ? job.stack.fabric_rate : job.stack.collective_rate);
+  const Seconds wire =
+      idle_wire(pattern, message.size, shape, cluster) /
+      derating_of(job.stack, cluster).of(message, pattern.remote > 0, shape.islands);
   return {collective_delay(pattern, shape, wire, cluster), wire};
 }
 
@@ -183,10 +185,8 @@ BlockLatencies& RoughFloor::latencies() {
     blocks_timed_ = stages_.blocks.size();
     std::vector<std::pair<Exchange, ExchangeTime>> times;
     for (const Exchange& exchange : distinct_exchanges(stages_)) {
-      Message sent = exchange.message;
-      if (exchange.peers == ProcessGroup::kExpert) sent.size *= 1 / job_.stack.dispatch_rate;
-      times.emplace_back(exchange,
-                         least_time(groups_of(job_, exchange.peers), sent, job_, cluster_));
+      times.emplace_back(exchange, least_time(groups_of(job_, exchange.peers),
+                                              as_sent(exchange, job_.stack), job_, cluster_));
     }
     latencies_.emplace(job_, cluster_, stages_, 1, std::move(times));
   }

@@ -20,8 +20,7 @@ StepGraph::StepGraph(const Job& of_job, Stages its_stages, const Cluster& on_clu
       map(cluster, job.training.gpus, group_spans(job)),
       ranks(all_ranks ? every_rank(job.stage_ranks(), lockstep_ranks(job))
                       : folded_ranks(job.stage_ranks(), group_spans(job), cluster, network, map)),
-      traffic(cluster, network, map, ranks, {job.stack.collective_rate, job.stack.fabric_rate},
-              graph),
+      traffic(cluster, network, map, ranks, derating_of(job.stack, cluster), graph),
       prices(job, cluster, stages) {
   traffic.fold_local_links(local_ranks(ranks, group_spans(job), cluster, map));
   for (int stage = 0; stage < job.parallel.pp; ++stage) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "models/hardware/mesh_rings.h"
+#include "models/parallel/step_constants.h"
 
 namespace rackcast {
 
@@ -25,6 +26,19 @@ Traffic::Neighbours Traffic::neighbours(Groups groups, int rank) const {
   const int start = rank - rank % map_.per_island() - groups.first(rank);
   const int first = ceil_div(std::max(start, 0), groups.stride);
   return {first, std::min(ceil_div(start + map_.per_island(), groups.stride), groups.size) - first};
+}
+
+double Derating::of(const Message& message, bool remote, int domains) const {
+  if (message.merged_copies > 1) return fused_dispatch;
+  if (!remote) return local;
+  if (message.op == Collective::kAllToAll) return fabric;  // its pattern counts its incast
+  // A ring or a tree goes at the pace of its worst path, and a wider one has more paths.
+  return fabric / (1 + congestion * std::log2(std::max(domains / 2.0, 1.0)));
+}
+
+Derating derating_of(const Stack& stack, const Cluster& cluster) {
+  return {stack.collective_rate, stack.fabric_rate, cluster.network_link.named[kCongestion],
+          stack.named[kFusedDispatchRate]};
 }
 
 GroupShape Traffic::shape_at(int rank, Groups groups, const Message& message, int shift) const {
@@ -169,7 +183,8 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
     for (const sim::ResourceId link : crossed_)
       route.load.demands.push_back({link, std::exchange(weights_[link], 0) / unit});
     crossed_.clear();
-    route.volume = unit / (route.pattern.remote > 0 ? derating_.fabric : derating_.local);
+    route.volume =
+        unit / derating_.of(request.message, route.pattern.remote > 0, route.shape.islands);
   }
   set_rates(routes);
   return routes;

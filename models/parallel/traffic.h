@@ -43,7 +43,15 @@ struct Transfer {
 struct Derating {
   double local = 1;
   double fabric = 1;
+  double congestion = 0;  // what each doubling of a group's domains adds to its time on the fabric
+  double fused_dispatch = 1;
+
+  // For a message whose group spans this many domains.
+  double of(const Message& message, bool remote, int domains) const;
 };
+
+// What a job of this stack gets on this cluster.
+Derating derating_of(const Stack& stack, const Cluster& cluster);
 
 class Traffic {
  public:

@@ -89,7 +89,10 @@ std::vector<Memory> Replay::stage_memories() const {
   if (!scenario_ || !run_["step"]) return {};
   std::vector<Memory> all = workload_for(scenario_->job).stage_memories(scenario_->job);
   Bytes fullest;
-  for (const Memory& stage : all) fullest = std::max(fullest, stage.peak());
+  for (Memory& stage : all) {
+    stage = stage.within(usable_memory(scenario_->cluster.gpu));
+    fullest = std::max(fullest, stage.peak());
+  }
   if (!agrees(fullest.value, run_["memory.peak_bytes"])) all.clear();
   return all;
 }

@@ -10,6 +10,8 @@
 namespace rackcast {
 namespace {
 
+constexpr double kCoverage = 0.8;
+
 // A timed run, as a fit without its team saw it.
 struct Miss {
   std::size_t run = 0;
@@ -25,8 +27,8 @@ struct Weighted {
   double weight;
 };
 
-// The 10th and the 90th percentile of the logarithms, as ratios.
-Band middle_of(std::vector<Weighted> all) {
+// The ends of this middle share of the logarithms, as ratios.
+Band middle_of(std::vector<Weighted> all, double middle = kCoverage) {
   std::sort(all.begin(), all.end(), [](Weighted a, Weighted b) { return a.value < b.value; });
   double total = 0;
   for (const Weighted& one : all) total += one.weight;
@@ -38,7 +40,7 @@ Band middle_of(std::vector<Weighted> all) {
     }
     return 1.0;
   };
-  return {std::min(at(0.1), 1.0), std::max(at(0.9), 1.0)};
+  return {std::min(at((1 - middle) / 2), 1.0), std::max(at((1 + middle) / 2), 1.0)};
 }
 
 std::vector<Miss> misses_of(const Validation& left_out) {
@@ -95,7 +97,10 @@ BandRule rule_from(std::vector<Miss> misses, const std::string& without) {
   scaled.reserve(misses.size());
   for (const Miss& miss : misses)
     scaled.push_back({miss.log_ratio / best.scale(miss.traits, miss.distance), miss.weight});
-  best.near = middle_of(std::move(scaled));
+  // A new source is one of n + 1, so a band that holds 80% of n holds less of it.
+  double sources = 0;
+  for (const Miss& miss : misses) sources += miss.weight;
+  best.near = middle_of(std::move(scaled), std::min(kCoverage * (sources + 1) / sources, 0.9));
   return best;
 }
 

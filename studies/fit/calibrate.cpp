@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "models/hardware/kernel_time.h"
+#include "models/hardware/power.h"
+#include "models/hardware/power_constants.h"
 #include "scenario/calibration_file.h"
 #include "sim/parallel_for.h"
 #include "studies/collective/collective.h"
@@ -43,11 +44,24 @@ void fit_table(Calibration& calibration, Evidence evidence, const std::vector<Ro
 
 }  // namespace
 
+// A benchmark starts at the full clock, and falls to the one that the power limit allows.
 Seconds MeasuredKernel::predicted(const Scenario& with) const {
-  const auto time_of = [&](const Kernel& k) {
-    return kernel_cost(k, with.cluster.gpu, with.cluster.architecture).time();
+  const Gpu& gpu = with.cluster.gpu;
+  Architecture architecture = with.cluster.architecture;
+  architecture.matmul_power = architecture.named[kBenchmarkPower];
+  std::vector kernels{kernel_cost(kernel, gpu, architecture)};
+  if (beside > Bytes{}) {
+    kernels.insert(kernels.end(), kernels_beside,
+                   kernel_cost(Elementwise{beside / kernels_beside}, gpu, architecture));
+  }
+  const auto time_at = [&](double clock) {
+    Seconds sum;
+    for (const KernelCost& cost : kernels) sum += cost.time(clock);
+    return sum;
   };
-  return time_of(kernel) + (beside > Bytes{} ? time_of(Elementwise{beside}) : Seconds{});
+  const double settled =
+      -std::expm1(-repeats * time_at(1).value / architecture.named[kPowerResponse]);
+  return time_at(std::lerp(1.0, sustained_clock({kernels}, gpu, architecture), settled));
 }
 
 Seconds MeasuredCollective::predicted(const Scenario& with) const {

@@ -12,6 +12,8 @@ struct MeasuredKernel {
   Kernel kernel;
   Bytes beside;  // traffic of a streaming kernel that was timed with it
   Seconds time;
+  int kernels_beside = 1;  // that share that traffic
+  int repeats = 0;         // of the kernel, back to back, up to the middle of the timed ones
 
   Seconds predicted(const Scenario& with) const;
 };

@@ -31,6 +31,8 @@ constexpr double kFamilyDrift = 0.5;
 // Likewise, for an owner whose constant only one team's runs bear on: they cannot tell the stack's
 // quirks from their cluster's.
 constexpr double kLoneDrift = 0.6;
+// Stacks keep much the same tensors, so one team's odd peaks more likely show an unstated setting.
+constexpr double kLoneMemoryDrift = 0.3;
 // How far all of one team's step times lie from the truth, through their cluster and their
 // versions.
 constexpr double kTeamNoise = 0.008;
@@ -226,7 +228,8 @@ class Fit {
 
   double spread_of(const Unknown& unknown) const {
     const bool drifts = unknown.anchor >= 0 && evidence_ == Evidence::kStepTimes;
-    return unknown.spread * (drifts ? kStepDrift : 1) * (is_lone(unknown) ? kLoneDrift : 1);
+    const double lone = evidence_ == Evidence::kMemory ? kLoneMemoryDrift : kLoneDrift;
+    return unknown.spread * (drifts ? kStepDrift : 1) * (is_lone(unknown) ? lone : 1);
   }
 
   // A family is an owner that no observation uses directly: it is only a parent of others.

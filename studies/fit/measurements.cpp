@@ -15,6 +15,10 @@ namespace {
 
 using Row = CsvTable::Row;
 
+// Quoted: the H100's L2 cache, the smallest of a GPU with FP8 in the tables. A second read of a
+// tensor that fits there does not reach the memory.
+constexpr Bytes kSmallestCache{50e6};
+
 class Machines {
  public:
   const Scenario& with(const std::vector<std::string>& settings) {
@@ -52,6 +56,13 @@ struct Cells {
     return fmt::format("{} {}", text("source").substr(0, text("source").find_first_of(":@")),
                        text("gpu"));
   }
+  // Quoted, from each benchmark's source: its warm-ups, and half of its timed runs. The others time
+  // single runs.
+  int repeats() const {
+    if (says("source", "aiconfigurator")) return 6;
+    if (says("source", "simumax")) return 62;
+    return says("source", "azure-guide") ? 10000 : 0;
+  }
   Seconds time() const { return kMicrosecond * number("time_us"); }
 };
 
@@ -84,12 +95,14 @@ std::vector<MeasuredKernel> read_matmuls(const std::filesystem::path& file) {
                       .precision = fp8 ? Precision::kFp8 : Precision::kFp16,
                       .output_bytes = cells.says("source", "fp32acc") ? 8.0 : 2.0,
                       .fine_scales = cells.says("dtype", "block")};
-    // That source also times the activation's cast, which for a per-tensor scale first finds the
-    // maximum.
+    // That source also times the activation's cast, which for a per-tensor scale first clears and
+    // finds the maximum.
     const bool cast = fp8 && cells.says("source", "aiconfigurator");
+    const Bytes input{2 * gemm.m * gemm.k};
+    const double reads = gemm.fine_scales || input <= kSmallestCache ? 1 : 2;
     kernels.push_back({cells.batch(), machines.one(cells.text("gpu")), gemm,
-                       Bytes{cast ? gemm.m * gemm.k * (gemm.fine_scales ? 3 : 5) : 0},
-                       cells.time()});
+                       cast ? input * (reads + 0.5) : Bytes{}, cells.time(),
+                       gemm.fine_scales ? 1 : 3, cells.repeats()});
   }
   return kernels;
 }
@@ -115,11 +128,22 @@ std::vector<MeasuredKernel> read_attention(const std::filesystem::path& file) {
         .backward = cells.says("pass", "bwd"),
         .paged = cells.says("source", "aiconfigurator"),
         .precision = cells.says("dtype", "fp8") ? Precision::kFp8 : Precision::kFp16};
-    // TensorRT-LLM's operator first reads and rewrites its input, to rotate it and fill the cache.
-    const Bytes input{2 * kernel.batch * length * (kernel.heads + 2 * kernel.kv_heads) *
-                      kernel.head_dim};
-    kernels.push_back({cells.batch(), machines.one(cells.text("gpu")), kernel,
-                       cells.says("kernel", "trtllm") ? 2 * input : Bytes{}, cells.time()});
+    MeasuredKernel& measured = kernels.emplace_back(
+        MeasuredKernel{cells.batch(), machines.one(cells.text("gpu")), kernel, {}, cells.time()});
+    measured.repeats = cells.repeats();
+    const Bytes copy_of_head{4 * kernel.batch * length * kernel.head_dim};
+    if (kernel.paged) {
+      // An engine's operator first copies the keys and the values to its cache. TensorRT-LLM's also
+      // rewrites the queries, to rotate them.
+      const double queries = cells.says("kernel", "trtllm") ? kernel.heads : 0;
+      measured.beside = copy_of_head * (2 * kernel.kv_heads + queries);
+      measured.kernels_beside = 2;
+    } else if (cells.says("kernel", "transformer-engine") &&
+               measured.scenario.cluster.gpu.fp8_flops <= FlopRate{}) {
+      // Before Hopper it calls FlashAttention, and so transposes its three inputs and its output.
+      measured.beside = copy_of_head * 2 * (kernel.heads + kernel.kv_heads);
+      measured.kernels_beside = 4;
+    }
   }
   return kernels;
 }

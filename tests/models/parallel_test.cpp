@@ -3,6 +3,7 @@
 
 #include "models/parallel/link_constants.h"
 #include "models/parallel/schedule.h"
+#include "models/parallel/step_constants.h"
 #include "studies/collective/collective.h"
 #include "tests/support/scenarios.h"
 
@@ -164,6 +165,7 @@ TEST(DataParallel, UnhiddenGradientsTakeARingAllReduce) {
   Scenario s = test::scenario_of(sets);
   make_ideal(s.cluster.network_link);
   s.job.stack.fabric_rate = 1;
+  s.cluster.network_link.named.slot(kCongestion) = 0;
   const double ring = 2 * (7.0 / 8) * 2 * parameters(s.job.model) / 8 / 25e9;
   const double exposed = simulate_step(s.job, s.cluster).breakdown[Activity::kDp].value;
   EXPECT_NEAR(exposed / ring, 1, 2e-3);

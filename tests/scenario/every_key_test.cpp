@@ -170,6 +170,7 @@ const std::map<std::string, std::pair<std::string, Sets>>& limits() {
       {"search.memory_headroom", {"0.5", {"parallel.recompute=auto"}}},
       {"software.supports", {R"(["tp", "pp", "cp", "vpp", "zero-0"])", {"parallel.zero=auto"}}},
       {"software.rules", {"[]", {"training.global_batch=2080"}}},
+      {"node.arm_host", {"true", {"training.seq_len=256"}}},
       {"software.cuda_graphs", {"true", {"training.seq_len=256"}}}};
   return kLimits;
 }

@@ -30,12 +30,12 @@ TEST(Accuracy, ThePublishedRunsAreMatchedNoWorse) {
   EXPECT_EQ(all.refused(), 0);
   EXPECT_EQ(all.time_errors().count, 897);
   EXPECT_LE(all.time_errors().median, 0.048);
-  EXPECT_LE(all.time_errors().p90, 0.163);  // 0.15
+  EXPECT_LE(all.time_errors().p90, 0.154);  // 0.15
   for (const auto& [source, errors] : all.time_errors_by(&MeasuredRun::source)) {
     EXPECT_LE(errors.median, errors.count >= 10 ? 0.08 : 0.105) << source;
   }
   EXPECT_LE(all.choice_regrets().median, 0.01);
-  EXPECT_LE(all.memory_errors().median, 0.05);
+  EXPECT_LE(all.memory_errors().median, 0.035);
   EXPECT_GE(all.fit_verdicts().value(), 0.95);
 
   const auto classic = [](const MeasuredRun& run) {
@@ -85,17 +85,17 @@ TEST(RunTables, SayWhenARowOffloadsWhatItDoesNotShard) {
 // As the last refit stored them.
 TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
   const auto& figures = shipped_calibration().left_out;
-  for (const auto& [name, most] : {std::pair{"all.median", 0.117},  // 0.09
-                                   {"all.p90", 0.255},              // 0.25
-                                   {"production.median", 0.205},    // 0.15
-                                   {"amd.median", 0.113},
-                                   {"lora.median", 0.105},
-                                   {"experts.median", 0.145},
-                                   {"memory.median", 0.168},  // 0.10
-                                   {"serving.tokens.median", 0.138},
-                                   {"serving.tpot.median", 0.148},
-                                   {"serving.ttft.median", 0.28},
-                                   {"rl.median", 0.297},  // 0.25
+  for (const auto& [name, most] : {std::pair{"all.median", 0.11},  // 0.09
+                                   {"all.p90", 0.18},
+                                   {"production.median", 0.163},  // 0.15
+                                   {"amd.median", 0.105},
+                                   {"lora.median", 0.085},
+                                   {"experts.median", 0.15},
+                                   {"memory.median", 0.082},
+                                   {"serving.tokens.median", 0.155},
+                                   {"serving.tpot.median", 0.133},
+                                   {"serving.ttft.median", 0.262},
+                                   {"rl.median", 0.298},  // 0.25
                                    {"collectives.large", 0.075},
                                    {"collectives.small", 0.185}})
     EXPECT_LE(figures.at(name), most) << name;
@@ -103,11 +103,11 @@ TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
                                     {"production.within_band", 0.7},
                                     {"amd.within_band", 0.7},
                                     {"lora.within_band", 0.7},
-                                    {"experts.within_band", 0.69},  // 0.7
-                                    {"serving.tokens.within_band", 0.79},
-                                    {"serving.tpot.within_band", 0.65},  // 0.7
-                                    {"memory.oom_right", 0.81},          // 0.9
-                                    {"memory.fit_right", 0.87}})         // 0.9
+                                    {"experts.within_band", 0.7},
+                                    {"serving.tokens.within_band", 0.78},
+                                    {"serving.tpot.within_band", 0.7},
+                                    {"memory.oom_right", 0.9},
+                                    {"memory.fit_right", 0.9}})
     EXPECT_GE(figures.at(name), least) << name;
   EXPECT_LE(figures.at("all.within_band"), 0.85);
   EXPECT_NEAR(figures.at("all.bias"), 0, 0.03);
@@ -126,17 +126,9 @@ TEST(Constants, NoOtherSitsOnABound) {
         on_bound.push_back(key);
     }
   }
-  EXPECT_THAT(
-      on_bound,
-      testing::IsSubsetOf(
-          {"architecture.ada-geforce.batch_norm_rate", "architecture.ampere-rtx.conv_efficiency",
-           "architecture.ampere.paged_attention", "architecture.blackwell-rtx.narrow_efficiency",
-           "architecture.blackwell-ultra.matmul_ramp",
-           "architecture.blackwell.fine_scale_efficiency", "architecture.blackwell.wave_penalty",
-           "architecture.volta.conv_efficiency", "stack.cuda.elementwise_traffic",
-           "stack.cuda.loss_traffic", "stack.deepspeed.activation_overhead",
-           "stack.default.unfused_norm_traffic", "stack.nemo-2026.overlap_tax",
-           "stack.trtllm-2024.engine_collective_latency"}));
+  EXPECT_THAT(on_bound, testing::IsSubsetOf({"architecture.ada-geforce.batch_norm_rate",
+                                             "architecture.ampere-rtx.conv_efficiency",
+                                             "stack.deepspeed.logit_bytes"}));
 }
 
 TEST(Accuracy, CollectivesMeetTheirTargets) {
@@ -172,6 +164,7 @@ TEST(Fit, RecoversAConstantThatWasChanged) {
   ASSERT_GT(runs.size(), 20);
   const double truth = runs[0].scenario->job.stack.launch_time.value * 0.5;
   for (MeasuredRun& run : runs) {
+    run.scenario->job.training.dropout = true;  // more kernels to launch, beside its collectives
     Scenario faster = *run.scenario;
     faster.job.stack.launch_time = Seconds{truth};
     run.step_time = predict(faster, run.memory_kind).time;

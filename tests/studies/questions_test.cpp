@@ -223,7 +223,7 @@ TEST(Plan, ThatCannotBeMetNamesTheRealObstacleAndTheNearestDesign) {
 TEST(Plan, CallsATieOnlyWithinTheError) {
   const json answer = json::parse(
       answer_plan(
-          job({R"(plan.candidates=["dgx-h100", "dgx-h200", "dgx-a100"])", "plan.budget=1e6"}), {})
+          job({R"(plan.candidates=["hgx-b200", "mi355x-8x", "dgx-a100"])", "plan.budget=1e6"}), {})
           .json);
   for (const json& design : answer["rejected"]) {
     if (design["candidate"] == answer["results"][0]["candidate"]) continue;

@@ -167,5 +167,16 @@ TEST(Review, FindsEachFlawOnlyWhereItIs) {
   }
 }
 
+// Without graphs the fastest layout is one that they do not help.
+TEST(Search, TriesGraphsWhereEveryLayoutIsShortOfTokens) {
+  const auto fastest = [](const std::string& limit) {
+    return test::step_s(with_layout(test::scenario_of(
+        {"node.preset=dgx-h100", "cluster.nodes=24", "fabric.switch_ports=16", "model.layers=8",
+         "model.hidden=4096", "model.heads=32", "model.vocab=32000", "training.seq_len=2048",
+         "training.global_batch=96", "gpu.power_limit=" + limit})));
+  };
+  EXPECT_LE(fastest("700 W"), fastest("440 W"));
+}
+
 }  // namespace
 }  // namespace rackcast::test

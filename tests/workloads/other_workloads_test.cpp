@@ -154,7 +154,7 @@ TEST(Workloads, ThePublishedVisionAndServingRunsMeetTheirTargets) {
   };
   const Validation vision = published("vision.csv");
   EXPECT_EQ(vision.image_errors().count, 76);
-  EXPECT_LE(vision.image_errors().median, 0.03);
+  EXPECT_LE(vision.image_errors().median, 0.024);
   const Validation serving = published("inference.csv");
   EXPECT_EQ(serving.refused(), 0);
   EXPECT_EQ(serving.serving_errors(Latency::kTokens).count, 94);

@@ -97,6 +97,7 @@ class LlmServing : public WorkloadModel {
               {"software.narrow_cache"});
     idle.when(true, "on serving, which reads no data and writes no checkpoints",
               {"node.cpu_cores", "node.host_bandwidth", "node.local_disk_bandwidth"});
+    idle.when(true, "on serving, whose host times belong to its engine", {"node.arm_host"});
     idle.when((inference.trace || (!inference.requests_per_s &&
                                    inference.prompt_len_p99 + inference.output_len_p99 == 0)) &&
                   scenario.cluster.placement == Placement::kPacked &&

@@ -22,12 +22,6 @@ void idle_layout_keys(const Scenario& scenario, IdleKeys& idle) {
             "on the weights but under ZeRO 3 with no pipeline", {"parallel.offloaded"});
   idle.when(is(kZero, p.offloaded[Offloaded::kGradients] && !p.offloads_gradients()),
             "on the gradients but under ZeRO 2 or 3 with no pipeline", {"parallel.offloaded"});
-  const bool accumulates = is(kPp, p.pp > 1) || (!any(scenario.free) && job.microbatches() > 1);
-  idle.when(is(kZero, p.zero < 2) && accumulates && job.training.gpus > 1 &&
-                job.training.lora_rank == 0 && job.training.grad_precision == Precision::kFp32 &&
-                bytes_per_parameter(job).weights.value <
-                    bytes_per_value(job.training.optimizer_precision),
-            "on FP32 gradients that accumulate unsharded", {"software.sharder"});
   idle.when(p.offloaded[Offloaded::kActivations], "where all the activations are offloaded",
             {"parallel.offload_layers"});
   idle.when(p.schedule == Schedule::kDualPipe, "under DualPipe, which includes it",
@@ -76,6 +70,7 @@ void TrainingWorkload::find_idle_keys(const Scenario& scenario, IdleKeys& idle) 
   idle.when(resnet, "on a ResNet",
             {"training.fp8_attention", "training.dropout", "parallel.offload_layers",
              "software.flash_attention", "software.fused_norm"});
+  idle.when(scenario.job.model.takes_images(), "on a model of images", {"software.loss"});
   idle.when(training.lora_rank > 0, "under LoRA", {"software.fused_accumulation"});
   idle.when(!is_low_precision(training.precision), "without FP8", {"training.fp8_scaling"});
 }

@@ -157,11 +157,14 @@ void write_experts(const Job& job, const Gpu& gpu, Writer& out) {
 void write_precisions(const Job& job, Writer& out) {
   const Training& t = job.training;
   const Precision working = working_precision(t.precision);
-  const bool wide_gradients = t.grad_precision == Precision::kFp32;
+  const BytesPerParameter each = bytes_per_parameter(job);
+  const bool wide_gradients = t.grad_precision == Precision::kFp32 || each.gradients > each.weights;
   out.flag("bf16", working == Precision::kBf16);
   out.flag("fp16", working == Precision::kFp16);
   out.flag("grad-reduce-in-bf16", working == Precision::kBf16 && !wide_gradients);
   out.flag("accumulate-allreduce-grads-in-fp32", working == Precision::kFp16 && wide_gradients);
+  if (wide_gradients && t.grad_precision != Precision::kFp32)
+    out.note("training.grad_precision", named(t.grad_precision));
   if (bytes_per_value(working) > 2 && !wide_gradients) {
     out.lacks("16-bit gradients of 32-bit weights", "training.grad_precision",
               named(t.grad_precision));
@@ -348,6 +351,9 @@ void note_stack(const Job& job, Writer& out) {
   if (!s.date.empty()) out.note("software.date", {s.date});
   if (s.tuning != Tuning::kBenchmark) out.note("software.tuning", named(s.tuning));
   if (s.sharder != Sharder::kMegatron) out.note("software.sharder", named(s.sharder));
+  if (s.loss != Loss::kEager)
+    out.lacks(fmt::format("software.loss = \"{}\"", name_of(s.loss)), "software.loss",
+              named(s.loss));
   if (p.cp > 1) out.note("parallel.cp_kind", named(p.cp_kind));
   const bool whole_sequences = p.tp > 1 && !p.sequence_parallel;
   struct Option {

@@ -10,6 +10,9 @@ namespace {
 
 // An option is one more thing to go wrong, so a team takes it only for a gain of this much.
 constexpr double kWorthTurningOn = 0.02;
+// Estimated: with fewer tokens than this a step, a GPU has no larger microbatch to hide launches
+// in.
+constexpr double kFewTokens = 4096;
 
 // A fused dispatcher is never slower than a plain all-to-all, so the search starts with one.
 // HybridEP is the one that is written for NVLink domains of several nodes.
@@ -45,10 +48,14 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     if (ranking.best.empty() || !scenario.search.may_try[speedup]) continue;
     const Alternative best = ranking.best.front();
     if (best.job.software.*flag) continue;
-    // The whole search is worth repeating only if the option helps the layout that is best so far.
+    // The whole search is worth repeating only if the option helps the layout that is best so far,
+    // or if that layout may have won only by needing few launches.
     Job tried = best.job;
     tried.software.*flag = true;
-    if (step_time(tried, healthy(scenario.cluster)) * (1 + kWorthTurningOn) > best.step_time)
+    const bool starved = speedup == Speedup::kCudaGraphs &&
+                         tried.training.tokens_per_step() / tried.training.gpus < kFewTokens;
+    if (!starved &&
+        step_time(tried, healthy(scenario.cluster)) * (1 + kWorthTurningOn) > best.step_time)
       continue;
     Scenario changed = scenario;
     changed.job.software = best.job.software;
