@@ -102,7 +102,9 @@ Imported llama_factory(const File& file) {
     out.warnings.push_back(
         fmt::format("finetuning_type {} is taken to train every weight", tuning));
   }
-  if (const std::string stage = config.word("stage"); !stage.empty() && !goes_by(stage, "sft pt"))
+  const std::string stage = config.word("stage");
+  const bool plain = stage.empty() || goes_by(stage, "sft pt");
+  if (!plain)
     out.warnings.push_back(fmt::format(
         "the stage {} is taken to be plain training, without its pairs or its other models",
         stage));
@@ -110,8 +112,9 @@ Imported llama_factory(const File& file) {
               {std::string(config.is_on("disable_gradient_checkpointing") ? "none" : "full")});
   if (config.word("flash_attn") == "disabled") out.set_count("software.flash_attention", 0);
   const bool liger = config.is_on("enable_liger_kernel");
-  set_fused_kernels(out, liger, liger);
-  read_trainer(config, config.word("stage") == "pt", out);
+  // The other stages read the logits, so it keeps them.
+  set_fused_kernels(out, liger && plain, liger);
+  read_trainer(config, stage == "pt", out);
   config.warn_of("use_unsloth use_unsloth_gc use_galore use_badam use_apollo use_dora", out);
   config.note_unread(out);
   return out;
@@ -149,9 +152,11 @@ Imported axolotl(const File& file) {
   }
   const bool cut = config.is_on("cut_cross_entropy");
   const bool liger = config.is_on("liger_fused_linear_cross_entropy");
+  if (config.is_on("liger_cross_entropy") && !cut && !liger) out.set_text("software.loss", "fused");
   set_fused_kernels(out, cut || liger, config.is_on("liger_rms_norm"));
   read_trainer(config, false, out);
-  config.warn_of("rl activation_offloading unsloth_lora_mlp peft_use_dora", out);
+  config.warn_of("rl activation_offloading chunked_cross_entropy unsloth_lora_mlp peft_use_dora",
+                 out);
   config.note_unread(out);
   return out;
 }

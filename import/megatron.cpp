@@ -282,6 +282,10 @@ void set_software(const Arguments& arguments, int vpp, Imported& out) {
   out.set("software.overlap_dp", {arguments.flag("overlap_grad_reduce")});
   out.set("software.overlap_gather", {arguments.flag("overlap_param_gather")});
   out.set("software.overlap_tp", {arguments.flag("tp_comm_overlap")});
+  // Its own fusion still makes an FP32 copy of the logits; Transformer Engine's does not.
+  if (arguments.flag("cross_entropy_loss_fusion") &&
+      arguments.text("cross_entropy_fusion_impl") == "te")
+    out.set_text("software.loss", "fused");
   const std::string graphs = arguments.text("cuda_graph_impl");
   if (arguments.flag("enable_cuda_graph") || arguments.flag("external_cuda_graph") ||
       (!graphs.empty() && graphs != "none"))

@@ -318,7 +318,7 @@ struct Job {
   // (deepspeed/runtime/bf16_optimizer.py).
   bool has_bf16_optimizer() const {
     return software.sharder == Sharder::kDeepSpeed && parallel.pp > 1 &&
-           training.precision == Precision::kBf16;
+           working_precision(training.precision) == Precision::kBf16;
   }
 };
 

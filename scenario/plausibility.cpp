@@ -308,6 +308,9 @@ void question_figures(UnresolvedConfig& config) {
   question(
       "gpu.memory", lowered(config.user.text("gpu.memory")).ends_with("gb"),
       fmt::format("is read as {:.1f} GiB; a data sheet's GB usually means GiB", gpu.memory / kGiB));
+  const Software& software = scenario.job.software;
+  question("software.loss", software.loss == Loss::kCompiled && !software.compiled,
+           "is as \"eager\" while software.compiled is off");
   question("gpu.power_limit", gpu.power_limit > gpu.design_power * 1.25,
            fmt::format("is far above the {:.0f} W that the {} is built for", gpu.design_power.value,
                        gpu.name));

@@ -37,7 +37,7 @@ void software(Settings& all) {
   key("preset", &Software::preset, Text{}, "A stack. One that the catalog lacks gets typical constants", "`nemo`, or `primus` on AMD; `vllm` for serving, `ddp` for vision, `cuda` for phases");
   key("date", &Software::date, Month{}, "Picks the stack's generation", "its newest measured");
   key("tuning", &Software::tuning, Choice<Tuning>{}, "A tuned benchmark, or [a production run](method.md#production-runs). A result shows both");
-  key("sharder", &Software::sharder, Choice<Sharder>{}, "Whose way of holding weights and gradients decides [the memory](method.md#memory)", kStack);
+  key("sharder", &Software::sharder, Choice<Sharder>{}, "Whose way of holding weights and gradients decides [the memory](method.md#memory), and how gradients are reduced", kStack);
   key("flash_attention", &Software::flash_attention, Whole{0, 4}, "Its generation: 0 is unfused; 3 and 4 include cuDNN's", kStack);
   key("overlap_dp", &Software::overlap_dp, Flag{}, "Gradients are reduced during the backward pass, and sharded weights prefetched", kStack);
   key("bucket_size", &Software::bucket_size, kAnySize, "With `overlap_dp`, the gradients that are reduced together, in whole layers", "the stack's; else Megatron's 40M parameters, or a million a rank");

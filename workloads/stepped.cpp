@@ -9,14 +9,25 @@ namespace rackcast {
 
 namespace {
 
+// The layout's fixes leave the software alone, so this one is said here.
+std::string chunked_loss_hint(const Job& job, const Memory& memory) {
+  if (memory.moment != MemoryMoment::kLoss || job.software.loss == Loss::kChunked) return "";
+  Job chunked = job;
+  chunked.software.loss = Loss::kChunked;
+  Gpu gpu;
+  gpu.memory = memory.capacity;
+  if (!peak_memory(chunked, gpu).fits()) return "";
+  return "; the logits are the peak, and it would fit with software.loss = \"chunked\"";
+}
+
 void check_memory(const Job& job, const Memory& memory, Issues& issues) {
   if (!memory.fits()) {
     issues.push_back(
         obstacle("oom", "gpu.memory",
                  fmt::format("it does not fit in memory: the fullest GPU needs {:.1f} GiB, which "
-                             "is {:.1f} GiB more than its {:.1f} GiB",
+                             "is {:.1f} GiB more than its {:.1f} GiB{}",
                              memory.peak() / kGiB, (memory.peak() - memory.capacity) / kGiB,
-                             memory.capacity / kGiB)));
+                             memory.capacity / kGiB, chunked_loss_hint(job, memory))));
   }
   if (job.parallel.zero >= 2 && job.parallel.pp > 1) {
     issues.push_back(warning("zero_in_pipeline", "parallel.zero",

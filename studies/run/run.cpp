@@ -65,12 +65,14 @@ void time_both_tunings(Result& result, Seconds time) {
 
 }  // namespace
 
-// The model's state is counted, not fitted, so the band stops there.
+// The model's state is counted, not fitted, so the band stops there. It is a band of what the job
+// needs, which leaves out what the allocator would free.
 PeakBand peak_band(const Result& result) {
   const Memory& memory = result.memory;
   const Band band = result.scenario.memory_band;
-  return {std::max(memory.peak() * band.low, memory.weights + memory.gradients + memory.optimizer),
-          memory.peak() * band.high};
+  const Bytes needed = memory.peak() - memory.releasable;
+  return {std::max(needed * band.low, memory.weights + memory.gradients + memory.optimizer),
+          std::max(needed * band.high, memory.peak())};
 }
 
 void add_issue(Result& result, const Issue& issue) {

@@ -75,6 +75,7 @@ TEST(TrainerConfig, DefaultsAndLessUsualSpellingsAreTheToolsOwn) {
            {"model_name_or_path: a\nenable_liger_kernel: true\n", "software.fused_norm=true"},
            {"base_model: a\ncut_cross_entropy: false\nliger_fused_linear_cross_entropy: true\n",
             "software.loss=chunked"},
+           {"base_model: a\nliger_cross_entropy: true\n", "software.loss=fused"},
            {"base_model: a\ntorch_compile: auto\n", "software.compiled=true"},
            {"base_model: a\ndp_shard_size: 8\ndp_replicate_size: 2\nfsdp: true\n",
             "parallel.shard_group=8"},
@@ -87,6 +88,8 @@ TEST(TrainerConfig, DefaultsAndLessUsualSpellingsAreTheToolsOwn) {
             "8\n[compile]\nenable = true\ncomponents = ['loss']\n",
             "software.compiled=false"}})
     EXPECT_THAT(keys_of(typed(text)), Contains(HasSubstr(key))) << text;
+  EXPECT_THAT(keys_of(typed("model_name_or_path: a\nstage: dpo\nenable_liger_kernel: true\n")),
+              Not(Contains(HasSubstr("software.loss"))));
   const char* bare = R"({"train_batch_size": 64, "zero_optimization": {"stage": 2}})";
   EXPECT_THAT(typed(bare).warnings,
               IsSupersetOf({HasSubstr("FP32"), HasSubstr("parallel.micro_batch")}));

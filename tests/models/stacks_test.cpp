@@ -7,6 +7,7 @@
 #include "models/parallel/step_constants.h"
 #include "models/parallel/step_graph.h"
 #include "studies/fit/calibrate.h"
+#include "tests/support/issues.h"
 #include "tests/support/scenarios.h"
 
 namespace rackcast::test {
@@ -24,6 +25,7 @@ Memory peak_of(const Sets& sets) {
   return peak_memory(scenario.job, scenario.cluster.gpu);
 }
 
+const RunOptions kNoReview{.bottlenecks = false, .advice = false};
 const Sets kFineTune{"software.preset=hf", "parallel.zero=0", "parallel.recompute=full",
                      "training.lora_rank=16"};
 
@@ -62,7 +64,8 @@ TEST(Loss, HoldsItsOwnBytesForEachLogit) {
 
 TEST(Loss, InChunksLetsALongFineTuneFit) {
   const Sets long_job = kFineTune + Sets{"training.seq_len=49152"};
-  EXPECT_FALSE(peak_of(long_job).fits());
+  EXPECT_THAT(issue_of(run(llama_8b(long_job), kNoReview).issues, "oom"),
+              testing::HasSubstr("software.loss = \"chunked\""));
   EXPECT_TRUE(peak_of(long_job + Sets{"software.loss=chunked"}).fits());
 }
 
@@ -73,6 +76,13 @@ TEST(Allocator, FreesItsCacheBeforeItRunsOut) {
   EXPECT_TRUE(tight.fits());
   EXPECT_EQ(tight.peak(MemoryKind::kAllocated), roomy.peak(MemoryKind::kAllocated));
   EXPECT_FALSE(roomy.within(roomy.peak() - roomy.slack).fits());
+}
+
+TEST(Allocator, DoesNotPutAJobInDoubtForWhatItWouldFree) {
+  const Sets job = kFineTune + Sets{"parallel.micro_batch=4"};
+  const Result result = run(llama_8b(job + Sets{"gpu.memory=110 GiB"}), kNoReview);
+  ASSERT_GT(result.memory.peak() * result.scenario.memory_band.high, result.memory.capacity);
+  EXPECT_EQ(issue_of(result.issues, "memory_near_limit"), "");
 }
 
 TEST(Ddp, KeepsSixteenBitGradientsBesideTheirSum) {
@@ -94,6 +104,7 @@ TEST(DeepSpeed, ShardsTheOptimizerOfABf16Pipeline) {
   const Memory bf16 = first_stage("bf16");
   EXPECT_DOUBLE_EQ(bf16.gradients / bf16.weights, 4.0 / 2);
   EXPECT_DOUBLE_EQ(bf16.optimizer / bf16.weights, 12.0 / 4 / 2);
+  EXPECT_EQ(first_stage("fp8").optimizer, bf16.optimizer);
   const Memory fp16 = first_stage("fp16");
   EXPECT_DOUBLE_EQ(fp16.optimizer / fp16.weights, 12.0 / 2);
 }

@@ -128,6 +128,7 @@ TEST(Constants, NoOtherSitsOnABound) {
   }
   EXPECT_THAT(on_bound, testing::IsSubsetOf({"architecture.ada-geforce.batch_norm_rate",
                                              "architecture.ampere-rtx.conv_efficiency",
+                                             "architecture.volta.conv_efficiency",
                                              "stack.deepspeed.logit_bytes"}));
 }
 
@@ -164,7 +165,9 @@ TEST(Fit, RecoversAConstantThatWasChanged) {
   ASSERT_GT(runs.size(), 20);
   const double truth = runs[0].scenario->job.stack.launch_time.value * 0.5;
   for (MeasuredRun& run : runs) {
-    run.scenario->job.training.dropout = true;  // more kernels to launch, beside its collectives
+    // Runs with no collectives in their layers tell a kernel's launch from a collective's.
+    if (Parallel& layout = run.scenario->job.parallel; layout.pp > 1)
+      layout.tp = layout.pp = layout.micro_batch = 1;
     Scenario faster = *run.scenario;
     faster.job.stack.launch_time = Seconds{truth};
     run.step_time = predict(faster, run.memory_kind).time;

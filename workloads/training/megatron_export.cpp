@@ -351,9 +351,11 @@ void note_stack(const Job& job, Writer& out) {
   if (!s.date.empty()) out.note("software.date", {s.date});
   if (s.tuning != Tuning::kBenchmark) out.note("software.tuning", named(s.tuning));
   if (s.sharder != Sharder::kMegatron) out.note("software.sharder", named(s.sharder));
-  if (s.loss != Loss::kEager)
-    out.lacks(fmt::format("software.loss = \"{}\"", name_of(s.loss)), "software.loss",
-              named(s.loss));
+  if (s.loss == Loss::kChunked || (s.loss == Loss::kCompiled && s.compiled)) {
+    out.lacks(fmt::format("a {} loss", name_of(s.loss)), "software.loss", named(s.loss));
+  } else {
+    out.note("software.loss", named(s.loss));
+  }
   if (p.cp > 1) out.note("parallel.cp_kind", named(p.cp_kind));
   const bool whole_sequences = p.tp > 1 && !p.sequence_parallel;
   struct Option {
@@ -382,6 +384,8 @@ void write_software(const Job& job, Writer& out) {
   out.flag("no-overlap-p2p-communication", p.pp > 1 && !s.overlap_pp);
   out.flag("overlap-moe-expert-parallel-comm", s.overlap_ep && p.ep > 1);
   out.flag("no-gradient-accumulation-fusion", !s.fused_accumulation);
+  out.flag("cross-entropy-loss-fusion", s.loss == Loss::kFused);
+  if (s.loss == Loss::kFused) out.value("cross-entropy-fusion-impl", "te");
   write_attention_backend(s.flash_attention, out);
   if (s.cuda_graphs) write_graphs(job, out);
   note_stack(job, out);
