@@ -165,9 +165,12 @@ TEST(Fit, RecoversAConstantThatWasChanged) {
   ASSERT_GT(runs.size(), 20);
   const double truth = runs[0].scenario->job.stack.launch_time.value * 0.5;
   for (MeasuredRun& run : runs) {
-    // Runs with no collectives in their layers tell a kernel's launch from a collective's.
-    if (Parallel& layout = run.scenario->job.parallel; layout.pp > 1)
-      layout.tp = layout.pp = layout.micro_batch = 1;
+    // Short runs with no collectives in their layers tell a kernel's launch from a collective's.
+    if (Job& job = run.scenario->job; job.parallel.pp > 1) {
+      job.parallel.tp = job.parallel.pp = job.parallel.micro_batch = 1;
+      job.training.seq_len = 128;
+      job.training.global_batch = 256;
+    }
     Scenario faster = *run.scenario;
     faster.job.stack.launch_time = Seconds{truth};
     run.step_time = predict(faster, run.memory_kind).time;

@@ -126,7 +126,7 @@ TEST(Peers, ADeadLinkAndATaperedFabricShowTheirCostAndTheBusiestLinks) {
   // All-to-alls among 64 experts cross the spines.
   const Sets pod = two_nodes(
       {"cluster.gpus=128", "fabric.switch_ports=8", "model.preset=mixtral-8x7b", "model.experts=64",
-       "parallel.tp=1", "parallel.ep=64", "training.global_batch=256", "training.seq_len=2048"});
+       "parallel.tp=1", "parallel.ep=64", "training.global_batch=128", "training.seq_len=1024"});
   const auto with = [&](const Sets& more) {
     Sets sets = pod;
     sets.insert(sets.end(), more.begin(), more.end());
