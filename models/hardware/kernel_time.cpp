@@ -6,22 +6,22 @@
 namespace rackcast {
 namespace {
 
-struct Tile {
+struct GemmTile {
   double rows;
   double columns;
   double efficiency;
 };
 
 // Estimated: a smaller tile reloads its operands from shared memory more often for each FLOP.
-constexpr std::array<Tile, 9> kTiles{{{256, 128, 1},
-                                      {128, 256, 1},
-                                      {128, 128, 0.93},
-                                      {256, 64, 0.87},
-                                      {64, 256, 0.87},
-                                      {128, 64, 0.75},
-                                      {64, 128, 0.75},
-                                      {64, 64, 0.55},
-                                      {16, 128, 0.3}}};
+constexpr std::array<GemmTile, 9> kTiles{{{256, 128, 1},
+                                          {128, 256, 1},
+                                          {128, 128, 0.93},
+                                          {256, 64, 0.87},
+                                          {64, 256, 0.87},
+                                          {128, 64, 0.75},
+                                          {64, 128, 0.75},
+                                          {64, 64, 0.55},
+                                          {16, 128, 0.3}}};
 // Kernels with fewer rows than this are written for decoding, and are in no BLAS library.
 constexpr double kFullTileRows = 64;
 // Estimated: libraries split the depth of a GEMM that has too few tiles (split-K), down to this.
@@ -57,7 +57,7 @@ KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
       (p.precision == Precision::kFp32 ? kPlainFp32Rate : 2 / bytes_per_value(p.precision));
 
   double sm_flops = std::numeric_limits<double>::infinity();
-  for (const Tile& tile : kTiles) {
+  for (const GemmTile& tile : kTiles) {
     if (tile.rows < kFullTileRows && p.traffic <= Bytes{}) continue;
     const double tiles = p.batch * std::ceil(p.m / tile.rows) * std::ceil(p.n / tile.columns);
     const double splits =
