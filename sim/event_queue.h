@@ -1,8 +1,8 @@
 // A queue of future events, for any discrete-event simulation.
 #pragma once
 
+#include <algorithm>
 #include <functional>
-#include <queue>
 #include <vector>
 
 namespace rackcast::sim {
@@ -14,14 +14,27 @@ class EventQueue {
  public:
   using Time = decltype(Event::time);
 
-  bool empty() const { return heap_.empty(); }
-  std::size_t size() const { return heap_.size(); }
-  const Event& next() const { return heap_.top(); }
-  void schedule(const Event& event) { heap_.push(event); }
+  bool empty() const { return soon_.empty() && later_.empty(); }
+  std::size_t size() const { return soon_.size() + later_.size(); }
+  const Event& next() const { return soon_.empty() ? later_.front() : soon_.back(); }
+
+  void schedule(const Event& event) {
+    if (!later_.empty() && event > later_.front()) return put_off(event);
+    soon_.push_back(event);
+    auto place = soon_.end() - 1;
+    for (; place != soon_.begin() && event > place[-1]; --place) *place = place[-1];
+    *place = event;
+    if (soon_.size() < kMostSoon) return;
+    const auto half = soon_.begin() + kMostSoon / 2;
+    std::for_each(soon_.begin(), half, [this](const Event& late) { put_off(late); });
+    soon_.erase(soon_.begin(), half);
+  }
 
   Event pop() {
-    const Event event = heap_.top();
-    heap_.pop();
+    if (soon_.empty()) std::pop_heap(later_.begin(), later_.end(), std::greater<>());
+    std::vector<Event>& events = soon_.empty() ? later_ : soon_;
+    const Event event = events.back();
+    events.pop_back();
     return event;
   }
 
@@ -32,7 +45,16 @@ class EventQueue {
   }
 
  private:
-  std::priority_queue<Event, std::vector<Event>, std::greater<>> heap_;
+  // Up to about this many events, a sorted list is faster than a heap.
+  static constexpr std::size_t kMostSoon = 192;
+
+  void put_off(const Event& event) {
+    later_.push_back(event);
+    std::push_heap(later_.begin(), later_.end(), std::greater<>());
+  }
+
+  std::vector<Event> soon_;   // latest first
+  std::vector<Event> later_;  // a heap; none comes before any of `soon_`
 };
 
 }  // namespace rackcast::sim

@@ -13,9 +13,6 @@ namespace {
 
 // Rates within this ratio count as equal.
 constexpr double kSlack = 1 + 1e-9;
-constexpr std::size_t kWideFlow = 256;  // in demands
-// After these, the open flows only grow in number, so that a solve ends.
-constexpr int kMostRests = 6;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 }  // namespace
@@ -27,8 +24,7 @@ FairShare::FairShare(const TaskGraph& graph)
       first_use_(graph.capacities().size() + 2),
       rooms_(graph.capacities().size()),
       capacities_(graph.capacities()),
-      held_(capacities_.size()),
-      filling_of_(capacities_.size(), kNone) {
+      held_(capacities_.size()) {
   const std::vector<bool> redundant = redundant_resources(graph);
   for (const Load& load : graph.loads()) {
     double alone = kUnlimited;
@@ -45,7 +41,8 @@ FairShare::FairShare(const TaskGraph& graph)
   std::partial_sum(first_use_.begin(), first_use_.end(), first_use_.begin());
   uses_.resize(demands_.size());
   for (LoadId load = 0; load < alone_.size(); ++load) {
-    for (const Demand& demand : demands(load)) uses_[first_use_[demand.resource + 1]++] = load;
+    for (const auto& [resource, weight] : demands(load))
+      uses_[first_use_[resource + 1]++] = {load, weight};
   }
   for (std::size_t r = 0; r < rooms_.size(); ++r) rooms_[r].spare = capacities_[r];
 }
@@ -53,7 +50,8 @@ FairShare::FairShare(const TaskGraph& graph)
 template <class Visit>
 void FairShare::each_user(ResourceId resource, Visit visit) const {
   for (auto i = first_use_[resource]; i < first_use_[resource + 1]; ++i) {
-    for (FlowId id = first_flow_[uses_[i]]; id != kNone; id = flows_[id].next) visit(id);
+    const auto [load, weight] = uses_[i];
+    for (FlowId id = first_flow_[load]; id != kNone; id = flows_[id].next) visit(id, weight);
   }
 }
 
@@ -74,7 +72,7 @@ FairShare::FlowId FairShare::add(LoadId load) {
     fits &= room.spare >= weight * alone * (1 - kSlack);
   }
   fresh_.push_back(id);
-  if (!fits) open(id);
+  if (!fits) opened_.push_back(id);
   if (holds_[load]) hold(load, 1);
   return id;
 }
@@ -106,13 +104,6 @@ void FairShare::hold(LoadId load, double sign) {
   }
 }
 
-void FairShare::open(FlowId flow) {
-  if (flows_[flow].open) return;
-  flows_[flow].open = true;
-  flows_[flow].steady = false;
-  open_.push_back(flow);
-}
-
 void FairShare::set_bottleneck(Flow& flow, ResourceId resource) {
   if (flow.bottleneck != kNone) --rooms_[flow.bottleneck].limited;
   flow.bottleneck = resource;
@@ -120,153 +111,177 @@ void FairShare::set_bottleneck(Flow& flow, ResourceId resource) {
 }
 
 std::span<const FairShare::FlowId> FairShare::solve() {
-  for (const ResourceId r : relieved_) {
-    if (rooms_[r].limited == 0) continue;
-    each_user(r, [&](FlowId id) {
-      if (flows_[id].bottleneck == r) open(id);
+  changed_.clear();
+  for (const FlowId id : opened_) open(id);
+  for (const ResourceId r : resized_) {
+    each_user(r, [&](FlowId id, double /*weight*/) {
+      if (!flows_[id].open) open(opened_.emplace_back(id));
     });
   }
-  for (const ResourceId r : resized_) each_user(r, [&](FlowId id) { open(id); });
-  relieved_.clear();
   resized_.clear();
+  open_relieved();
+  if (rising_ > 0) fill();
 
-  if (!open_.empty()) {
-    for (int rests = kMostRests; gather_resources(), fill(), draw_in_neighbours();) {
-      if (rests > 0 && rest_wide_flows()) --rests;
-    }
-    for (const FlowId id : rested_) open(id);
-    rested_.clear();
-  }
-
-  changed_.clear();
   for (const FlowId id : fresh_) {
-    if (!flows_[id].open) changed_.push_back(id);
-  }
-  for (const FlowId id : open_) {
-    flows_[id].open = false;
-    changed_.push_back(id);
+    if (!flows_[id].settled) changed_.push_back(id);
   }
   fresh_.clear();
-  open_.clear();
+  for (const FlowId id : changed_) flows_[id].settled = false;
   return changed_;
 }
 
-// A ring may cross thousands of links, and a change among its neighbours spreads for many rounds.
-// So one whose rate has stood for a round is held like any other flow, until it is drawn in again.
-bool FairShare::rest_wide_flows() {
-  const std::size_t before = rested_.size();
-  std::erase_if(open_, [&](FlowId id) {
-    Flow& flow = flows_[id];
-    if (!flow.steady || demands(flow.load).size() < kWideFlow) return false;
-    flow.open = false;
-    rested_.push_back(id);
-    return true;
-  });
-  return rested_.size() > before;
-}
-
-// Lists the open flows' resources, each with what the other flows leave of it.
-void FairShare::gather_resources() {
-  fillings_.clear();
-  for (const FlowId id : open_) {
-    flows_[id].frozen = false;
-    for (const auto& [resource, weight] : demands(flows_[id].load)) {
-      if (filling_of_[resource] == kNone) {
-        filling_of_[resource] = static_cast<std::uint32_t>(fillings_.size());
-        fillings_.push_back({resource, 0, rooms_[resource].spare, 0, kUnlimited});
-      }
-      Filling& filling = fillings_[filling_of_[resource]];
-      ++filling.unfrozen;
-      filling.weight += weight;
-      filling.spare += weight * flows_[id].rate;
-    }
+void FairShare::open(FlowId id) {
+  Flow& flow = flows_[id];
+  flow.open = true;
+  ++rising_;
+  set_bottleneck(flow, kNone);
+  for (const auto& [resource, weight] : demands(flow.load)) {
+    Room& room = rooms_[resource];
+    room.spare += weight * flow.rate;
+    room.rising += weight;
+    ++room.open;
   }
 }
 
-// Progressive filling: raise all rates together, and freeze each flow when it meets a limit. A
-// resource's share only grows as its flows freeze, so its place in the heap is mended when it is
-// next.
-void FairShare::fill() {
-  const auto share = [](const Filling& f) { return std::max(f.spare, 0.0) / f.weight; };
-  const auto alone = [&](FlowId id) { return alone_[flows_[id].load]; };
-  unfrozen_ = open_;
-  std::sort(unfrozen_.begin(), unfrozen_.end(),
-            [&](FlowId a, FlowId b) { return std::pair(alone(a), a) > std::pair(alone(b), b); });
-  rising_.clear();
-  for (std::uint32_t i = 0; i < fillings_.size(); ++i) {
-    const Filling& filling = fillings_[i];
-    if (filling.unfrozen > 1 && filling.spare * kSlack < filling.weight * alone(unfrozen_.front()))
-      rising_.emplace_back(share(filling), i);
-  }
-  // Of the resources that no other open flow uses, only the tightest can stop a flow.
-  for (const FlowId id : open_) {
-    std::pair tightest(alone(id) / kSlack, kNone);
-    for (const Demand& demand : demands(flows_[id].load)) {
-      const std::uint32_t i = filling_of_[demand.resource];
-      if (fillings_[i].unfrozen == 1 && fillings_[i].spare < tightest.first * fillings_[i].weight)
-        tightest = {share(fillings_[i]), i};
-    }
-    if (tightest.second != kNone) rising_.push_back(tightest);
-  }
-  std::make_heap(rising_.begin(), rising_.end(), std::greater<>());
-  double level = -1;
-  const auto rise_to = [&](double limit) { return level = limit > level * kSlack ? limit : level; };
-  while (!unfrozen_.empty()) {
-    const FlowId slowest = unfrozen_.back();
-    if (flows_[slowest].frozen || rising_.empty() ||
-        alone(slowest) <= rising_.front().first * kSlack) {
-      if (!flows_[slowest].frozen) freeze(flows_[slowest], rise_to(alone(slowest)), kNone);
-      unfrozen_.pop_back();
-      continue;
-    }
-    std::pop_heap(rising_.begin(), rising_.end(), std::greater<>());
-    const auto [known, index] = rising_.back();
-    rising_.pop_back();
-    Filling& filling = fillings_[index];
-    if (filling.unfrozen == 0) continue;
-    if (share(filling) > known * kSlack) {
-      rising_.emplace_back(share(filling), index);
-      std::push_heap(rising_.begin(), rising_.end(), std::greater<>());
-      continue;
-    }
-    filling.level = rise_to(share(filling));
-    each_user(filling.resource, [&](FlowId id) {
-      if (flows_[id].open && !flows_[id].frozen) freeze(flows_[id], level, filling.resource);
-    });
-  }
+bool FairShare::is_overfull(ResourceId resource) const {
+  const double spare = rooms_[resource].spare;
+  return spare < 0 && spare < capacities_[resource] * 2 * (1 - kSlack);
 }
 
-void FairShare::freeze(Flow& flow, double rate, ResourceId bottleneck) {
-  flow.frozen = true;
-  flow.steady = rate <= flow.rate * kSlack && flow.rate <= rate * kSlack;
-  flow.rate = rate;
+// An open flow stops rising, or another is slowed.
+void FairShare::settle(FlowId id, double rate, ResourceId bottleneck) {
+  Flow& flow = flows_[id];
+  const bool slowed = rate * kSlack < flow.rate;
+  const double taken = flow.open ? rate : rate - flow.rate;
   set_bottleneck(flow, bottleneck);
   for (const auto& [resource, weight] : demands(flow.load)) {
-    Filling& filling = fillings_[filling_of_[resource]];
-    filling.spare -= weight * rate;
-    filling.weight -= weight;
-    --filling.unfrozen;
+    Room& room = rooms_[resource];
+    room.spare -= weight * taken;
+    if (flow.open) room.rising = --room.open == 0 ? 0 : room.rising - weight;
+    if (flow.open && room.open == 0 && is_overfull(resource) && resource != bottleneck)
+      overfull_.push_back(resource);
+    if (slowed && room.limited > 0 && resource != bottleneck) relieved_.push_back(resource);
   }
+  flow.rate = rate;
+  if (std::exchange(flow.open, false)) --rising_;
+  if (!std::exchange(flow.settled, true)) changed_.push_back(id);
 }
 
-bool FairShare::draw_in_neighbours() {
-  const std::size_t before = open_.size();
-  for (const Filling& filling : fillings_) {
-    const ResourceId r = filling.resource;
-    filling_of_[r] = kNone;
-    rooms_[r].spare = filling.spare;
+bool FairShare::holds_back(ResourceId resource, const Flow& flow) const {
+  const Room& room = rooms_[resource];
+  if (room.open > 0 || room.spare > capacities_[resource] * 2 * (kSlack - 1)) return false;
+  bool fastest = true;
+  each_user(resource, [&](FlowId id, double /*weight*/) {
+    fastest &= flows_[id].rate <= flow.rate * kSlack;
+  });
+  return fastest;
+}
+
+// Links fill in simple ratios, so a ring that crosses thousands usually has a second bottleneck.
+bool FairShare::has_bottleneck(Flow& flow) {
+  const std::span<const Demand> all = demands(flow.load);
+  for (std::size_t tried = 0; tried < all.size(); ++tried) {
+    if (++flow.cursor >= all.size()) flow.cursor = 0;
+    if (!holds_back(all[flow.cursor].resource, flow)) continue;
+    set_bottleneck(flow, all[flow.cursor].resource);
+    return true;
+  }
+  return false;
+}
+
+void FairShare::open_relieved() {
+  for (const ResourceId r : relieved_) {
     if (rooms_[r].limited == 0) continue;
-    const bool full = filling.spare <= capacities_[r] * 2 * (kSlack - 1);
-    double fastest = 0;
-    each_user(r, [&](FlowId id) { fastest = std::max(fastest, flows_[id].rate); });
-    each_user(r, [&](FlowId id) {
-      const Flow& flow = flows_[id];
-      const bool takes_too_much = flow.rate > filling.level * kSlack;
-      const bool gets_too_little = flow.bottleneck == r && (!full || flow.rate * kSlack < fastest);
-      if (takes_too_much || gets_too_little) open(id);
+    each_user(r, [&](FlowId id, double /*weight*/) {
+      Flow& flow = flows_[id];
+      if (flow.bottleneck == r && !flow.settled && !has_bottleneck(flow))
+        open(opened_.emplace_back(id));
     });
   }
-  return open_.size() > before;
+  relieved_.clear();
+}
+
+// The rate of its open flows at which it is full, once every faster flow is slowed to that rate.
+double FairShare::level_of(ResourceId resource) const {
+  const Room& room = rooms_[resource];
+  double level = room.spare > 0 ? room.spare / room.rising : 0;
+  while (room.users > room.open) {
+    double spare = room.spare;
+    double sharing = room.rising;
+    double slowest = kUnlimited;
+    each_user(resource, [&](FlowId id, double weight) {
+      const Flow& flow = flows_[id];
+      if (flow.open || flow.rate <= level) return;
+      spare += weight * flow.rate;
+      sharing += weight;
+      slowest = std::min(slowest, flow.rate);
+    });
+    level = std::max(level, spare / sharing);
+    if (level <= slowest) break;
+  }
+  return level;
+}
+
+FairShare::Limit FairShare::limit_of(FlowId id) const {
+  const LoadId load = flows_[id].load;
+  Limit limit{alone_[load], id, kNone};
+  for (const Demand& demand : demands(load)) {
+    const Room& room = rooms_[demand.resource];
+    if (room.spare * kSlack >= room.rising * limit.level) continue;
+    const double level = level_of(demand.resource);
+    if (level * kSlack < limit.level) limit = {level, id, demand.resource};
+  }
+  return limit;
+}
+
+void FairShare::queue(const Limit& limit) {
+  limits_.push_back(limit);
+  std::push_heap(limits_.begin(), limits_.end(), std::greater<>());
+}
+
+// A flow that is opened `beside_others`, whose limits are queued already, may lower those.
+void FairShare::queue_opened(bool beside_others) {
+  for (const FlowId id : opened_) {
+    queue(limit_of(id));
+    if (!beside_others) continue;
+    for (const Demand& demand : demands(flows_[id].load)) {
+      const Room& room = rooms_[demand.resource];
+      if (room.open > 1) queue({room.spare / room.rising, kNone, demand.resource});
+    }
+  }
+  opened_.clear();
+}
+
+// A resource's level only grows as its flows settle, so a limit is mended when it is next.
+void FairShare::fill() {
+  limits_.clear();
+  queue_opened(false);
+  double level = -1;
+  while (!limits_.empty()) {
+    std::pop_heap(limits_.begin(), limits_.end(), std::greater<>());
+    const auto [known, flow, resource] = limits_.back();
+    limits_.pop_back();
+    if (flow == kNone ? rooms_[resource].open == 0 && !is_overfull(resource) : !flows_[flow].open)
+      continue;
+    const double now = resource == kNone ? known : level_of(resource);
+    if (now > known * kSlack) {
+      queue(flow == kNone ? Limit{now, kNone, resource} : limit_of(flow));
+      continue;
+    }
+    if (now > level * kSlack) level = now;
+    if (resource == kNone) {
+      settle(flow, level, kNone);
+    } else {
+      each_user(resource, [&, full = resource](FlowId id, double /*weight*/) {
+        if (flows_[id].open || flows_[id].rate > level * kSlack) settle(id, level, full);
+      });
+    }
+    for (const ResourceId r : overfull_) queue({level, kNone, r});
+    overfull_.clear();
+    const bool beside_others = rising_ > 0;
+    open_relieved();
+    queue_opened(beside_others);
+  }
 }
 
 }  // namespace rackcast::sim

@@ -2,11 +2,14 @@
 //
 // An allocation is max-min fair exactly when each flow either runs as fast as it would alone, or
 // crosses a full resource on which no flow is faster (Bertsekas and Gallager, Data Networks, 6.5).
-// So a change is solved locally: fill the flows that it touches, with the others' rates held, then
-// draw in any neighbour for which that condition no longer holds, and repeat.
+// So a change is solved locally, by progressive filling. The flows that it touches are opened, and
+// their rates rise together from zero until each meets a limit. Any other flow keeps its rate,
+// unless a resource fills below that rate, or its bottleneck is relieved. Both show before the
+// rising level passes its rate, so one pass is enough.
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "sim/task_graph.h"
@@ -33,25 +36,34 @@ class FairShare {
   struct Flow {
     LoadId load = kNone;
     ResourceId bottleneck = kNone;
-    FlowId next = kNone;  // the next flow with the same load
-    bool open = false;    // being solved
-    bool frozen = false;  // its rate is settled in this fill
-    bool steady = false;  // and the fill left it as it was
+    FlowId next = kNone;       // the next flow with the same load
+    std::uint32_t cursor = 0;  // in its demands: where the last search for a bottleneck ended
+    bool open = false;         // its rate is rising; `rate` is the one that it had
+    bool settled = false;      // it has been open in this solve
     double rate = 0;
   };
   // The only per-resource state that an uncontended flow touches. Small, to stay in the CPU cache.
   struct Room {
-    double spare = 0;
+    double spare = 0;   // of what the flows that are not open leave
+    double rising = 0;  // the weight of those that are
     int users = 0;
+    int open = 0;
     int limited = 0;  // flows whose bottleneck this is
   };
-  // A resource that the open flows use, during progressive filling.
-  struct Filling {
-    ResourceId resource = kNone;
-    int unfrozen = 0;
-    double spare = 0;
+  struct Use {
+    LoadId load = kNone;
     double weight = 0;
+  };
+  // A lower bound on the level at which a flow stops, at its tightest resource or with none; or,
+  // with no flow, at which a resource fills.
+  struct Limit {
     double level = 0;
+    FlowId flow = kNone;
+    ResourceId resource = kNone;
+
+    bool operator>(const Limit& b) const {
+      return std::tie(level, resource, flow) > std::tie(b.level, b.resource, b.flow);
+    }
   };
 
   std::span<const Demand> demands(LoadId load) const {
@@ -60,13 +72,18 @@ class FairShare {
   template <class Visit>
   void each_user(ResourceId resource, Visit visit) const;
   void hold(LoadId load, double sign);
-  void open(FlowId flow);
   void set_bottleneck(Flow& flow, ResourceId resource);
-  void gather_resources();
+  void open(FlowId id);
+  bool is_overfull(ResourceId resource) const;
+  void settle(FlowId id, double rate, ResourceId bottleneck);
+  bool holds_back(ResourceId resource, const Flow& flow) const;
+  bool has_bottleneck(Flow& flow);
+  void open_relieved();
+  double level_of(ResourceId resource) const;
+  Limit limit_of(FlowId id) const;
+  void queue(const Limit& limit);
+  void queue_opened(bool beside_others);
   void fill();
-  void freeze(Flow& flow, double rate, ResourceId bottleneck);
-  bool draw_in_neighbours();
-  bool rest_wide_flows();
 
   const TaskGraph& graph_;
   // Indexed by load.
@@ -76,18 +93,19 @@ class FairShare {
   std::vector<bool> holds_;
   std::vector<FlowId> first_flow_;
   // Indexed by resource.
-  std::vector<LoadId> uses_;
+  std::vector<Use> uses_;
   std::vector<std::uint32_t> first_use_;
   std::vector<Room> rooms_;
   std::vector<double> capacities_;  // less what is held
   std::vector<double> held_;
-  std::vector<std::uint32_t> filling_of_;
 
   std::vector<Flow> flows_;
-  std::vector<Filling> fillings_;
-  std::vector<FlowId> free_, open_, unfrozen_, fresh_, changed_, rested_;
+  std::vector<FlowId> free_, fresh_, changed_;
+  std::vector<FlowId> opened_;  // whose limits are yet to be queued
+  std::size_t rising_ = 0;      // how many flows are open
   std::vector<ResourceId> relieved_, resized_;
-  std::vector<std::pair<double, std::uint32_t>> rising_;  // a heap of fillings, by their shares
+  std::vector<ResourceId> overfull_;  // by a flow that settled, while its other users are held
+  std::vector<Limit> limits_;         // a heap
 };
 
 }  // namespace rackcast::sim
