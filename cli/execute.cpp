@@ -36,6 +36,7 @@ void interrupt(int signal) {
 Request request_for(const Command& command, const Arguments& arguments,
                     std::vector<std::string>& warnings) {
   Request request{arguments};
+  request.text_only = !arguments.json && arguments.csv.empty() && arguments.html.empty();
   if (!arguments.scenario.empty()) {
     request.scenarios.push_back(load_document(arguments.scenario, arguments.overrides));
   } else if (command.name == "run") {

@@ -71,15 +71,15 @@ Answer answer_compare(const std::vector<Document>& offers, const std::vector<Doc
 }
 
 Answer answer_plan(const Document& document, const Work& work) {
-  return plan_answer(document, work, false);
+  return plan_answer(document, work, {});
 }
 
-Answer plan_answer(const Document& document, const Work& work, bool exhaustive) {
-  if (is_fleet(document) && exhaustive)
+Answer plan_answer(const Document& document, const Work& work, PlanEffort effort) {
+  if (is_fleet(document) && effort.exhaustive)
     throw InputError("--exhaustive is for one job's plan, and this is a shared cluster's",
                      "leave it out");
   if (is_fleet(document)) return answer_of_fleets("plan", plan_fleet(document, work));
-  const Plan found = plan_for(ScenarioSpec(document), work, exhaustive);
+  const Plan found = plan_for(ScenarioSpec(document), work, effort);
   Answer answer = answer_from(plan_schema(), found, render_plan, plan_table_csv);
   answer.works = !found.results.empty();
   if (answer.works) answer.warnings = found.results.front().warnings;

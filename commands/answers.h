@@ -34,7 +34,7 @@ Answer answer_compare(const std::vector<Document>& offers, const std::vector<Doc
                       const Work& work);
 
 Answer answer_plan(const Document& document, const Work& work);
-Answer plan_answer(const Document& document, const Work& work, bool exhaustive);
+Answer plan_answer(const Document& document, const Work& work, PlanEffort effort);
 
 // Plain text, so that it can travel between processes.
 struct SweepRow {

@@ -77,6 +77,7 @@ struct Request {
   bool refuses_unused_options = true;  // otherwise they are warned of
   // Takes the JSON of a large sweep piece by piece. Without it, the answer holds it all.
   std::function<void(std::string_view)> print = {};
+  bool text_only = false;  // so what only the JSON, a table or a page shows need not be worked out
 
   const Document& scenario() const { return scenarios.at(0); }
 };

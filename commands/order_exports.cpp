@@ -29,7 +29,7 @@ JobOrder order_of(Scenario scenario, Site site) {
 }
 
 JobOrder planned_order(const Document& document) {
-  Plan found = plan_for(ScenarioSpec(document), {}, false);
+  Plan found = plan_for(ScenarioSpec(document), {}, {.explains_all = false});
   if (found.results.empty())
     throw Infeasible("no plan meets the limits; `rackcast plan` says which to raise");
   JobOrder order = order_of(found.results.front().scenario, found.results.front().site);

@@ -70,8 +70,10 @@ Response run(const Request& request) {
 
 Response search(const Request& request) {
   const Arguments& arguments = request.arguments;
-  return {answer_search(request.scenario(), {arguments.top > 0 ? arguments.top : kUsualTop,
-                                             arguments.exhaustive, request.work})};
+  return {answer_search(request.scenario(), {.top = arguments.top > 0 ? arguments.top : kUsualTop,
+                                             .exhaustive = arguments.exhaustive,
+                                             .work = request.work,
+                                             .explains_all = !request.text_only})};
 }
 
 Response sweep(const Request& request) {
@@ -93,7 +95,8 @@ Response compare(const Request& request) {
 }
 
 Response plan(const Request& request) {
-  return {plan_answer(request.scenario(), request.work, request.arguments.exhaustive)};
+  return {plan_answer(request.scenario(), request.work,
+                      {request.arguments.exhaustive, !request.text_only})};
 }
 
 Response fleet(const Request& request) { return {answer_fleet(request.scenario(), request.work)}; }

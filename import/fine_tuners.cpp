@@ -49,8 +49,8 @@ void set_adapters(Imported& out, int rank, const std::string& targets, int base_
     out.set_text("training.base_precision", fmt::format("int{}", base_bits));
 }
 
-void set_fused_kernels(Imported& out, bool loss, bool norm) {
-  if (loss) out.set_text("software.loss", "chunked");
+void set_fused_kernels(Imported& out, std::string_view loss, bool norm) {
+  if (!loss.empty()) out.set_text("software.loss", std::string(loss));
   if (norm) out.set("software.fused_norm", {true});
 }
 
@@ -113,7 +113,7 @@ Imported llama_factory(const File& file) {
   if (config.word("flash_attn") == "disabled") out.set_count("software.flash_attention", 0);
   const bool liger = config.is_on("enable_liger_kernel");
   // The other stages read the logits, so it keeps them.
-  set_fused_kernels(out, liger && plain, liger);
+  set_fused_kernels(out, liger && plain ? "chunked" : "", liger);
   read_trainer(config, stage == "pt", out);
   config.warn_of("use_unsloth use_unsloth_gc use_galore use_badam use_apollo use_dora", out);
   config.note_unread(out);
@@ -152,8 +152,8 @@ Imported axolotl(const File& file) {
   }
   const bool cut = config.is_on("cut_cross_entropy");
   const bool liger = config.is_on("liger_fused_linear_cross_entropy");
-  if (config.is_on("liger_cross_entropy") && !cut && !liger) out.set_text("software.loss", "fused");
-  set_fused_kernels(out, cut || liger, config.is_on("liger_rms_norm"));
+  const char* unchunked = config.is_on("liger_cross_entropy") ? "fused" : "";
+  set_fused_kernels(out, cut || liger ? "chunked" : unchunked, config.is_on("liger_rms_norm"));
   read_trainer(config, false, out);
   config.warn_of("rl activation_offloading chunked_cross_entropy unsloth_lora_mlp peft_use_dora",
                  out);

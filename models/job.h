@@ -314,12 +314,23 @@ struct Job {
   // A pipeline would gather and reduce for every microbatch, so there ZeRO 2 and 3 keep a stage's
   // weights and gradients whole during the step, as PyTorch does.
   bool shards_within_step() const { return parallel.zero >= 2 && parallel.pp == 1; }
+  // The first pass starts before all the updated weights are gathered.
+  bool gathers_beside_passes() const {
+    return software.overlap_dp && (software.overlap_gather || parallel.zero == 3);
+  }
   // Quoted: DeepSpeed's pipelines in BF16 shard the optimizer even with no ZeRO
   // (deepspeed/runtime/bf16_optimizer.py).
   bool has_bf16_optimizer() const {
     return software.sharder == Sharder::kDeepSpeed && parallel.pp > 1 &&
            working_precision(training.precision) == Precision::kBf16;
   }
+  // A stack's FP16 gradients are for FP16 weights. Beside BF16 ones, that optimizer sums in FP32.
+  Precision gradient_precision() const {
+    const bool widened = has_bf16_optimizer() && training.grad_precision == Precision::kFp16;
+    return widened ? Precision::kFp32 : training.grad_precision;
+  }
+  // The experts get uneven counts of tokens, which the host must read.
+  bool has_ragged_experts() const { return training.moe_routing != MoeRouting::kDrop; }
 };
 
 // The useful FLOPs of a training step.

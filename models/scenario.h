@@ -36,6 +36,11 @@ struct SearchRules {
 enum class Objective { kCost, kElapsed, kEnergy };
 constexpr Names<3> names(Objective /*unused*/) { return {"cost", "time", "energy"}; }
 
+struct PlanEffort {
+  bool exhaustive = false;   // every design has a search of its own
+  bool explains_all = true;  // other designs than the winner get bottlenecks and a review too
+};
+
 // What `plan` is asked for.
 struct Goal {
   std::vector<std::string> candidates;
@@ -43,7 +48,7 @@ struct Goal {
   std::optional<double> budget;
   Objective minimize = Objective::kCost;
   double batch_tolerance = 0;  // the share by which the global batch may move
-  bool exhaustive = false;     // every design has a search of its own; no key sets this
+  PlanEffort effort = {};      // no key sets this
 };
 
 // The parts of a scenario that have fitted constants.

@@ -18,16 +18,13 @@ class EventQueue {
   std::size_t size() const { return soon_.size() + later_.size(); }
   const Event& next() const { return soon_.empty() ? later_.front() : soon_.back(); }
 
-  void schedule(const Event& event) {
+  void schedule(Event event) {
     if (!later_.empty() && event > later_.front()) return put_off(event);
-    soon_.push_back(event);
+    soon_.emplace_back();
     auto place = soon_.end() - 1;
     for (; place != soon_.begin() && event > place[-1]; --place) *place = place[-1];
     *place = event;
-    if (soon_.size() < kMostSoon) return;
-    const auto half = soon_.begin() + kMostSoon / 2;
-    std::for_each(soon_.begin(), half, [this](const Event& late) { put_off(late); });
-    soon_.erase(soon_.begin(), half);
+    if (soon_.size() == kMostSoon) put_half_off();
   }
 
   Event pop() {
@@ -51,6 +48,12 @@ class EventQueue {
   void put_off(const Event& event) {
     later_.push_back(event);
     std::push_heap(later_.begin(), later_.end(), std::greater<>());
+  }
+
+  void put_half_off() {
+    const auto half = soon_.begin() + kMostSoon / 2;
+    std::for_each(soon_.begin(), half, [this](const Event& late) { put_off(late); });
+    soon_.erase(soon_.begin(), half);
   }
 
   std::vector<Event> soon_;   // latest first

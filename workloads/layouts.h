@@ -27,6 +27,7 @@ struct SearchOptions {
   Work work = {1};
   double tolerance = 0;           // a layout is spared unless it could gain more than this share
   TimedShapes* shapes = nullptr;  // what other searches of the job have learnt on this kind of node
+  bool explains_all = true;       // the runners-up get their bottlenecks and their review too
 };
 
 struct Choices {

@@ -10,24 +10,22 @@ namespace rackcast {
 namespace {
 
 // The layout's fixes leave the software alone, so this one is said here.
-std::string chunked_loss_hint(const Job& job, const Memory& memory) {
+std::string chunked_loss_hint(const Job& job, const Gpu& gpu, const Memory& memory) {
   if (memory.moment != MemoryMoment::kLoss || job.software.loss == Loss::kChunked) return "";
   Job chunked = job;
   chunked.software.loss = Loss::kChunked;
-  Gpu gpu;
-  gpu.memory = memory.capacity;
   if (!peak_memory(chunked, gpu).fits()) return "";
   return "; the logits are the peak, and it would fit with software.loss = \"chunked\"";
 }
 
-void check_memory(const Job& job, const Memory& memory, Issues& issues) {
+void check_memory(const Job& job, const Gpu& gpu, const Memory& memory, Issues& issues) {
   if (!memory.fits()) {
     issues.push_back(
         obstacle("oom", "gpu.memory",
                  fmt::format("it does not fit in memory: the fullest GPU needs {:.1f} GiB, which "
                              "is {:.1f} GiB more than its {:.1f} GiB{}",
                              memory.peak() / kGiB, (memory.peak() - memory.capacity) / kGiB,
-                             memory.capacity / kGiB, chunked_loss_hint(job, memory))));
+                             memory.capacity / kGiB, chunked_loss_hint(job, gpu, memory))));
   }
   if (job.parallel.zero >= 2 && job.parallel.pp > 1) {
     issues.push_back(warning("zero_in_pipeline", "parallel.zero",
@@ -46,7 +44,7 @@ JobProfile SteppedWorkload::simulate(const Job& job, const Cluster& cluster,
                      .memory = memory(job, cluster),
                      .flops_per_step = flops_per_step(job)};
   profile.issues = launch_issues(job);
-  check_memory(job, profile.memory, profile.issues);
+  check_memory(job, cluster.gpu, profile.memory, profile.issues);
   StepOptions step_options = options.step;
   step_options.engine = profile.engine;
   try {

@@ -5,6 +5,12 @@
 #include "models/parallel/memory_timeline.h"
 
 namespace rackcast {
+namespace {
+
+// What does not grow with the microbatch is lost in rounding at this size.
+constexpr int kFamilyBatch = 1 << 14;
+
+}  // namespace
 
 void StageBlocks::count(const Job& job) {
   std::call_once(counted, [&] {
@@ -28,13 +34,27 @@ void StageBlocks::count(const Job& job) {
   });
 }
 
+Job TimedShape::as_built(Job job) const {
+  job.parallel.micro_batch = micro_batch_.value_or(job.parallel.micro_batch);
+  return job;
+}
+
+double TimedShape::share_of(const Job& job) const {
+  return micro_batch_ ? 1.0 * job.parallel.micro_batch / *micro_batch_ : 1;
+}
+
 Stages& TimedShape::stages(const Job& job) {
-  if (!stages_) stages_.emplace(job);
+  if (!stages_) micro_batch_ ? stages_.emplace(as_built(job)) : stages_.emplace(job);
   return *stages_;
 }
 
+Stages& TimedShape::keep_stages(const Job& job) {
+  kept_ = true;
+  return stages(job);
+}
+
 void TimedShape::shrink() {
-  if (!remembered_) stages_.reset();
+  if (!kept_) stages_.reset();
 }
 
 Bytes TimedShape::saved(const Job& job, const StageBlocks& split) {
@@ -46,7 +66,7 @@ Bytes TimedShape::saved(const Job& job, const StageBlocks& split) {
   Bytes each;
   for (std::size_t block = 0; block < split.first.size(); ++block)
     each += saved_[block] * split.first[block];
-  return each * std::min(job.microbatches(), job.parallel.pp);
+  return each * (share_of(job) * std::min(job.microbatches(), job.parallel.pp));
 }
 
 template <class FloorOf>
@@ -66,7 +86,6 @@ void TimedShape::time_blocks(const Job& job, const Cluster& cluster, FloorOf flo
 }
 
 void TimedShape::remember(const Job& job, const Cluster& cluster, BlockLatencies& latencies) {
-  remembered_ = true;
   time_blocks(job, cluster, [&](int index, Phase phase) {
     const PassCost& cost = latencies.block(index, phase);
     return PassFloor{cost.duration, cost.energy};
@@ -77,7 +96,8 @@ void TimedShape::remember(const Job& job, const Cluster& cluster, BlockLatencies
 LayoutScreen TimedShape::screen(const Job& job, const Cluster& cluster, const StageBlocks& split) {
   const std::pair key{cluster.gpu.limit().value, job.software.cuda_graphs};
   if (!times_.contains(key)) {
-    RoughFloor floor(job, cluster, stages(job));
+    const Job built = as_built(job);
+    RoughFloor floor(built, cluster, stages(job));
     time_blocks(job, cluster,
                 [&](int index, Phase phase) { return floor.latencies().floor(index, phase); });
   }
@@ -93,8 +113,8 @@ LayoutScreen TimedShape::screen(const Job& job, const Cluster& cluster, const St
   for (std::size_t i = 0; i < split.all.size(); ++i)
     screen.energy += times.blocks[i].energy * (microbatches * split.all[i] * job.stage_ranks());
   // The slowest of fewer GPUs is less slow, and a pass gains no more than its kernels do.
-  const double scale =
-      kFloorSafety * std::min(slowest_gpu(job, cluster.architecture) / times.slowest_gpu, 1.0);
+  const double scale = kFloorSafety * share_of(job) *
+                       std::min(slowest_gpu(job, cluster.architecture) / times.slowest_gpu, 1.0);
   return {screen.time * scale, screen.energy * scale};
 }
 
@@ -104,6 +124,22 @@ TimedShape& TimedShapes::of(const Job& job) {
   if (!job.parallel.offloads_weights() && !job.parallel.offloads_gradients()) shape.front() = 0;
   const bool gathers = job.shards_within_step() && job.stage_ranks() > job.parallel.tp;
   return shapes_[{shape, gathers, job.software.moe_dispatcher, job.software.overlap_ep}];
+}
+
+TimedShape& TimedShapes::family_of(const Job& job) {
+  const Parallel& p = job.parallel;
+  // Images are batched in their own way.
+  if (!job.has_network() || job.model.takes_images() || job.model.tower.images > 0 ||
+      p.micro_batch > kFamilyBatch / 64)
+    return of(job);
+  const std::array key{p.tp,
+                       p.cp,
+                       p.ep,
+                       static_cast<int>(p.recompute.kind),
+                       p.splits_backward() ? static_cast<int>(p.schedule) : 0,
+                       static_cast<int>(job.software.moe_dispatcher),
+                       job.software.overlap_ep ? 1 : 0};
+  return families_.try_emplace(key, kFamilyBatch).first->second;
 }
 
 StageBlocks* TimedShapes::split_of(const Job& job) {

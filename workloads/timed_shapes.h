@@ -34,9 +34,12 @@ struct LayoutScreen {
 // Lock `mutex` around any use.
 class TimedShape {
  public:
-  // Builds the blocks on its first call.
-  Stages& stages(const Job& job);
-  // Frees the blocks, which take 100 kB, unless a layout of this shape has come near to winning.
+  // With a `micro_batch`, its blocks are of that size, and its figures a job's share of theirs.
+  explicit TimedShape(std::optional<int> micro_batch = {}) : micro_batch_(micro_batch) {}
+
+  // Its blocks, which are then kept.
+  Stages& keep_stages(const Job& job);
+  // Frees the blocks, which take 100 kB, unless they are kept.
   void shrink();
   // A lower bound on the activations that the first stage holds beside all its state.
   Bytes saved(const Job& job, const StageBlocks& split);
@@ -60,22 +63,31 @@ class TimedShape {
   template <class FloorOf>
   void time_blocks(const Job& job, const Cluster& cluster, FloorOf floor_of);
 
+  Stages& stages(const Job& job);
+  Job as_built(Job job) const;
+  double share_of(const Job& job) const;
+
+  std::optional<int> micro_batch_;
   std::optional<Stages> stages_;
-  bool remembered_ = false;
+  bool kept_ = false;
   std::vector<Bytes> saved_;                        // by block
   std::map<std::pair<double, bool>, Times> times_;  // by the GPU's limit, and with CUDA graphs
 };
 
-// For one job on one kind of node. These two functions are not thread-safe.
+// For one job on one kind of node. Its functions are not thread-safe.
 class TimedShapes {
  public:
   TimedShape& of(const Job& job);
+  // Stands for all the shapes that differ only in their microbatch and their ZeRO level. It has a
+  // very large microbatch, which takes no more time, energy or memory for each sequence than any.
+  TimedShape& family_of(const Job& job);
   // Null where a block's place in `Stages::blocks` depends on the split.
   StageBlocks* split_of(const Job& job);
 
  private:
   using Key = std::tuple<BlockShape, bool, MoeDispatcher, bool>;
   std::map<Key, TimedShape> shapes_;
+  std::map<std::array<int, 7>, TimedShape> families_;
   std::map<std::pair<int, int>, StageBlocks> splits_;
 };
 

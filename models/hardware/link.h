@@ -46,6 +46,15 @@ struct LinkShare {
 };
 using Path = std::vector<LinkShare>;
 
+// In place, which is several times as fast as copying one in.
+inline LinkShare& add_link(Path& path, LinkType type, bool outward, int index) {
+  LinkShare& use = path.emplace_back();
+  use.link.type = type;
+  use.link.outward = outward;
+  use.link.index = index;
+  return use;
+}
+
 // One end of a flow. `gpu` decides the route. `alias` is the GPU that stands for it when symmetric
 // ranks are folded together (see RankSet), and the flow's load is put on that GPU's links.
 struct Endpoint {

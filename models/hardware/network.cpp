@@ -39,6 +39,8 @@ Network::Network(const Cluster& cluster, bool every_link)
       shape_.tiers >= 3 && (all || shape_.pod_up() < shape_.leaves_per_pod * shape_.leaf_up);
 
   const int ports = cluster.ports_per_node();
+  if (ports > 0 && (cluster.node.scale_up == ScaleUp::kNvswitch || shape_.trees_per_site > 1))
+    rail_span_ = ceil_div(shape_.rails * cluster.node.gpus, ports);
   for (const Fault& fault : cluster.faults) {
     if (is_feed_down(fault)) continue;
     const double factor = fault.kind == FaultKind::kLinkDown ? 0 : fault.factor;
@@ -65,6 +67,16 @@ double Network::port_health(int port) const {
 
 bool Network::lacks_first_plane(int port) const {
   return sound_plane_ && (cut_ports_.contains(port) || !graph_->alive(shape_.leaf_of(port)));
+}
+
+Network::Place Network::place_of(int gpu) const {
+  Place& place = places_.at(static_cast<std::size_t>(gpu) % places_.size());
+  if (place.gpu != gpu) {
+    const int port = cluster_.port_of(gpu);
+    const int leaf = shape_.leaf_of(port);
+    place = {gpu, port, leaf, pods_count_ ? shape_.pod_of_leaf(leaf) : 0};
+  }
+  return place;
 }
 
 int Network::site_of(int gpu) const {
@@ -102,17 +114,17 @@ void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
   const Endpoint entry = to.neighbour(gateways.to_gpu);
   add_local_path(cluster_, from, exit, path);
   add_nic_path(cluster_, exit, true, path);
-  path.push_back({{LinkType::kNic, true, cluster_.port_of(exit.alias)}});
+  add_link(path, LinkType::kNic, true, cluster_.port_of(exit.alias));
   if (cluster_.fabric.routing == Routing::kEcmp) {
     add_hashed_paths(exit.gpu, entry.gpu, path);
   } else {
     add_pooled_path(exit, entry, path);
   }
   if (site_of(from.gpu) != site_of(to.gpu)) {
-    path.push_back({{LinkType::kSite, true, site_of(from.alias)}});
-    path.push_back({{LinkType::kSite, false, site_of(to.alias)}});
+    add_link(path, LinkType::kSite, true, site_of(from.alias));
+    add_link(path, LinkType::kSite, false, site_of(to.alias));
   }
-  path.push_back({{LinkType::kNic, false, cluster_.port_of(entry.alias)}});
+  add_link(path, LinkType::kNic, false, cluster_.port_of(entry.alias));
   add_nic_path(cluster_, entry, false, path);
   add_local_path(cluster_, entry, to, path);
 }
@@ -129,12 +141,10 @@ void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
 // connected.
 Network::Gateways Network::choose_gateways(int from, int to) const {
   const Node& node = cluster_.node;
-  const bool relays = node.scale_up == ScaleUp::kNvswitch || shape_.trees_per_site > 1;
   int exit = from;
-  if (relays) {
-    const int span = ceil_div(shape_.rails * node.gpus, cluster_.ports_per_node());
-    const int on_rail = from - from % span + to % span;
-    if (cluster_.port_of(on_rail) != cluster_.port_of(from)) exit = on_rail;
+  if (rail_span_ > 0) {
+    const int on_rail = from - from % rail_span_ + to % rail_span_;
+    if (on_rail != from && cluster_.port_of(on_rail) != cluster_.port_of(from)) exit = on_rail;
   }
   if (cluster_.faults.empty() || !graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to)))
     return {exit, to};
@@ -198,15 +208,18 @@ void Network::report_cut(int from, int to) const {
 // Adaptive routing spreads packets over all of a switch's uplinks, so they act as one.
 void Network::add_pooled_path(Endpoint from, Endpoint to, Path& path) const {
   if (!leaves_count_ && !pods_count_) return;
-  const int a = leaf_of(from.gpu);
-  const int b = leaf_of(to.gpu);
-  if (leaves_count_ && a != b) {
-    path.push_back({{LinkType::kLeafPool, true, leaf_of(from.alias)}});
-    path.push_back({{LinkType::kLeafPool, false, leaf_of(to.alias)}});
+  const Place a = place_of(from.gpu);
+  const Place b = place_of(to.gpu);
+  if (a.leaf == b.leaf) return;
+  const Place out = from.alias == from.gpu ? a : place_of(from.alias);
+  const Place in = to.alias == to.gpu ? b : place_of(to.alias);
+  if (leaves_count_) {
+    add_link(path, LinkType::kLeafPool, true, out.leaf);
+    add_link(path, LinkType::kLeafPool, false, in.leaf);
   }
-  if (pods_count_ && shape_.pod_of_leaf(a) != shape_.pod_of_leaf(b)) {
-    path.push_back({{LinkType::kPodPool, true, shape_.pod_of_leaf(leaf_of(from.alias))}});
-    path.push_back({{LinkType::kPodPool, false, shape_.pod_of_leaf(leaf_of(to.alias))}});
+  if (a.pod != b.pod) {
+    add_link(path, LinkType::kPodPool, true, out.pod);
+    add_link(path, LinkType::kPodPool, false, in.pod);
   }
 }
 
@@ -215,10 +228,10 @@ void Network::add_pooled_path(Endpoint from, Endpoint to, Path& path) const {
 void Network::add_hashed_paths(int from, int to, Path& path) const {
   const int pairs = cluster_.fabric.ecmp_paths;
   const int planes = cluster_.fabric.planes;
-  const int a = cluster_.port_of(from);
-  const int b = cluster_.port_of(to);
-  const int from_leaf = shape_.leaf_of(a);
-  const int to_leaf = shape_.leaf_of(b);
+  const Place source = place_of(from);
+  const Place target = place_of(to);
+  const int a = source.port;
+  const int b = target.port;
   const bool first_is_cut =
       sound_plane_ && (lacks_first_plane(a) || lacks_first_plane(b) || !joined_in(*graph_, a, b));
   const int first = first_is_cut ? 1 : 0;
@@ -227,10 +240,7 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
     const FabricGraph& graph = plane == 0 ? *graph_ : *sound_plane_;
     const auto add = [&](const std::vector<FabricGraph::Crossing>& crossings, bool reversed) {
       for (const auto& [cable, upward] : crossings) {
-        LinkShare& use = path.emplace_back();
-        use.link.type = LinkType::kCable;
-        use.link.outward = upward != reversed;
-        use.link.index = cable;
+        LinkShare& use = add_link(path, LinkType::kCable, upward != reversed, cable);
         use.link.peer = plane;
         use.share = share;
       }
@@ -239,11 +249,11 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
       const std::uint64_t flow = mix(mix(mix(cluster_.seed, from), to), plane * pairs + pair);
       if (site_of(from) == site_of(to)) {
         crossings_.clear();
-        graph.add_hashed_path(from_leaf, to_leaf, flow, crossings_);
+        graph.add_hashed_path(source.leaf, target.leaf, flow, crossings_);
         add(crossings_, false);
       } else {
-        add(graph.hashed_climb(from_leaf, flow), false);
-        add(graph.hashed_climb(to_leaf, flow), true);
+        add(graph.hashed_climb(source.leaf, flow), false);
+        add(graph.hashed_climb(target.leaf, flow), true);
       }
     }
   }

@@ -45,6 +45,13 @@ class Network {
     int to_gpu;
   };
 
+  struct Place {
+    int gpu = -1;
+    int port = 0;
+    int leaf = 0;
+    int pod = 0;
+  };
+
   Gateways choose_gateways(int from, int to) const;
   bool joined(int from_port, int to_port) const;
   bool joined_in(const FabricGraph& plane, int from_port, int to_port) const;
@@ -54,7 +61,8 @@ class Network {
   void add_pooled_path(Endpoint from, Endpoint to, Path& path) const;
   void add_hashed_paths(int from, int to, Path& path) const;
   [[noreturn]] void report_cut(int from, int to) const;
-  int leaf_of(int gpu) const { return shape_.leaf_of(cluster_.port_of(gpu)); }
+  Place place_of(int gpu) const;
+  int leaf_of(int gpu) const { return place_of(gpu).leaf; }
   double port_health(int port) const;
 
   const Cluster& cluster_;
@@ -67,6 +75,10 @@ class Network {
   std::unique_ptr<FabricGraph> sound_plane_;
   std::set<int> cut_ports_;  // whose cable to the first of several planes is down
   mutable std::vector<FabricGraph::Crossing> crossings_;  // scratch
+  mutable std::array<Place, 64>
+      places_;  // a cache, as a ring's next hop starts where the last ended
+  int rail_span_ =
+      0;  // the GPUs after which the rails repeat; zero where no GPU relays for another
   std::map<int, double> slow_gpus_;
   std::map<int, double> slow_ports_;  // zero is down
 };

@@ -88,8 +88,8 @@ void add_local_path(const Cluster& cluster, Endpoint from, Endpoint to, Path& pa
   if (node.scale_up == ScaleUp::kMesh) {
     if (add_mesh_path(node, from.alias, to.alias, path)) return;
   } else if (from.gpu / node.scale_up_domain == to.gpu / node.scale_up_domain) {
-    path.push_back({{LinkType::kScaleUpPort, true, from.alias}});
-    path.push_back({{LinkType::kScaleUpPort, false, to.alias}});
+    add_link(path, LinkType::kScaleUpPort, true, from.alias);
+    add_link(path, LinkType::kScaleUpPort, false, to.alias);
     return;
   }
   add_pcie_path(cluster, from.alias, to.alias, path);

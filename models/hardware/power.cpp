@@ -59,35 +59,41 @@ Seconds time_under_cap(const KernelCost& kernel, double clock, double capped) {
   return std::max(time, kernel.latency + kernel.memory * (kStreamingClock / capped));
 }
 
-Joules energy_of(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
-                 const Demand& demand) {
-  Seconds logic;
+// Sums over some kernels.
+struct KernelTotals {
+  Seconds time;
+  Seconds at_peak;
   Seconds memory;
+};
+
+KernelTotals totals_of(std::span<const KernelCost> kernels, double clock, double capped) {
+  KernelTotals sum;
   for (const KernelCost& kernel : kernels) {
-    logic += time_under_cap(kernel, clock, demand.metered ? clock : 1) * clock * demand.busy +
-             kernel.at_peak * (demand.matmul - demand.busy);
-    memory += kernel.memory;
+    sum.time += time_under_cap(kernel, clock, capped);
+    sum.at_peak += kernel.at_peak;
+    sum.memory += kernel.memory;
   }
+  return sum;
+}
+
+Joules energy_of(const KernelTotals& kernels, double clock, const Gpu& gpu, const Demand& demand) {
+  const Seconds logic =
+      kernels.time * clock * demand.busy + kernels.at_peak * (demand.matmul - demand.busy);
   // The energy of a switching transistor goes as the square of the voltage, which falls with the
   // clock down to a floor.
   const double voltage = std::lerp(demand.voltage_floor, 1.0, std::pow(clock, demand.voltage_knee));
   return gpu.design_power * logic * voltage +
-         demand.streaming * memory * std::lerp(voltage, 1.0, demand.off_chip);
-}
-
-Seconds busy_time(const Burst& burst, double clock, double capped) {
-  Seconds time = burst.waiting;
-  for (const KernelCost& kernel : burst.kernels) time += time_under_cap(kernel, clock, capped);
-  return time;
+         demand.streaming * kernels.memory * std::lerp(voltage, 1.0, demand.off_chip);
 }
 
 // The mean draw over the burst, with idle.
 Watts draw_of(const Burst& burst, double clock, const Gpu& gpu, const Demand& demand) {
-  const Seconds time = busy_time(burst, clock, demand.metered ? clock : 1);
+  const KernelTotals kernels = totals_of(burst.kernels, clock, demand.metered ? clock : 1);
+  const Seconds time = burst.waiting + kernels.time;
   const Seconds whole = std::max(time, burst.at_least);
   const Seconds waits = demand.metered ? (burst.waiting + whole - time) * clock : burst.waiting;
   return gpu.idle_power +
-         (energy_of(burst.kernels, clock, gpu, demand) + link_power(gpu) * waits) / whole;
+         (energy_of(kernels, clock, gpu, demand) + link_power(gpu) * waits) / whole;
 }
 
 double clock_within(Watts limit, const Burst& burst, const Gpu& gpu, const Demand& demand) {
@@ -122,7 +128,7 @@ double clock_within(Watts limit, const Burst& burst, const Gpu& gpu, const Deman
 
 Joules kernel_energy(std::span<const KernelCost> kernels, double clock, const Gpu& gpu,
                      const Architecture& architecture) {
-  return energy_of(kernels, clock, gpu, timed_demand(gpu, architecture));
+  return energy_of(totals_of(kernels, clock, 1), clock, gpu, timed_demand(gpu, architecture));
 }
 
 double sustained_clock(const Burst& burst, const Gpu& gpu, const Architecture& architecture) {
@@ -142,7 +148,8 @@ OperatingPoint operating_point(const Burst& burst, const Gpu& gpu,
   }
   point.clock = point.capped * clock_within(uncapped, burst, gpu, timed_demand(gpu, architecture));
   point.draw = std::min(draw_of(burst, 1, gpu, metered), limit) - gpu.idle_power;
-  point.time = std::max(busy_time(burst, point.clock, point.capped), burst.at_least);
+  point.time = std::max(burst.waiting + totals_of(burst.kernels, point.clock, point.capped).time,
+                        burst.at_least);
   return point;
 }
 

@@ -60,7 +60,7 @@ Block embedding_block(const Job& job) {
   out.add_parameters(table + 1.0 * job.model.learned_positions * job.model.hidden);
   // The backward pass writes a dense gradient for the whole table, then adds it in.
   const Bytes gradient =
-      2 * out.values(table) + Bytes{2 * table * bytes_per_value(job.training.grad_precision)};
+      2 * out.values(table) + Bytes{2 * table * bytes_per_value(job.gradient_precision())};
   out.add({{"lookup", Elementwise{2 * x}, 4}}, {});
   if (!out.adapted) {
     out.add({}, {{"lookup", Elementwise{2 * x + gradient}, 6}});
@@ -143,6 +143,7 @@ Block head_block(const Job& job, bool extra_token) {
   out.save(each.saved * logits);
   out.needs_working(each.working * logits);
   Block block = std::move(out).finish();
+  block.has_loss = true;
   block.saved_exactly = each.saved * logits;
   block.working_exactly = each.working * logits;
   return block;

@@ -55,6 +55,7 @@ struct Block {
   Bytes saved_exactly = {};
   Bytes working_exactly = {};
   Bytes on_host = {};  // saved, but offloaded
+  bool has_loss = false;
 };
 
 // A decoder layer, and what training does with its activations.

@@ -129,7 +129,7 @@ void BlockWriter::exchange(std::string_view name, const Exchange& forward) {
 
 // Experts with uneven token counts are launched one by one; padded ones are one batched GEMM.
 bool BlockWriter::is_ragged(const Linear& linear) const {
-  return linear.experts > 0 && job.training.moe_routing != MoeRouting::kDrop;
+  return linear.experts > 0 && job.has_ragged_experts();
 }
 
 double BlockWriter::launches_of(const Linear& linear) const {
@@ -263,7 +263,7 @@ void BlockWriter::linear(const Linear& linear) {
   const double copies = std::max(linear.experts, 1);
   const double count = copies * linear.inputs * linear.outputs;
   const double stored = bytes_per_value(precision);
-  const double gradient = bytes_per_value(training.grad_precision);
+  const double gradient = bytes_per_value(job.gradient_precision());
   const double launches = launches_of(linear);
   const double rate = is_ragged(linear) ? job.stack.named[kGroupedRate] : 1;
   const auto matmul = [&](double m, double n, double k, double output_bytes) {
@@ -337,7 +337,7 @@ void BlockWriter::add_host_copies() {
       copy(phase, values(trained) + block_.frozen);
   }
   if (p.offloads_gradients())
-    copy(Phase::kBackward, Bytes{trained * bytes_per_value(job.training.grad_precision)});
+    copy(Phase::kBackward, Bytes{trained * bytes_per_value(job.gradient_precision())});
 }
 
 Block BlockWriter::finish() && {

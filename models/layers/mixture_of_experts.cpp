@@ -79,7 +79,7 @@ void MixtureOfExperts::write(BlockWriter& out) const {
   const MlpShape experts = routed_experts(model, out.sharding());
   const int local_experts = experts.up.experts;
   const bool plain = job.software.moe_dispatcher == MoeDispatcher::kAllToAll;
-  const bool ragged = job.training.moe_routing != MoeRouting::kDrop;
+  const bool ragged = job.has_ragged_experts();
   const bool uneven = job.training.moe_routing == MoeRouting::kReal && parallel.ep > 1;
   const double sent = out.own_tokens * model.top_k * (uneven ? job.stack.routing_imbalance : 1);
   const Bytes tokens = out.values(out.own_tokens * experts.up.inputs);

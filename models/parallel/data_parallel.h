@@ -21,6 +21,7 @@ std::vector<Bucket> buckets_of(const Job& job, const Stages& stages, int chunk);
 struct DataCollective {
   Groups groups;
   Message message;
+  bool own_stream = false;  // the collectives that follow do not wait for it
 };
 
 // All-gathers a bucket's weights from the GPUs that hold its shards.

@@ -74,9 +74,7 @@ BytesPerParameter bytes_per_parameter(const Job& job) {
   const double weights = bytes_per_value(working_precision(training.precision));
   const double state = bytes_per_value(training.optimizer_precision);
   const double master = state > weights ? state : 0;
-  // A stack's FP16 gradients are for FP16 weights; beside BF16 ones, DeepSpeed sums in FP32.
-  const bool widened = job.has_bf16_optimizer() && training.grad_precision == Precision::kFp16;
-  const double gradients = widened ? 4 : bytes_per_value(training.grad_precision);
+  const double gradients = bytes_per_value(job.gradient_precision());
   return {Bytes{weights}, Bytes{std::max(gradients, weights)}, Bytes{master + 2 * state}};
 }
 

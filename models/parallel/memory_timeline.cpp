@@ -44,7 +44,7 @@ MemoryTimeline::MemoryTimeline(const Job& job, const Stages& stages, int stage)
       own_.expert += block.expert_parameters;
       own_.frozen += block.frozen;
       offloaded_ += block.on_host;
-      Bytes& most = block.name.ends_with("head") ? loss_working_ : layer_working_;
+      Bytes& most = block.has_loss ? loss_working_ : layer_working_;
       most = std::max(most, working(block));
       saved_.back() += saved_by(block, job_.stack);
     }

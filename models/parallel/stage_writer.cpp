@@ -76,10 +76,7 @@ void StageWriter::write_optimizer() {
     for (BucketState& state : chunk.buckets)
       state.gathered = write_collectives(state.collectives->gather);
   }
-  const Software& software = job_.software;
-  if (!software.overlap_dp || !(software.overlap_gather || job_.parallel.zero == 3)) {
-    await(collectives_done_);
-  }
+  if (!job_.gathers_beside_passes()) await(collectives_done_);
 }
 
 void StageWriter::write_pass(const Pass& pass, int microbatches) {
@@ -175,15 +172,15 @@ void StageWriter::write_sends(const Pass& pass) {
 sim::TaskId StageWriter::write_collectives(const TaskTemplate& prototype) {
   if (prototype.empty()) return sim::kNone;
   const sim::TaskId reached = lanes_reached();
-  for (const auto& [flows, among_replicas] : prototype) {
+  for (const auto& [flows, own_stream] : prototype) {
     scratch_.clear();
     for (const sim::Task& flow : flows) {
       scratch_.push_back(place(step_.graph.add(flow), 0, -1));
       step_.graph.order(reached, scratch_.back());
       step_.graph.order(collectives_done_, scratch_.back());
-      if (among_replicas) step_.graph.order(replicas_done_, scratch_.back());
+      if (own_stream) step_.graph.order(replicas_done_, scratch_.back());
     }
-    (among_replicas ? replicas_done_ : collectives_done_) = step_.graph.join(scratch_);
+    (own_stream ? replicas_done_ : collectives_done_) = step_.graph.join(scratch_);
   }
   return collectives_done_;
 }
@@ -231,14 +228,12 @@ void StageWriter::end_at(sim::TaskId barrier) {
 StageWriter::TaskTemplate StageWriter::collective_template(
     const std::vector<DataCollective>& collectives) {
   TaskTemplate prototype;
-  for (const auto& [groups, message] : collectives) {
+  for (const auto& [groups, message, own_stream] : collectives) {
     const std::uint32_t tag =
         step_.add_label(Label::Kind::kDataFlow, name_of(message.op), Activity::kDp);
     step_.labels[tag].message = message;
     step_.labels[tag].groups = groups;
-    auto& [flows, among_replicas] = prototype.emplace_back();
-    among_replicas = message.op == Collective::kAllReduce && prototype.size() > 1 &&
-                     job_.parallel.zero == 3 && job_.software.overlap_dp;
+    auto& flows = prototype.emplace_back(CollectiveTasks{{}, own_stream}).flows;
     for (const Transfer& t : step_.traffic.plan(stage_, groups, message, Coupling::kGroup)) {
       flows.push_back({t.delay, t.work.value, step_.traffic.load_of(*t.route), tag});
     }

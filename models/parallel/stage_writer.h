@@ -32,7 +32,7 @@ class StageWriter {
   // Tasks ready to be added: each flow's, for each of some collectives.
   struct CollectiveTasks {
     std::vector<sim::Task> flows;
-    bool among_replicas = false;
+    bool own_stream = false;
   };
   using TaskTemplate = std::vector<CollectiveTasks>;
   // Those of all the buckets with these parameters.

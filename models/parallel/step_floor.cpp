@@ -1,9 +1,6 @@
 #include "models/parallel/step_floor.h"
 
-#include <numeric>
-
 #include "models/parallel/algorithms.h"
-#include "models/parallel/longest_path.h"
 #include "models/parallel/memory.h"
 #include "models/parallel/step.h"
 
@@ -48,23 +45,24 @@ Seconds least_send(const Job& job, const Cluster& cluster) {
 }
 
 // A lower bound on an exchange's time. It is loose unless every group is sure to map onto the links
-// in the same way.
+// in the same way. `island` is the job's ranks in each domain, where that is known.
 ExchangeTime least_time(Groups groups, const Message& message, const Job& job,
-                        const Cluster& cluster) {
+                        const Cluster& cluster, std::optional<int> island = {}) {
   const Node& node = cluster.node;
-  const int domain = node.domain_gpus();
-  const bool bridged = node.scale_up_domain > 1 && node.scale_up_domain != domain;
+  if (node.domain_gpus() <= kLargestFilledDomain) island = node.domain_gpus();
+  const int domain = island.value_or(node.domain_gpus());
+  const bool bridged = node.scale_up_domain > 1 && node.scale_up_domain != node.domain_gpus();
   if (groups.size == 1 || bridged || cluster.fabric.sites > 1) return {};
   const bool send = message.op == Collective::kSendRecv;
-  GroupShape shape{groups.size, 1, groups.size, node.scale_up_domain != domain};
+  GroupShape shape{groups.size, 1, groups.size, node.scale_up_domain != node.domain_gpus()};
   if (groups.span() > domain) {
     // Only some of a node's sends leave it, so they do not share its NICs evenly.
-    if (domain > kLargestFilledDomain || (send && node.nics < node.gpus) ||
-        groups.span() % domain != 0 || !nested(groups.stride, domain))
+    if (!island || (send && node.nics < node.gpus) || groups.span() % domain != 0 ||
+        !nested(groups.stride, domain))
       return {{}, least_fabric_wire(groups, message, job, cluster)};
     shape.local = std::max(domain / groups.stride, 1);
     shape.islands = groups.size / shape.local;
-  } else if (domain <= kLargestFilledDomain && domain % groups.span() != 0) {
+  } else if (node.domain_gpus() <= kLargestFilledDomain && domain % groups.span() != 0) {
     return {};
   }
   if (send) shape = {2, std::min(shape.islands, 2), shape.islands > 1 ? 1 : 2, shape.over_pcie};
@@ -108,7 +106,32 @@ Parameters first_stage_parameters(const Job& job, const Stages& stages) {
   return held;
 }
 
+// A lower bound on the time for which data-parallel collectives move bytes. An all-reduce's
+// algorithm depends on the size of each bucket, so it is left out.
+Seconds least_wire(const std::vector<DataCollective>& collectives, const Job& job,
+                   const Cluster& cluster) {
+  Seconds sum;
+  for (const DataCollective& each : collectives) {
+    if (each.message.op != Collective::kAllReduce)
+      sum += least_time(each.groups, each.message, job, cluster).wire;
+  }
+  return sum;
+}
+
+// Traffic takes some of the SMs from the passes beside it.
+Seconds added_by(Seconds traffic, Seconds beside, const Job& job) {
+  return std::max(traffic - beside, traffic * job.stack.overlap_tax);
+}
+
 }  // namespace
+
+Seconds sharding_waits(const Job& job, const Cluster& cluster, Parameters held, Seconds passes) {
+  const int gathers = job.parallel.zero == 3 ? job.microbatches() : 1;
+  return added_by(
+      least_wire(gather_weights(job, held), job, cluster) * gathers +
+          least_wire(reduce_gradients(job, held, false), job, cluster) * job.microbatches(),
+      job.software.overlap_dp ? passes : Seconds{}, job);
+}
 
 Seconds step_time_floor(const Job& job, const Cluster& cluster) {
   return stages_time_floor(job, Stages(job), cluster);
@@ -122,61 +145,30 @@ Seconds stages_time_floor(const Job& job, const Stages& stages, const Cluster& c
                         [&](int stage) -> BlockLatencies& { return *graph.lanes[stage].pricing; });
 }
 
-// A lower bound on the time for which data-parallel collectives move bytes. An all-reduce's
-// algorithm depends on the size of each bucket, so it is left out.
-Seconds RoughFloor::wire_of(const std::vector<DataCollective>& collectives) const {
-  Seconds sum;
-  for (const auto& [groups, message] : collectives) {
-    if (message.op != Collective::kAllReduce)
-      sum += least_time(groups, message, job_, cluster_).wire;
-  }
-  return sum;
-}
-
-// What the first stage's collectives add to the path through its passes. They run one at a time,
-// and take some of the SMs from a pass beside them.
-Seconds RoughFloor::replica_waits(Seconds passes, Parameters first_bucket) {
-  const Software& software = job_.software;
-  const auto added = [&](Seconds traffic, Seconds beside) {
-    return std::max(traffic - beside, traffic * job_.stack.overlap_tax);
-  };
+// What the first stage's collectives add to the path through its passes. They run one at a time.
+Seconds RoughFloor::replica_waits(Seconds passes, const BucketTimes& first_bucket) {
   const Parameters held = first_stage_parameters(job_, stages_);
-  const Seconds gather = wire_of(gather_weights(job_, held));
-  const Seconds reduce = wire_of(reduce_gradients(job_, held, false));
-  if (job_.shards_within_step()) {
-    const int gathers = job_.parallel.zero == 3 ? job_.microbatches() : 1;
-    return added(gather * gathers + reduce * job_.microbatches(),
-                 software.overlap_dp ? passes : Seconds{});
-  }
+  if (job_.shards_within_step()) return sharding_waits(job_, cluster_, held, passes);
+  const Seconds gather = least_wire(gather_weights(job_, held), job_, cluster_);
+  const Seconds reduce = least_wire(reduce_gradients(job_, held, false), job_, cluster_);
   // The first chunk's weights come before the first pass ends, and its gradients after the last
   // pass starts.
-  const double share =
-      held.total() > 0 ? stages_.parameters(stages_.chunks.front()).total() / held.total() : 0;
-  const auto first_chunk = [&](Phase phase) {
-    Seconds time;
-    for (const int block : stages_.chunks.front()) time += latencies().block(block, phase).duration;
-    return time;
-  };
-  const bool gathers_beside =
-      software.overlap_dp && (software.overlap_gather || job_.parallel.zero == 3);
   const bool alike = job_.parallel.vpp == 1 || held.expert == 0;
-  const double first = alike ? share : 0;
+  const double first = alike && held.total() > 0
+                           ? stages_.parameters(stages_.chunks.front()).total() / held.total()
+                           : 0;
+  const PhaseTimes beside = times_of(stages_.chunks.front());
   // Nothing runs beside those of its first bucket.
-  const auto at_least = [&](Seconds wait, const std::vector<DataCollective>& exposed) {
-    Seconds time;
-    for (const auto& [groups, message] : exposed) {
-      const ExchangeTime least = least_time(groups, message, job_, cluster_);
-      time += least.delay + least.wire;
-    }
-    return std::max(wait, time);
-  };
-  Seconds waits =
-      at_least(gathers_beside ? added(gather * first, first_chunk(Phase::kForward)) : gather,
-               gather_weights(job_, first_bucket));
-  if (!job_.parallel.splits_backward())
-    waits += at_least(
-        software.overlap_dp ? added(reduce * first, first_chunk(Phase::kBackward)) : reduce,
-        reduce_gradients(job_, first_bucket, true));
+  Seconds waits = std::max(job_.gathers_beside_passes()
+                               ? added_by(gather * first, beside[Phase::kForward], job_)
+                               : gather,
+                           first_bucket.gather);
+  if (!job_.parallel.splits_backward()) {
+    waits +=
+        std::max(job_.software.overlap_dp ? added_by(reduce * first, beside[Phase::kBackward], job_)
+                                          : reduce,
+                 first_bucket.reduce);
+  }
   return std::max(waits, gather + reduce - passes);
 }
 
@@ -194,44 +186,78 @@ BlockLatencies& RoughFloor::latencies() {
 }
 
 // Nothing starts until the first stage has updated its weights.
-Seconds RoughFloor::around(Seconds passes, Parameters first_bucket) {
-  const Seconds update =
-      latencies()
-          .optimizer(sharded_parameters(job_, first_stage_parameters(job_, stages_)))
-          .duration;
-  return (update + passes + replica_waits(passes, first_bucket)) * kFloorSafety;
+Seconds RoughFloor::update() {
+  return latencies()
+      .optimizer(sharded_parameters(job_, first_stage_parameters(job_, stages_)))
+      .duration;
+}
+
+PhaseTimes RoughFloor::times_of(std::span<const int> blocks) {
+  BlockLatencies& timed = latencies();
+  PhaseTimes times;
+  for (const int block : blocks) {
+    for (const Phase phase : all_of_enum<Phase>())
+      times[phase] += timed.block(block, phase).duration;
+  }
+  return times;
+}
+
+std::vector<ChunkTimes> RoughFloor::chunk_times() {
+  const int island = RankMap(cluster_, job_.training.gpus, group_spans(job_)).per_island();
+  const auto in_turn = [&](const std::vector<DataCollective>& collectives) {
+    Seconds sum;
+    for (const auto& [groups, message, own_stream] : collectives) {
+      const ExchangeTime least = least_time(groups, message, job_, cluster_, island);
+      if (!own_stream) sum += least.delay + least.wire;
+    }
+    return sum;
+  };
+  std::vector<std::pair<Parameters, BucketTimes>> known;
+  std::vector<ChunkTimes> chunks;
+  for (int chunk = 0; chunk < job_.chunks(); ++chunk) {
+    const std::span<const int> blocks = stages_.chunks[chunk];
+    ChunkTimes& times = chunks.emplace_back(ChunkTimes{times_of(blocks), {}});
+    for (const Bucket& bucket : buckets_of(job_, stages_, chunk)) {
+      auto same = std::find_if(known.begin(), known.end(),
+                               [&](const auto& it) { return it.first == bucket.parameters; });
+      if (same == known.end()) {
+        same = known.insert(same, {bucket.parameters,
+                                   {{},
+                                    in_turn(gather_weights(job_, bucket.parameters)),
+                                    in_turn(reduce_gradients(job_, bucket.parameters, true))}});
+      }
+      times.buckets.emplace_back(same->second).passes =
+          times_of(blocks.subspan(bucket.first, bucket.count));
+    }
+  }
+  return chunks;
 }
 
 Seconds RoughFloor::of_present_cut() {
   BlockLatencies& timed = latencies();
-  return around(
-      pipeline_floor(job_, stages_, [&](int /*stage*/) -> BlockLatencies& { return timed; }), {});
+  const Seconds passes =
+      pipeline_floor(job_, stages_, [&](int /*stage*/) -> BlockLatencies& { return timed; });
+  return (update() + passes + replica_waits(passes, {})) * kFloorSafety;
 }
 
 Seconds RoughFloor::along_schedule() {
-  std::vector<PhaseTimes> chunks;
-  for (const std::vector<int>& blocks : stages_.chunks) {
-    PhaseTimes& times = chunks.emplace_back();
-    for (const int block : blocks) {
-      for (const Phase phase : all_of_enum<Phase>())
-        times[phase] += latencies().block(block, phase).duration;
-    }
-  }
+  const std::vector<ChunkTimes> chunks = chunk_times();
   const Seconds send = least_send(job_, cluster_);
   const int microbatches = job_.microbatches();
   const auto [first, second] =
       shortened_steps(job_).value_or(std::pair(microbatches, microbatches));
-  const Parameters first_bucket = buckets_of(job_, stages_, 0).front().parameters;
-  if (job_.parallel.pp == 1) {
-    const auto& times = chunks.front().values;
-    return around(std::accumulate(times.begin(), times.end(), Seconds{}) * microbatches,
-                  first_bucket);
+  PathLength path = longest_path(job_, chunks, send, second);
+  if (first < second) {
+    const Seconds more = (path.passes - longest_path(job_, chunks, send, first).passes) *
+                         (1.0 * (microbatches - second) / (second - first));
+    path = {path.passes + more, path.whole + more};
   }
-  Seconds path = longest_path(job_, chunks, send, second);
-  if (first < second)
-    path += (path - longest_path(job_, chunks, send, first)) *
-            (1.0 * (microbatches - second) / (second - first));
-  return around(path, first_bucket);
+  const Seconds waits = replica_waits(path.passes, chunks.front().buckets.front());
+  // Another stage may update its weights sooner, and start to gather them.
+  const Seconds own_update = update();
+  const Seconds least_update =
+      job_.parallel.pp == 1 ? own_update : latencies().optimizer(0).duration;
+  return std::max(own_update + path.passes + waits, least_update + path.whole) * kFloorSafety;
 }
 
 }  // namespace rackcast

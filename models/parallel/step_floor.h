@@ -2,12 +2,17 @@
 #pragma once
 
 #include "models/parallel/data_parallel.h"
+#include "models/parallel/longest_path.h"
 #include "models/parallel/pass_latencies.h"
 
 namespace rackcast {
 
 // A pass's time is very nearly monotone in its exchanges' times. This margin covers the exceptions.
 inline constexpr double kFloorSafety = 0.995;
+
+// Where the state is sharded within the step: the least that gathering and reducing the parameters
+// that a GPU has `held` adds to its `passes`.
+Seconds sharding_waits(const Job& job, const Cluster& cluster, Parameters held, Seconds passes);
 
 // Times the blocks of one `BlockShape` once, on idle links, and reuses that for every way to cut
 // them into chunks. `job` and `stages` may change between calls.
@@ -23,9 +28,10 @@ class RoughFloor {
   BlockLatencies& latencies();
 
  private:
-  Seconds around(Seconds passes, Parameters first_bucket);
-  Seconds replica_waits(Seconds passes, Parameters first_bucket);
-  Seconds wire_of(const std::vector<DataCollective>& collectives) const;
+  Seconds update();
+  PhaseTimes times_of(std::span<const int> blocks);
+  std::vector<ChunkTimes> chunk_times();
+  Seconds replica_waits(Seconds passes, const BucketTimes& first_bucket);
 
   const Job& job_;
   const Cluster& cluster_;

@@ -82,8 +82,8 @@ void StepGraph::lay_routes() {
   const int pp = job.parallel.pp;
   for (int stage = 0; stage < pp; ++stage) {
     const auto lay = [&](const std::vector<DataCollective>& collectives) {
-      for (const auto& [groups, message] : collectives)
-        traffic.lay(stage, groups, message, Coupling::kGroup);
+      for (const DataCollective& collective : collectives)
+        traffic.lay(stage, collective.groups, collective.message, Coupling::kGroup);
     };
     std::optional<Parameters> laid;
     for (int chunk = stage; chunk < job.chunks(); chunk += pp) {

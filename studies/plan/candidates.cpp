@@ -169,7 +169,7 @@ PlanCandidate candidate_of(const DescribedOffer& described) {
   return candidate;
 }
 
-Plan plan_for(const ScenarioSpec& spec, const Work& work, bool exhaustive) {
+Plan plan_for(const ScenarioSpec& spec, const Work& work, PlanEffort effort) {
   const Document& document = spec.document();
   std::vector<PlanCandidate> candidates;
   Watts rack_power{INFINITY};  // the least that the plan or any offer states
@@ -198,7 +198,7 @@ Plan plan_for(const ScenarioSpec& spec, const Work& work, bool exhaustive) {
   if (wanted.facility.zones.empty()) wanted.facility.zones = zones;
   wanted.facility.rack_power = rack_power;
   wanted.costs = site.costs;
-  wanted.goal.exhaustive = exhaustive;
+  wanted.goal.effort = effort;
 
   return plan(wanted, candidates, work);
 }

@@ -287,13 +287,13 @@ void choose(Planner& planner, Plan& plan) {
 // Simulates the designs that the plan gives in full. False if that corrects the step of any, as
 // trials do not check `folded` against `full`.
 bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>, Result>& known,
-                 const Work& work) {
+                 int most_explained, const Work& work) {
   std::vector<const Trial*> shown;
   for (const Trial& trial : plan.chosen) shown.push_back(&trial);
   if (plan.nearest) shown.push_back(&*plan.nearest);
   std::vector<Result*> results;
   const auto in_full = [&](std::size_t i) {
-    return i == 0 || shown[i]->scenario.value().job.training.gpus <= kMostGpusExplained;
+    return i == 0 || shown[i]->scenario.value().job.training.gpus <= most_explained;
   };
   for (std::size_t i = 0; i < shown.size(); ++i)
     results.push_back(&known[{shown[i]->design, in_full(i)}]);
@@ -370,12 +370,13 @@ Plan plan(const Scenario& wanted, const std::vector<PlanCandidate>& candidates, 
              .serving = workload_for(wanted.job).is_service(),
              .workload = wanted.job.workload};
   for (const PlanCandidate& candidate : candidates) blank.names.push_back(candidate.name);
-  Planner planner(candidates, wanted.costs.usd_rate, work, wanted.goal.exhaustive);
+  Planner planner(candidates, wanted.costs.usd_rate, work, wanted.goal.effort.exhaustive);
   std::map<std::pair<Design, bool>, Result> results;
+  const int most_explained = wanted.goal.effort.explains_all ? kMostGpusExplained : 0;
   for (;;) {
     Plan plan = blank;
     choose(planner, plan);
-    if (add_results(planner, plan, results, work)) return plan;
+    if (add_results(planner, plan, results, most_explained, work)) return plan;
   }
 }
 

@@ -57,7 +57,7 @@ std::string_view limit_key(Constraint constraint);
 std::string excesses(const ConstraintValues& figures, const Plan& plan);
 
 // For a scenario with a [plan] table.
-Plan plan_for(const ScenarioSpec& spec, const Work& work, bool exhaustive = false);
+Plan plan_for(const ScenarioSpec& spec, const Work& work, PlanEffort effort = {});
 
 // "64 nodes of dgx-h100, tapered 2:1, capped at 595 W"
 std::string design_text(const Trial& trial, const Plan& plan);

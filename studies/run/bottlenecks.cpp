@@ -7,6 +7,19 @@
 #include "workloads/registry.h"
 
 namespace rackcast {
+namespace {
+
+// True where the step waits for none of the resource, which a second simulation would only confirm.
+bool is_ample(Resource resource, const JobFacts& facts) {
+  const Cluster& cluster = facts.scenario.cluster;
+  if (!workload_for(facts.scenario.job).info().uses_engines) return false;
+  if (resource == Resource::kStorage)
+    return step_in(facts.profile).breakdown[Activity::kInput] <= Seconds{};
+  return resource == Resource::kFabricCore && facts.profile.engine == Engine::kFolded &&
+         cluster.fabric.sites == 1 && !Network(cluster, false).has_uplinks();
+}
+
+}  // namespace
 
 Scenario relieved(Scenario scenario, Resource resource) {
   Gpu& gpu = scenario.cluster.gpu;
@@ -72,7 +85,9 @@ std::vector<Bottleneck> bottlenecks_of(const JobFacts& facts, int jobs) {
   std::vector<Bottleneck> found(kResources.size());
 
   parallel_for(found.size(), jobs, [&](std::size_t i) {
-    found[i] = {kResources.at(i), speedup(relieved(facts.scenario, kResources.at(i)))};
+    const Resource resource = kResources.at(i);
+    found[i] = {resource,
+                is_ample(resource, facts) ? 1 : speedup(relieved(facts.scenario, resource))};
   });
   std::stable_sort(found.begin(), found.end(),
                    [](const Bottleneck& a, const Bottleneck& b) { return a.speedup > b.speedup; });

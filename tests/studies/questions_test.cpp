@@ -200,7 +200,7 @@ TEST(Plan, FindsWhatItFindsWithNoPruning) {
     const Document document =
         job(sets + Sets{"plan.candidates=dgx-h100", "fabric.switch_ports=16"});
     const Plan pruned = plan_for(ScenarioSpec(document), {});
-    const Plan whole = plan_for(ScenarioSpec(document), {}, true);
+    const Plan whole = plan_for(ScenarioSpec(document), {}, {.exhaustive = true});
     EXPECT_NEAR(pruned.chosen.at(0).figures[pruned.least] / whole.chosen.at(0).figures[whole.least],
                 1, 1e-3)
         << sets.front();

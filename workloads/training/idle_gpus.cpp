@@ -40,15 +40,20 @@ Seconds unhindered_gpu_time(const std::vector<int>& counts, const LayoutCandidat
 // Fewer GPUs can win only by waiting less. So the counts are tried in turn, until one would lose
 // even if it never waited, at the least GPU time that any count's winner has spent in passes.
 Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenario& scenario,
-                             double headroom, const SearchOptions& options) {
-  Ranking ranking{fastest_of(own, scenario, headroom, options), own.size()};
+                             double headroom, const SearchOptions& options,
+                             const std::optional<Alternative>& incumbent) {
+  Ranking ranking{
+      faster_than(incumbent ? incumbent->step_time : kNoTime, own, scenario, headroom, options),
+      own.size()};
   std::vector<Alternative>& best = ranking.best;
+  if (best.empty() && incumbent) best = {*incumbent};
   const int own_gpus = own.front().gpus;
   const std::vector<int> counts = smaller_counts(scenario, own_gpus);
   if (counts.empty()) return ranking;
 
   const Seconds on_all = best.empty() ? kNoTime : best.front().step_time;
-  Seconds gpu_time = best.empty() ? kNoTime : passes_time(best.front(), scenario) * own_gpus;
+  Seconds gpu_time =
+      best.empty() ? kNoTime : passes_time(best.front(), scenario) * best.front().job.training.gpus;
   if (is_indivisible_for_dp(own_gpus, scenario.job.training)) {
     gpu_time =
         std::min(gpu_time, unhindered_gpu_time(counts, own.front(), scenario, headroom, options));

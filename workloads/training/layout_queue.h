@@ -1,10 +1,10 @@
 // Layouts in the order of a lower bound on their step time. The bound is tightened only for those
-// that reach the front: first a screen from the shape's blocks, then RoughFloor's two bounds.
+// that reach the front: from a screen by their family's blocks to one by their own shape's, and
+// then to RoughFloor's two bounds.
 #pragma once
 
 #include <functional>
 #include <memory>
-#include <queue>
 #include <span>
 
 #include "workloads/layouts.h"
@@ -24,47 +24,43 @@ class LayoutQueue {
              const std::function<void(std::size_t index, double floor)>& visit);
 
   // A lower bound on the energy above idle of a step, in any layout.
-  Joules least_energy() const;
+  Joules least_energy() const { return least_energy_; }
 
  private:
-  struct Member {
-    std::size_t index = 0;  // in the space
-    StageBlocks* split = nullptr;
-    double screen = 0;  // its state's bytes until it is screened; then seconds
+  // Of one shape on one count of GPUs.
+  struct Timed {
+    std::unique_ptr<Job> job;  // at the layout last bounded
+    std::unique_ptr<RoughFloor> floor;
   };
-  struct Group {
-    TimedShape* shape = nullptr;
-    std::vector<Member> members = {};
-    Joules least_energy = {};
-    std::unique_ptr<Job> job = {};  // of an open group, at the layout last bounded
-    std::unique_ptr<RoughFloor> floor = {};
-  };
-  enum class Bound { kSchedule, kCut, kScreen };
+  enum class Bound { kSchedule, kCut, kShape, kFamily };
   struct Entry {
     double floor = 0;
     Bound bound = Bound::kSchedule;
-    std::size_t index = 0;  // in the space; a screen's is that of a whole group
-    std::size_t group = 0;
+    std::uint32_t index = 0;  // in the space
 
     bool operator>(const Entry& b) const {
       return std::tie(floor, bound, index) > std::tie(b.floor, b.bound, b.index);
     }
   };
 
-  void push(const Entry& entry);
-  void screen(Group& group);
-  void open(std::size_t index, double cutoff);
-  void tighten(Entry entry);
+  bool may_fit(const Job& job, Bytes activations) const;
+  // Infinite if the layout cannot fit.
+  LayoutScreen screen(const Job& job, TimedShape& shape, StageBlocks* split) const;
+  // The next bound, with `job` as scratch.
+  Entry tightened(Entry entry, Job& job);
 
   std::span<const LayoutCandidate> space_;
   const Job& job_;
   const Cluster& cluster_;
   Bytes room_;
   const Work& work_;
+  Parameters parameters_;  // of the whole model
   TimedShapes own_shapes_;
-  std::vector<Group> groups_;
-  std::mutex mutex_;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
+  TimedShapes& shapes_;
+  Joules least_energy_;
+  std::mutex mutex_;  // for `shapes_` too
+  std::map<std::pair<const TimedShape*, int>, Timed> timed_;
+  std::vector<Entry> queue_;  // a heap
 };
 
 }  // namespace rackcast

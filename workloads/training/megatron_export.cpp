@@ -157,8 +157,7 @@ void write_experts(const Job& job, const Gpu& gpu, Writer& out) {
 void write_precisions(const Job& job, Writer& out) {
   const Training& t = job.training;
   const Precision working = working_precision(t.precision);
-  const BytesPerParameter each = bytes_per_parameter(job);
-  const bool wide_gradients = t.grad_precision == Precision::kFp32 || each.gradients > each.weights;
+  const bool wide_gradients = job.gradient_precision() == Precision::kFp32;
   out.flag("bf16", working == Precision::kBf16);
   out.flag("fp16", working == Precision::kFp16);
   out.flag("grad-reduce-in-bf16", working == Precision::kBf16 && !wide_gradients);

@@ -106,7 +106,7 @@ StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scena
   queue.drain([&] { return std::nextafter(least, 0); },
               [&](std::size_t index, double floor) {
                 space[index].apply(job);
-                Stages& stages = shapes.of(job).stages(job);
+                Stages& stages = shapes.of(job).keep_stages(job);
                 stages.cut(job);
                 if (peak_memory(job, stages, cluster.gpu).peak() <= room) least = floor;
               });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 #include <limits>
 #include <numeric>
 
@@ -49,12 +50,12 @@ class Walk {
 
   // A `tolerant` walk keeps layouts that no framework would divide. The keys that are fixed may
   // break some of the stack's rules, so the layouts kept are those that break the fewest.
-  std::vector<Parallel> layouts(bool tolerant, bool first_only = false) {
+  std::deque<Parallel> layouts(bool tolerant, bool first_only = false) {
     using enum LayoutKey;
     const int gpus = job_.training.gpus;
     const Model& model = job_.model;
     Parallel& p = job_.parallel;
-    std::vector<Parallel> found;
+    std::deque<Parallel> found;  // a vector would be copied as it grows to megabytes
     int fewest = std::numeric_limits<int>::max();
     const auto keep = [&] {
       const int broken = broken_rule_count(job_);
@@ -179,13 +180,18 @@ int broken_rules_of(Job job, const LayoutCandidate& candidate) {
   return broken_rule_count(job);
 }
 
+std::deque<Parallel> valid_layouts(const Scenario& scenario, const FreeKeys& free) {
+  Walk walk(scenario, free, scenario.job.training.gpus);
+  std::deque<Parallel> valid = walk.layouts(false);
+  if (valid.empty() && scenario.measured) return walk.layouts(true);
+  return valid;
+}
+
 }  // namespace
 
 std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
-  Walk walk(scenario, free, scenario.job.training.gpus);
-  std::vector<Parallel> valid = walk.layouts(false);
-  if (valid.empty() && scenario.measured) return walk.layouts(true);
-  return valid;
+  const std::deque<Parallel> valid = valid_layouts(scenario, free);
+  return {valid.begin(), valid.end()};
 }
 
 int most_gpus_divided(Scenario scenario) {
@@ -196,7 +202,7 @@ int most_gpus_divided(Scenario scenario) {
 
 std::vector<LayoutCandidate> own_space(const Scenario& scenario) {
   std::vector<LayoutCandidate> space;
-  const std::vector<Parallel> layouts = candidate_layouts(scenario, scenario.free);
+  const std::deque<Parallel> layouts = valid_layouts(scenario, scenario.free);
   space.reserve(layouts.size());
   for (const Parallel& layout : layouts) space.push_back({scenario.job.training.gpus, layout});
   if (space.empty()) return space;

@@ -62,12 +62,17 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     changed.job.software.*flag = true;
     const std::vector<LayoutCandidate> space = own_space(changed);
     if (space.empty()) continue;
-    Ranking other = fastest_on_any_count(space, changed, headroom, sharing);
+    // The runners-up are sought only if some layout gains enough.
+    SearchOptions one = sharing;
+    one.top = 1;
+    const Seconds to_beat = best.step_time / (1 + kWorthTurningOn);
+    Ranking other =
+        fastest_on_any_count(space, changed, headroom, one, Alternative{tried, to_beat, {}});
+    const bool gains = other.best.front().step_time < to_beat &&
+                       broken_rule_count(other.best.front().job) <= broken_rule_count(best.job);
+    if (gains && options.top > 1) other = fastest_on_any_count(space, changed, headroom, sharing);
     ranking.considered += other.considered;
-    if (!other.best.empty() &&
-        other.best.front().step_time * (1 + kWorthTurningOn) < best.step_time &&
-        broken_rule_count(other.best.front().job) <= broken_rule_count(best.job))
-      ranking.best = std::move(other.best);
+    if (gains) ranking.best = std::move(other.best);
   }
   return ranking;
 }
