@@ -19,28 +19,27 @@ constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 FairShare::FairShare(const TaskGraph& graph)
     : graph_(graph),
-      first_demand_{0},
-      first_flow_(graph.loads().size(), kNone),
       first_use_(graph.capacities().size() + 2),
       rooms_(graph.capacities().size()),
+      rising_(rooms_.size()),
       capacities_(graph.capacities()),
       held_(capacities_.size()) {
   const std::vector<bool> redundant = redundant_resources(graph);
   for (const Load& load : graph.loads()) {
     double alone = kUnlimited;
+    const auto first = static_cast<std::uint32_t>(demands_.size());
     for (const Demand& demand : load.demands) {
       if (redundant[demand.resource]) continue;
       demands_.push_back(demand);
       ++first_use_[demand.resource + 2];
       alone = std::min(alone, capacities_[demand.resource] / demand.weight);
     }
-    alone_.push_back(alone);
-    holds_.push_back(!load.holds.empty());
-    first_demand_.push_back(static_cast<std::uint32_t>(demands_.size()));
+    loads_.push_back({first, static_cast<std::uint32_t>(demands_.size()) - first, alone, kNone,
+                      !load.holds.empty()});
   }
   std::partial_sum(first_use_.begin(), first_use_.end(), first_use_.begin());
   uses_.resize(demands_.size());
-  for (LoadId load = 0; load < alone_.size(); ++load) {
+  for (LoadId load = 0; load < loads_.size(); ++load) {
     for (const auto& [resource, weight] : demands(load))
       uses_[first_use_[resource + 1]++] = {load, weight};
   }
@@ -51,7 +50,7 @@ template <class Visit>
 void FairShare::each_user(ResourceId resource, Visit visit) const {
   for (auto i = first_use_[resource]; i < first_use_[resource + 1]; ++i) {
     const auto [load, weight] = uses_[i];
-    for (FlowId id = first_flow_[load]; id != kNone; id = flows_[id].next) visit(id, weight);
+    for (FlowId id = loads_[load].first_flow; id != kNone; id = flows_[id].next) visit(id, weight);
   }
 }
 
@@ -62,8 +61,8 @@ FairShare::FlowId FairShare::add(LoadId load) {
   }
   const FlowId id = free_.back();
   free_.pop_back();
-  const double alone = alone_[load];
-  flows_[id] = {.load = load, .next = std::exchange(first_flow_[load], id), .rate = alone};
+  const double alone = loads_[load].alone;
+  flows_[id] = {.load = load, .next = std::exchange(loads_[load].first_flow, id), .rate = alone};
   bool fits = true;
   for (const auto& [resource, weight] : demands(load)) {
     Room& room = rooms_[resource];
@@ -73,14 +72,14 @@ FairShare::FlowId FairShare::add(LoadId load) {
   }
   fresh_.push_back(id);
   if (!fits) opened_.push_back(id);
-  if (holds_[load]) hold(load, 1);
+  if (loads_[load].holds) hold(load, 1);
   return id;
 }
 
 void FairShare::remove(FlowId flow) {
   Flow& gone = flows_[flow];
   set_bottleneck(gone, kNone);
-  FlowId* link = &first_flow_[gone.load];
+  FlowId* link = &loads_[gone.load].first_flow;
   while (*link != flow) link = &flows_[*link].next;
   *link = gone.next;
   for (const auto& [resource, weight] : demands(gone.load)) {
@@ -89,7 +88,7 @@ void FairShare::remove(FlowId flow) {
     room.spare = --room.users == 0 ? capacities_[resource] : room.spare + weight * gone.rate;
     if (room.limited > 0) relieved_.push_back(resource);
   }
-  if (holds_[gone.load]) hold(gone.load, -1);
+  if (loads_[gone.load].holds) hold(gone.load, -1);
   free_.push_back(flow);
 }
 
@@ -120,7 +119,7 @@ std::span<const FairShare::FlowId> FairShare::solve() {
   }
   resized_.clear();
   open_relieved();
-  if (rising_ > 0) fill();
+  if (open_flows_ > 0) fill();
 
   for (const FlowId id : fresh_) {
     if (!flows_[id].settled) changed_.push_back(id);
@@ -133,13 +132,12 @@ std::span<const FairShare::FlowId> FairShare::solve() {
 void FairShare::open(FlowId id) {
   Flow& flow = flows_[id];
   flow.open = true;
-  ++rising_;
+  ++open_flows_;
   set_bottleneck(flow, kNone);
   for (const auto& [resource, weight] : demands(flow.load)) {
-    Room& room = rooms_[resource];
-    room.spare += weight * flow.rate;
-    room.rising += weight;
-    ++room.open;
+    rooms_[resource].spare += weight * flow.rate;
+    rising_[resource].weight += weight;
+    ++rising_[resource].flows;
   }
 }
 
@@ -157,19 +155,23 @@ void FairShare::settle(FlowId id, double rate, ResourceId bottleneck) {
   for (const auto& [resource, weight] : demands(flow.load)) {
     Room& room = rooms_[resource];
     room.spare -= weight * taken;
-    if (flow.open) room.rising = --room.open == 0 ? 0 : room.rising - weight;
-    if (flow.open && room.open == 0 && is_overfull(resource) && resource != bottleneck)
-      overfull_.push_back(resource);
+    if (flow.open) {
+      Rising& rising = rising_[resource];
+      rising.weight = --rising.flows == 0 ? 0 : rising.weight - weight;
+      if (rising.flows == 0 && resource != bottleneck && is_overfull(resource))
+        overfull_.push_back(resource);
+    }
     if (slowed && room.limited > 0 && resource != bottleneck) relieved_.push_back(resource);
   }
   flow.rate = rate;
-  if (std::exchange(flow.open, false)) --rising_;
+  if (std::exchange(flow.open, false)) --open_flows_;
   if (!std::exchange(flow.settled, true)) changed_.push_back(id);
 }
 
 bool FairShare::holds_back(ResourceId resource, const Flow& flow) const {
-  const Room& room = rooms_[resource];
-  if (room.open > 0 || room.spare > capacities_[resource] * 2 * (kSlack - 1)) return false;
+  if (rooms_[resource].spare > capacities_[resource] * 2 * (kSlack - 1) ||
+      rising_[resource].flows > 0)
+    return false;
   bool fastest = true;
   each_user(resource, [&](FlowId id, double /*weight*/) {
     fastest &= flows_[id].rate <= flow.rate * kSlack;
@@ -204,10 +206,11 @@ void FairShare::open_relieved() {
 // The rate of its open flows at which it is full, once every faster flow is slowed to that rate.
 double FairShare::level_of(ResourceId resource) const {
   const Room& room = rooms_[resource];
-  double level = room.spare > 0 ? room.spare / room.rising : 0;
-  while (room.users > room.open) {
+  const Rising& rising = rising_[resource];
+  double level = room.spare > 0 ? room.spare / rising.weight : 0;
+  while (room.users > rising.flows) {
     double spare = room.spare;
-    double sharing = room.rising;
+    double sharing = rising.weight;
     double slowest = kUnlimited;
     each_user(resource, [&](FlowId id, double weight) {
       const Flow& flow = flows_[id];
@@ -224,12 +227,12 @@ double FairShare::level_of(ResourceId resource) const {
 
 FairShare::Limit FairShare::limit_of(FlowId id) const {
   const LoadId load = flows_[id].load;
-  Limit limit{alone_[load], id, kNone};
+  Limit limit{loads_[load].alone, id, kNone};
   for (const Demand& demand : demands(load)) {
-    const Room& room = rooms_[demand.resource];
-    if (room.spare * kSlack >= room.rising * limit.level) continue;
-    const double level = level_of(demand.resource);
-    if (level * kSlack < limit.level) limit = {level, id, demand.resource};
+    const ResourceId r = demand.resource;
+    if (rooms_[r].spare * kSlack >= rising_[r].weight * limit.level) continue;
+    const double level = level_of(r);
+    if (level * kSlack < limit.level) limit = {level, id, r};
   }
   return limit;
 }
@@ -245,8 +248,8 @@ void FairShare::queue_opened(bool beside_others) {
     queue(limit_of(id));
     if (!beside_others) continue;
     for (const Demand& demand : demands(flows_[id].load)) {
-      const Room& room = rooms_[demand.resource];
-      if (room.open > 1) queue({room.spare / room.rising, kNone, demand.resource});
+      const ResourceId r = demand.resource;
+      if (rising_[r].flows > 1) queue({rooms_[r].spare / rising_[r].weight, kNone, r});
     }
   }
   opened_.clear();
@@ -261,7 +264,7 @@ void FairShare::fill() {
     std::pop_heap(limits_.begin(), limits_.end(), std::greater<>());
     const auto [known, flow, resource] = limits_.back();
     limits_.pop_back();
-    if (flow == kNone ? rooms_[resource].open == 0 && !is_overfull(resource) : !flows_[flow].open)
+    if (flow == kNone ? rising_[resource].flows == 0 && !is_overfull(resource) : !flows_[flow].open)
       continue;
     const double now = resource == kNone ? known : level_of(resource);
     if (now > known * kSlack) {
@@ -278,7 +281,7 @@ void FairShare::fill() {
     }
     for (const ResourceId r : overfull_) queue({level, kNone, r});
     overfull_.clear();
-    const bool beside_others = rising_ > 0;
+    const bool beside_others = open_flows_ > 0;
     open_relieved();
     queue_opened(beside_others);
   }

@@ -44,11 +44,22 @@ class FairShare {
   };
   // The only per-resource state that an uncontended flow touches. Small, to stay in the CPU cache.
   struct Room {
-    double spare = 0;   // of what the flows that are not open leave
-    double rising = 0;  // the weight of those that are
+    double spare = 0;  // of what the flows that are not open leave
     int users = 0;
-    int open = 0;
     int limited = 0;  // flows whose bottleneck this is
+  };
+  // A resource's open flows.
+  struct Rising {
+    double weight = 0;
+    int flows = 0;
+  };
+  // Together, since a large fabric's do not stay in the CPU cache.
+  struct LoadState {
+    std::uint32_t first_demand = 0;
+    std::uint32_t demands = 0;
+    double alone = 0;  // its rate on an idle system
+    FlowId first_flow = kNone;
+    bool holds = false;
   };
   struct Use {
     LoadId load = kNone;
@@ -67,7 +78,7 @@ class FairShare {
   };
 
   std::span<const Demand> demands(LoadId load) const {
-    return {demands_.data() + first_demand_[load], demands_.data() + first_demand_[load + 1]};
+    return {demands_.data() + loads_[load].first_demand, loads_[load].demands};
   }
   template <class Visit>
   void each_user(ResourceId resource, Visit visit) const;
@@ -86,23 +97,20 @@ class FairShare {
   void fill();
 
   const TaskGraph& graph_;
-  // Indexed by load.
   std::vector<Demand> demands_;
-  std::vector<std::uint32_t> first_demand_;
-  std::vector<double> alone_;  // its rate on an idle system
-  std::vector<bool> holds_;
-  std::vector<FlowId> first_flow_;
+  std::vector<LoadState> loads_;
   // Indexed by resource.
   std::vector<Use> uses_;
   std::vector<std::uint32_t> first_use_;
   std::vector<Room> rooms_;
+  std::vector<Rising> rising_;
   std::vector<double> capacities_;  // less what is held
   std::vector<double> held_;
 
   std::vector<Flow> flows_;
   std::vector<FlowId> free_, fresh_, changed_;
   std::vector<FlowId> opened_;  // whose limits are yet to be queued
-  std::size_t rising_ = 0;      // how many flows are open
+  std::size_t open_flows_ = 0;
   std::vector<ResourceId> relieved_, resized_;
   std::vector<ResourceId> overfull_;  // by a flow that settled, while its other users are held
   std::vector<Limit> limits_;         // a heap

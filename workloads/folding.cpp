@@ -33,13 +33,14 @@ void check_folding(const Job& job, const Cluster& cluster, const SimOptions& opt
   check.engine = Engine::kFull;
   check.memory_budget = std::min(check.memory_budget, kLargestCheck);
   check.inspect = {};
+  check.time_only = true;
   try {
     const Step full = simulate_step(job, cluster, check);
     if (std::abs(step.time / full.time - 1) < kNotableGap) return;
     if (!options.engine) {
       check = options.step;
       check.engine = Engine::kFull;
-      step = check.inspect ? simulate_step(job, cluster, check) : full;
+      step = simulate_step(job, cluster, check);
       profile.engine = Engine::kFull;
       return;
     }

@@ -22,6 +22,8 @@ constexpr std::array<GemmTile, 9> kTiles{{{256, 128, 1},
                                           {64, 128, 0.75},
                                           {64, 64, 0.55},
                                           {16, 128, 0.3}}};
+// That is on an SM of an A100's rate, or more. A slower one hides more of the reloading.
+constexpr FlopRate kFastSm{312e12 / 108};
 // Kernels with fewer rows than this are written for decoding, and are in no BLAS library.
 constexpr double kFullTileRows = 64;
 // Estimated: libraries split the depth of a GEMM that has too few tiles (split-K), down to this.
@@ -56,13 +58,16 @@ KernelCost cost_of(const Matmul& p, const Gpu& gpu, const Architecture& a) {
       a.matmul_ramp *
       (p.precision == Precision::kFp32 ? kPlainFp32Rate : 2 / bytes_per_value(p.precision));
 
+  const double exposed = std::min(peak / kFastSm / gpu.sm_count, 1.0);
+
   double sm_flops = std::numeric_limits<double>::infinity();
   for (const GemmTile& tile : kTiles) {
     if (tile.rows < kFullTileRows && p.traffic <= Bytes{}) continue;
     const double tiles = p.batch * std::ceil(p.m / tile.rows) * std::ceil(p.n / tile.columns);
     const double splits =
         std::max(1.0, std::floor(std::min(gpu.sm_count / tiles, p.k / kShallowestSplit)));
-    const double a_tile = 2 * tile.rows * tile.columns * (p.k / splits + ramp) / tile.efficiency;
+    const double waste = (1 / tile.efficiency - 1) * (tile.rows < kFullTileRows ? 1 : exposed);
+    const double a_tile = 2 * tile.rows * tile.columns * (p.k / splits + ramp) * (1 + waste);
     sm_flops = std::min(sm_flops, waves(tiles * splits, gpu, a) * a_tile);
   }
   const Bytes traffic{

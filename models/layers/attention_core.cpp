@@ -1,6 +1,7 @@
 #include "models/layers/attention_core.h"
 
 #include "models/layers/block_writer.h"
+#include "models/layers/layer_constants.h"
 
 namespace rackcast {
 namespace {
@@ -65,6 +66,22 @@ CorePasses ulysses_core(Attention kernel, int cp, Bytes kv, Bytes queries, Bytes
   return {pass(false, inputs, result), pass(true, result, inputs)};
 }
 
+// Megatron has a kernel that scales, masks and normalises 16-bit scores at once. Any others go
+// through PyTorch's operations for each, and take the softmax in FP32.
+void write_softmax(BlockWriter& out, Bytes scores) {
+  const Job& job = out.job;
+  const bool narrow = bytes_per_value(out.precision) < 4;
+  out.save(scores);
+  if (narrow && (job.software.fused_norm || job.software.compiled)) {
+    const Bytes each = scores * job.stack.softmax_traffic;
+    return out.add({{"softmax", Elementwise{2 * each}}}, {{"softmax", Elementwise{3 * each}}});
+  }
+  const Bytes each = scores * job.stack.named[kEagerSoftmaxTraffic];
+  out.add({{"softmax", Elementwise{(narrow ? 10 : 6) * each}, narrow ? 4.0 : 3.0}},
+          {{"softmax", Elementwise{(narrow ? 14 : 7) * each}, narrow ? 4.0 : 3.0}});
+  if (narrow) out.save(2 * scores);
+}
+
 }  // namespace
 
 // Unfused attention writes the whole score matrix to memory, and the causal mask saves no FLOPs.
@@ -77,9 +94,6 @@ void write_unfused_core(BlockWriter& out, const Heads& heads) {
     return Op{name, Matmul{m, n, k, batch, out.precision, bytes_per_value(out.precision)}};
   };
   const Bytes scores = out.values(batch * queries * keys);
-  // Only 16-bit scores have a kernel that scales, masks and normalises at once; 32-bit ones take
-  // three.
-  const double kernels = bytes_per_value(out.precision) > 2 ? 3 : 1;
   const Bytes streamed = scores * job.stack.softmax_traffic;
 
   if (job.parallel.cp > 1) {
@@ -89,9 +103,7 @@ void write_unfused_core(BlockWriter& out, const Heads& heads) {
   }
   const Op score_gradient = gemm("scores", queries, heads.qk_dim, keys);
   out.add({gemm("scores", queries, keys, heads.qk_dim)}, {score_gradient, score_gradient});
-  out.add({{"softmax", Elementwise{2 * kernels * streamed}, kernels}},
-          {{"softmax", Elementwise{(2 * kernels + 1) * streamed}, kernels}});
-  out.save(scores);
+  write_softmax(out, scores);
   if (job.training.dropout) {
     const Bytes mask{batch * queries * keys};
     const Op dropout{"attention dropout", Elementwise{2 * streamed + mask}};

@@ -33,8 +33,9 @@ LossCost loss_cost(const Job& job) {
   if (kind == Loss::kFused) return {fused, logit, {}};
   if (kind == Loss::kCompiled && job.software.compiled) return {fused, logit, logit};
   if (kind == Loss::kChunked) return {fused, {}, 2 * logit / kLossChunks, 3 * kLossChunks};
-  // A third is the FP32 log-softmax, which waits for the backward pass.
-  const Bytes held{stack.logit_bytes};
+  // A third is the FP32 log-softmax, which waits for the backward pass. The constants are for
+  // 16-bit logits; wider ones add to their own tensor, its copy and their two gradients.
+  const Bytes held = Bytes{stack.logit_bytes} + 4 * (logit - Bytes{2});
   return {Bytes{stack.loss_traffic}, held / 3, 2 * held / 3, kLossLaunches};
 }
 

@@ -11,17 +11,22 @@
 namespace rackcast {
 namespace {
 
+// Three in five of a batch norm's and a rectifier's accesses are reads.
+constexpr double kMostCached = 0.6;
+
 KernelCost stack_kernel_cost(const Kernel& kernel, const Job& job, const Cluster& cluster) {
   KernelCost cost = kernel_cost(kernel, cluster.gpu, cluster.architecture);
   if (job.model.convolutional()) {
     const Architecture& a = cluster.architecture;
     const bool is_gemm = std::holds_alternative<Matmul>(kernel);
     (is_gemm ? cost.arithmetic : cost.memory) *=
-        1 / (is_gemm ? a.conv_efficiency : a.batch_norm_rate);
+        1 / (is_gemm ? a.conv_efficiency * a.training_rate : a.batch_norm_rate);
+    const auto* small = std::get_if<Elementwise>(&kernel);
+    if (small != nullptr && small->traffic > Bytes{})
+      cost.memory *= 1 - std::min(a.named[kCachedBytes] / small->traffic.value, kMostCached);
     // With the channels first, a thread loads one value at a time, so fast memory waits for the
     // SMs.
-    if (const auto* small = std::get_if<Elementwise>(&kernel);
-        small != nullptr && !job.software.channels_last) {
+    if (small != nullptr && !job.software.channels_last) {
       const double values =
           small->traffic.value / bytes_per_value(working_precision(job.training.precision));
       cost.arithmetic = Seconds{values * a.named[kValueTime] / cluster.gpu.sm_count};

@@ -9,6 +9,8 @@ namespace rackcast {
 inline constexpr NamedConstant kTrainingStreamRate{"training_stream_rate", 1};
 inline constexpr NamedConstant kValueTime{"value_time", 0.15e-9};
 inline constexpr NamedConstant kRocmRate{"rocm_rate", 0.8};
+inline constexpr NamedConstant kCachedBytes{"cached_bytes", 20e6};
+inline constexpr NamedConstant kRailTax{"rail_tax", 0.4};
 inline constexpr NamedConstant kArmLaunch{"arm_launch", 1.2};
 inline constexpr NamedConstant kFusedDispatchRate{"fused_dispatch_rate", 0.85};
 inline constexpr NamedConstant kCongestion{"congestion", 0.05};

@@ -3,9 +3,13 @@
 #include "models/parallel/algorithms.h"
 #include "models/parallel/memory.h"
 #include "models/parallel/step.h"
+#include "models/parallel/step_constants.h"
 
 namespace rackcast {
 namespace {
+
+// From this many rounds of microbatches on, a floor is extended from those of two and of three.
+constexpr int kRoundsBounded = 6;
 
 // However a group lies, no more of it than fills a domain shares the bytes that leave one. With
 // fewer NICs than GPUs, a member may get more than its share of them.
@@ -120,7 +124,7 @@ Seconds least_wire(const std::vector<DataCollective>& collectives, const Job& jo
 
 // Traffic takes some of the SMs from the passes beside it.
 Seconds added_by(Seconds traffic, Seconds beside, const Job& job) {
-  return std::max(traffic - beside, traffic * job.stack.overlap_tax);
+  return std::max(traffic - beside, traffic * job.stack.overlap_tax * job.stack.named[kRailTax]);
 }
 
 }  // namespace
@@ -244,8 +248,10 @@ Seconds RoughFloor::along_schedule() {
   const std::vector<ChunkTimes> chunks = chunk_times();
   const Seconds send = least_send(job_, cluster_);
   const int microbatches = job_.microbatches();
-  const auto [first, second] =
-      shortened_steps(job_).value_or(std::pair(microbatches, microbatches));
+  // The longest path grows no more slowly with each round, so two short steps bound a long one.
+  const int pp = job_.parallel.pp;
+  const int first = microbatches < kRoundsBounded * pp ? microbatches : 2 * pp + microbatches % pp;
+  const int second = std::min(first + pp, microbatches);
   PathLength path = longest_path(job_, chunks, send, second);
   if (first < second) {
     const Seconds more = (path.passes - longest_path(job_, chunks, send, first).passes) *

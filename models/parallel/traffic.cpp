@@ -38,7 +38,7 @@ double Derating::of(const Message& message, bool remote, int domains) const {
 
 Derating derating_of(const Stack& stack, const Cluster& cluster) {
   return {stack.collective_rate, stack.fabric_rate, cluster.network_link.named[kCongestion],
-          stack.named[kFusedDispatchRate]};
+          stack.named[kFusedDispatchRate], stack.named[kRailTax]};
 }
 
 GroupShape Traffic::shape_at(int rank, Groups groups, const Message& message, int shift) const {
@@ -176,6 +176,9 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
       }
     }
     if (holds && ranks_.folded) route.load.holds = {{lane_sms_[stage], sm_hold_}};
+    // NCCL gives a ring about two channels for each NIC of a node that it uses.
+    for (sim::Demand& hold : route.load.holds)
+      hold.weight *= route.shape.local == 1 ? derating_.rail_tax : 1;
     // Weights are normalised to one member's traffic on its slowest kind of link, so that flows
     // that meet on a link share it evenly, as queue pairs do.
     const double unit = route.pattern.remote > 0 ? route.pattern.remote : route.pattern.local;

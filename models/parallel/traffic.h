@@ -45,6 +45,7 @@ struct Derating {
   double fabric = 1;
   double congestion = 0;  // what each doubling of a group's domains adds to its time on the fabric
   double fused_dispatch = 1;
+  double rail_tax = 1;  // the SMs that a ring of one GPU a domain holds, relative to others
 
   // For a message whose group spans this many domains.
   double of(const Message& message, bool remote, int domains) const;

@@ -24,8 +24,11 @@ def frame_of(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     """A row for each object, and a column for each dotted key."""
     import pandas as pd  # which takes longer to import than most studies take to run
 
-    frame = pd.DataFrame([dict(flattened(row)) for row in rows])
-    # An object that is null in some rows has its columns from the others.
+    return without_null_parents(pd.DataFrame([dict(flattened(row)) for row in rows]))
+
+
+def without_null_parents(frame: pd.DataFrame) -> pd.DataFrame:
+    """An object that is null in some rows has its columns from the others."""
     parents = {column.rpartition(".")[0] for column in frame.columns}
     return frame.drop(columns=[c for c in frame.columns if c in parents and frame[c].isna().all()])
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import warnings
 from collections import Counter
@@ -12,10 +11,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rackcast import _checks, _core
-from rackcast._answers import Response, Study, row_of
+from rackcast._answers import Response, Study
 from rackcast._inputs import files_read
 from rackcast._interrupts import deferred_ctrl_c
-from rackcast._records import frame_of
 from rackcast._scenario import (
     Scenario,
     ScenarioLike,
@@ -25,6 +23,7 @@ from rackcast._scenario import (
     literal,
     plain_count,
 )
+from rackcast._sweep_table import SweepTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
 # a batch is worth its trip.
 USUAL_BATCHES = 64
 LARGEST_USUAL_BATCH = 256
+LOCAL_BATCH = 1000  # points whose JSON this process holds at once, at 50 kB each
 MOST_TRIES = 3
 LONGEST_WAIT_S = 0.05  # before Ctrl-C is noticed
 
@@ -76,6 +76,24 @@ class _Done:
     def add(self, other: _Done) -> None:
         self.rows += other.rows
         self.inputs |= other.inputs
+
+    def table(self) -> pd.DataFrame:
+        table = SweepTable()
+        table.add(self.rows)
+        return table.frame()
+
+
+@dataclass
+class _Tabled(_Done):
+    """Keeps of each row only what the table shows."""
+
+    cells: SweepTable = field(default_factory=SweepTable)
+
+    def add(self, other: _Done) -> None:
+        self.cells.add(other.rows)
+
+    def table(self) -> pd.DataFrame:
+        return self.cells.frame()
 
 
 def _batch(points: _Points, first: int, count: int, jobs: int) -> _Done:
@@ -177,22 +195,22 @@ def _points_of(scenario: ScenarioLike, vary: Varied) -> _Points:
     return _Points(Scenario._of(document_of(scenario, inputs), inputs), axes, os.getcwd())
 
 
-def _table_of(rows: list[_core.Row]) -> pd.DataFrame:
-    # A row at a time, since the whole answer's JSON takes many times the memory of the table.
-    varied: dict[str, None] = {}
-
-    def row(text: str) -> dict[str, Any]:
-        result = json.loads(text)
-        varied.update(dict.fromkeys(result["point"]))
-        return row_of(result)
-
-    table = frame_of(row(text) for *_, text, _warnings in rows)
-    return table[list(varied | dict.fromkeys(table.columns))]
+def _work_here(points: _Points, count: int, jobs: int, done: _Done) -> None:
+    for first in range(0, count, LOCAL_BATCH):
+        with files_read() as inputs:
+            rows, raised = points.rows(first, LOCAL_BATCH, jobs)
+        done.add(_Done(rows, inputs))
+        if raised is not None:
+            raise raised
 
 
-def _rows_of(
-    points: _Points, executor: Executor | None, batch_size: int | None, jobs: int | None
-) -> _Done:
+def _work_out(
+    points: _Points,
+    executor: Executor | None,
+    batch_size: int | None,
+    jobs: int | None,
+    done: _Done,
+) -> None:
     batch_size = None if batch_size is None else _checks.count("batch_size", batch_size)
     jobs = None if jobs is None else _checks.count("jobs", jobs)
     if executor is not None and not hasattr(executor, "submit"):
@@ -205,19 +223,13 @@ def _rows_of(
     if executor is not None and hasattr(executor, "get_executor"):  # Dask's client
         executor = executor.get_executor()
 
-    done = _Done()
     try:
         if executor is not None:
             _farm_out(points, count, executor, batch_size, 1 if jobs is None else jobs, done)
         else:
-            with files_read() as done.inputs:
-                done.rows, raised = points.rows(0, count, jobs or 0)
-            if raised is not None:
-                raise raised
+            _work_here(points, count, jobs or 0, done)
     except KeyboardInterrupt:
-        raise SweepInterrupted(_table_of(sorted(done.rows))) from None
-    done.rows.sort()
-    return done
+        raise SweepInterrupted(done.table()) from None
 
 
 def sweep_study(
@@ -231,8 +243,9 @@ def sweep_study(
     """As `sweep`, but gives the whole answer: its JSON, its report and a Result for each point."""
     points = _points_of(scenario, vary)
     document, axes = points.scenario._document, points.axes
-    done = _rows_of(points, executor, batch_size, jobs)
-    answer = _core.sweep_answer(document, axes, done.rows)
+    done = _Done()
+    _work_out(points, executor, batch_size, jobs, done)
+    answer = _core.sweep_answer(document, axes, sorted(done.rows))
     options = {
         "--point": dict(axes).get("", []),
         "--vary": [f"{key}={','.join(values)}" for key, values in axes if key],
@@ -261,4 +274,6 @@ def sweep(
 
     Ctrl-C raises SweepInterrupted, which holds the rows that were done.
     """
-    return _table_of(_rows_of(_points_of(scenario, vary), executor, batch_size, jobs).rows)
+    done = _Tabled()
+    _work_out(_points_of(scenario, vary), executor, batch_size, jobs, done)
+    return done.table()

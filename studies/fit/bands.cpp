@@ -10,8 +10,6 @@
 namespace rackcast {
 namespace {
 
-constexpr double kCoverage = 0.8;
-
 // A timed run, as a fit without its team saw it.
 struct Miss {
   std::size_t run = 0;
@@ -97,10 +95,9 @@ BandRule rule_from(std::vector<Miss> misses, const std::string& without) {
   scaled.reserve(misses.size());
   for (const Miss& miss : misses)
     scaled.push_back({miss.log_ratio / best.scale(miss.traits, miss.distance), miss.weight});
-  // A new source is one of n + 1, so a band that holds 80% of n holds less of it.
   double sources = 0;
   for (const Miss& miss : misses) sources += miss.weight;
-  best.near = middle_of(std::move(scaled), std::min(kCoverage * (sources + 1) / sources, 0.9));
+  best.near = middle_of(std::move(scaled), coverage_among(sources));
   return best;
 }
 
@@ -116,13 +113,16 @@ Band memory_band_of(const Validation& left_out) {
 
 }  // namespace
 
-Band band_of_sources(const std::map<std::string, std::vector<double>>& sources) {
+// A new source is one of n + 1, so a band that holds 80% of n holds less of it.
+double coverage_among(double sources) { return std::min(kCoverage * (sources + 1) / sources, 0.9); }
+
+Band band_of_sources(const std::map<std::string, std::vector<double>>& sources, double coverage) {
   std::vector<Weighted> all;
   for (const auto& [source, ratios] : sources) {
     for (const double ratio : ratios)
       all.push_back({ratio, 1.0 / static_cast<double>(ratios.size())});
   }
-  return middle_of(std::move(all));
+  return middle_of(std::move(all), coverage);
 }
 
 std::vector<Precedent> precedents_of(const Validation& left_out) {

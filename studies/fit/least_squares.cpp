@@ -38,6 +38,8 @@ constexpr double kLoneMemoryDrift = 0.3;
 constexpr double kTeamNoise = 0.008;
 // Likewise, the rate of one team's fabric from that of its stack elsewhere.
 constexpr double kTeamFabricNoise = 0.3;
+// And the activations of its pipelines' fullest stage, where it does not say how they were split.
+constexpr double kTeamSplitNoise = 0.05;
 // Scales every drift in step times, where a cluster's quirks pass most easily for a stack's.
 constexpr double kStepDrift = 0.8;
 // Steps that take a fit from all the teams' optimum to that without one of them.
@@ -104,7 +106,7 @@ class Fit {
         for (int u = slope.unknown; u >= 0; u = unknowns_[u].anchor)
           unknowns_[u].behind.insert(observations_[i].team);
       }
-      if (is_by_team(i)) add_team_unknowns(i);
+      if (!options_.adjust && !observations_[i].team.empty()) add_team_unknowns(i);
     }
   }
 
@@ -166,7 +168,8 @@ class Fit {
         const Eigen::VectorXd next = linear_optimum(x, before, damping);
         evaluate(next);
         gain = loss - loss_at(next);
-        if (gain > 0) x = next;
+        // To stay at the whole fit's optimum would keep all that the team had taught it.
+        if (gain > 0 || (!new_derivatives && iteration == 0 && attempt == 1)) x = next;
         damping *= gain > 0 ? 0.4 : 6;
       }
       if (gain <= kConverged * loss) break;
@@ -191,10 +194,6 @@ class Fit {
     }
   }
 
-  bool is_by_team(std::size_t i) const {
-    return evidence_ == Evidence::kStepTimes && !options_.adjust && !observations_[i].team.empty();
-  }
-
   void add_team_unknowns(std::size_t i) {
     const std::string& team = observations_[i].team;
     const auto quirk = [&](const char* kind, double spread) {
@@ -205,13 +204,21 @@ class Fit {
       }
       return known->second;
     };
-    offsets_[i] = quirk("offset.", kTeamNoise);
-    std::vector<Slope>& slopes = slopes_[i];
-    const auto fabric = std::find_if(slopes.begin(), slopes.end(), [](const Slope& slope) {
-      return slope.constant->name == "fabric_rate";
-    });
-    if (fabric != slopes.end())
-      slopes.push_back({fabric->constant, quirk("fabric.", kTeamFabricNoise), fabric->value, true});
+    const auto scale = [&](std::string_view name, const char* kind, double spread) {
+      std::vector<Slope>& slopes = slopes_[i];
+      const auto own = std::find_if(slopes.begin(), slopes.end(), [&](const Slope& slope) {
+        return slope.constant->name == name;
+      });
+      if (own != slopes.end())
+        slopes.push_back({own->constant, quirk(kind, spread), own->value, true});
+    };
+    const Parallel& layout = observations_[i].scenario.job.parallel;
+    if (evidence_ == Evidence::kStepTimes) {
+      offsets_[i] = quirk("offset.", kTeamNoise);
+      scale("fabric_rate", "fabric.", kTeamFabricNoise);
+    } else if (evidence_ == Evidence::kMemory && layout.pp > 1 && !layout.first_stage_layers) {
+      scale("activation_overhead", "split.", kTeamSplitNoise);
+    }
   }
 
   bool is_lone(const Unknown& unknown) const {

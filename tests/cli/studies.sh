@@ -5,6 +5,10 @@ lab=configs/examples/plans/small-lab.toml
 
 expect 0 "The fastest of" search "$flagship" --top 2 --exhaustive --csv "$scratch/top.csv"
 [ "$(wc -l <"$scratch/top.csv")" = 3 ] || fail "--top 2 did not give two rows"
+# Text alone spares the runners-up their reviews, and says the same.
+for study in "search bench/search-gpt3.toml" "plan $lab"; do
+  diff <($rackcast $study 2>&1) <($rackcast $study --csv "$scratch/all.csv" 2>&1) || fail "$study"
+done
 expect 0 "do not divide" sweep "$flagship" --vary parallel.tp=4,3
 expect 3 "0 of 1 point" sweep "$flagship" --vary parallel.tp=3
 expect 2 "did you mean parallel.tp?" sweep "$flagship" --vary parallel.pt=4

@@ -1,10 +1,12 @@
 // What real runs use and benchmarks do not: other context parallelism, document masks, DualPipe,
 // offloading and adapters by target; and memory that peaks outside the backward pass.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "models/layers/attention_core.h"
 #include "models/parallel/pass_latencies.h"
 #include "models/parallel/stage_memory.h"
+#include "models/parallel/step_constants.h"
 #include "tests/support/issues.h"
 #include "tests/support/scenarios.h"
 
@@ -145,6 +147,42 @@ TEST(MemoryTimeline, PeaksWhereTheLargestAllocationIs) {
   EXPECT_NEAR((fsdp.weights + fsdp.gradients + fsdp.optimizer).value / (16 * kParameters / 8), 1,
               0.01);
   EXPECT_GT(memory_of({"parallel.tp=2", "parallel.pp=2"}).runtime, memory_of({}).runtime);
+}
+
+// transformers keeps the FP32 softmax for its gradient, and a 16-bit copy for the next product.
+TEST(UnfusedAttention, KeepsSixBytesAScoreUnderAnEagerSoftmaxAndTwoUnderAFusedOne) {
+  const auto saved = [](const char* stack, int flash) {
+    const Job job = llama({fmt::format("software.preset={}", stack), "training.dropout=false",
+                           fmt::format("software.flash_attention={}", flash),
+                           "parallel.micro_batch=1", "parallel.recompute=none"})
+                        .job;
+    return decoder_block(job, {decoder_layer(job.model, 0)}).saved.value;
+  };
+  constexpr double kScores = 32.0 * 8192 * 8192;
+  EXPECT_NEAR((saved("hf", 0) - saved("hf", 2)) / kScores, 6, 0.05);
+  EXPECT_NEAR((saved("megatron", 0) - saved("megatron", 2)) / kScores, 2, 0.05);
+}
+
+TEST(DeepSpeed, SumsGradientsInFp32InABf16Pipeline) {
+  const Sets pipeline{"software.preset=deepspeed", "parallel.pp=2", "parallel.zero=0"};
+  const Sets wide{"training.grad_precision=fp32"};
+  EXPECT_EQ(step_s(llama(pipeline)), step_s(llama(pipeline + wide)));
+  EXPECT_EQ(memory_of(pipeline).gradients, memory_of(pipeline + wide).gradients);
+  EXPECT_EQ(memory_of(pipeline + Sets{"training.precision=fp16"}).gradients * 2,
+            memory_of(pipeline).gradients);
+}
+
+TEST(Overlap, OnlyARingOfOneGpuANodePaysTheRailsTax) {
+  const auto slowing = [](int tp) {
+    Scenario s = llama({"cluster.nodes=4", "training.global_batch=32", "parallel.zero=3",
+                        fmt::format("parallel.tp={}", tp)});
+    s.job.stack.named.slot(kRailTax) = 0.2;
+    const double light = step_s(s);
+    s.job.stack.named.slot(kRailTax) = 1;
+    return step_s(s) / light;
+  };
+  EXPECT_GT(slowing(8), 1.001);
+  EXPECT_EQ(slowing(4), 1);
 }
 
 TEST(ReportedRuns, DeepSpeedJobsThatRanOutOfMemoryAreNotSaidToFit) {

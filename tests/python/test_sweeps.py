@@ -31,6 +31,15 @@ def test_a_sweep_is_a_table_with_a_row_and_a_reason_for_a_point_that_cannot_work
     pd.testing.assert_frame_equal(table, study.to_frame())
 
 
+def test_the_table_is_the_same_in_whatever_batches_its_rows_come(flagship, monkeypatch):
+    vary = {"cluster.gpus": [1000, 512, 1024], "gpu.power_limit": ["500 W", "700 W"]}
+    whole = rackcast.sweep_study(flagship, vary).to_frame()
+    monkeypatch.setattr("rackcast._sweeps.LOCAL_BATCH", 4)
+    pd.testing.assert_frame_equal(rackcast.sweep(flagship, vary), whole)
+    with ThreadPoolExecutor(3) as executor:
+        pd.testing.assert_frame_equal(rackcast.sweep(flagship, vary, executor, batch_size=1), whole)
+
+
 @pytest.mark.parametrize(
     ("vary", "says"),
     [

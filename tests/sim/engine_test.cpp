@@ -162,6 +162,25 @@ TEST(Flows, RingsOfManyLinksShareFairlyWithShortFlows) {
   }
 }
 
+// As under ECMP: equal links fill in simple ratios, so most rates and many events tie.
+TEST(Flows, EqualLinksShareFairlyWhereRatesTie) {
+  constexpr int kLinks = 60;
+  for (unsigned seed = 0; seed < 40 * test::test_scale(); ++seed) {
+    SCOPED_TRACE(seed);
+    test::Random random(seed);
+    TaskGraph graph;
+    for (int link = 0; link < kLinks; ++link) graph.add_resource(1);
+    for (int task = 0; task < 150; ++task) {
+      Load load;
+      for (int i = 0; i < (task < 4 ? kLinks / 2 : 4); ++i)
+        load.demands.push_back({static_cast<ResourceId>(random.below(kLinks)), 1});
+      graph.add(
+          {Seconds{1.0 * random.below(12)}, 0.25 * (1 + random.below(4)), graph.add_load(load)});
+    }
+    expect_fair_throughout(graph);
+  }
+}
+
 TEST(Flows, NoLinkCarriesMoreThanItsCapacityInRandomSteps) {
   for (unsigned seed = 0; seed < 24; ++seed) {
     const test::Sets sets = test::random_sets(

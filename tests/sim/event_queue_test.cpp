@@ -3,7 +3,10 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
 #include <string>
+
+#include "sim/random.h"
 
 namespace rackcast::sim {
 
@@ -25,6 +28,25 @@ TEST(EventQueue, RunsInOrderOfTimeWithTiesBrokenByTheEvent) {
   EXPECT_EQ(rung, "abc");
   EXPECT_EQ(queue.size(), 1);
   EXPECT_EQ(queue.next().name, 'd');
+}
+
+TEST(EventQueue, GivesWhatASortedSetDoesAsItGrowsAndShrinks) {
+  EventQueue<Alarm> queue;
+  std::multiset<std::pair<double, char>> sorted;
+  Rng rng(21);
+  for (int step = 0; step < 20000; ++step) {
+    const bool growing = step / 2500 % 2 == 0;
+    if (sorted.empty() || rng.uniform() < (growing ? 0.7 : 0.3)) {
+      const Alarm alarm{std::floor(step * 0.01 + 50 * rng.uniform()), static_cast<char>(step % 7)};
+      queue.schedule(alarm);
+      sorted.emplace(alarm.time, alarm.name);
+    } else {
+      const Alarm first = queue.pop();
+      ASSERT_EQ(std::pair(first.time, first.name), *sorted.begin());
+      sorted.erase(sorted.begin());
+    }
+    ASSERT_EQ(queue.size(), sorted.size());
+  }
 }
 
 TEST(EventQueue, AnEventMayScheduleTheNext) {

@@ -113,8 +113,8 @@ TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
   EXPECT_NEAR(figures.at("all.bias"), 0, 0.03);
 }
 
-// Each of these absorbs a mechanism that is missing, or has reached what physics allows.
-TEST(Constants, NoOtherSitsOnABound) {
+// One that does is absorbing a mechanism that is missing.
+TEST(Constants, NoneSitsOnABound) {
   const Calibration& shipped = shipped_calibration();
   std::vector<std::string> on_bound;
   for (const auto& [key, value] : shipped.fitted) {
@@ -126,10 +126,7 @@ TEST(Constants, NoOtherSitsOnABound) {
         on_bound.push_back(key);
     }
   }
-  EXPECT_THAT(on_bound, testing::IsSubsetOf({"architecture.ada-geforce.batch_norm_rate",
-                                             "architecture.ampere-rtx.conv_efficiency",
-                                             "architecture.volta.conv_efficiency",
-                                             "stack.deepspeed.logit_bytes"}));
+  EXPECT_THAT(on_bound, testing::IsEmpty());
 }
 
 TEST(Accuracy, CollectivesMeetTheirTargets) {

@@ -1,4 +1,5 @@
 // What must hold of every scenario, over seeded random ones.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -9,6 +10,7 @@
 #include "tests/support/scenarios.h"
 #include "workloads/registry.h"
 #include "workloads/timed_shapes.h"
+#include "workloads/training/space.h"
 
 namespace rackcast {
 namespace {
@@ -82,28 +84,75 @@ TEST(Steps, NoneIsFasterThanItsFloor) {
   });
 }
 
+// Returns how far the tightest bound lies below the step.
+double expect_bounded(const Scenario& s) {
+  const Stages stages(s.job);
+  const Step step = simulate_step(s.job, s.cluster);
+  RoughFloor floor(s.job, s.cluster, stages);
+  EXPECT_LE(floor.of_present_cut(), step.time);
+  EXPECT_LE(floor.along_schedule(), step.time);
+
+  TimedShapes shapes;
+  if (StageBlocks* blocks = shapes.split_of(s.job)) {
+    blocks->count(s.job);
+    const Watts above_idle = step.gpu_mean - s.cluster.gpu.idle_power;
+    for (TimedShape* shape : {&shapes.of(s.job), &shapes.family_of(s.job)}) {
+      const LayoutScreen screen = shape->screen(s.job, s.cluster, *blocks);
+      EXPECT_LE(screen.time, step.time);
+      EXPECT_LE(screen.energy, above_idle * step.time * s.job.training.gpus);
+    }
+    EXPECT_LE(shapes.family_of(s.job).saved(s.job, *blocks),
+              shapes.of(s.job).saved(s.job, *blocks) * (1 + 1e-9));
+  }
+  return floor.along_schedule() / step.time - 1;
+}
+
 TEST(Steps, NoneIsFasterThanTheBoundsThatASearchPrunesBy) {
   std::vector<double> gaps;
   for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward}) {
-    for_random_scenarios(variety, 200, [&](const Scenario& s) {
-      const Stages stages(s.job);
-      const Seconds time = step_time(s.job, s.cluster);
-      RoughFloor floor(s.job, s.cluster, stages);
-      EXPECT_LE(floor.of_present_cut(), time);
-      EXPECT_LE(floor.along_schedule(), time);
-      gaps.push_back(floor.along_schedule() / time - 1);
-      TimedShapes shapes;
-      if (StageBlocks* blocks = shapes.split_of(s.job)) {
-        blocks->count(s.job);
-        const LayoutScreen screen = shapes.of(s.job).screen(s.job, s.cluster, *blocks);
-        const Watts above_idle =
-            simulate_step(s.job, s.cluster).gpu_mean - s.cluster.gpu.idle_power;
-        EXPECT_LE(screen.time, time);
-        EXPECT_LE(screen.energy, above_idle * time * s.job.training.gpus);
-      }
+    for_random_scenarios(variety, 200, [&](Scenario s) {
+      if (gaps.size() % 2 == 1) s.job.training.global_batch *= 7;
+      gaps.push_back(expect_bounded(s));
     });
   }
   report("the tightest bound against the step", gaps);
+}
+
+// Here the data-parallel collectives are much of the step.
+TEST(Steps, NoneIsFasterThanThoseBoundsOnThousandsOfGpus) {
+  std::vector<double> gaps;
+  for (const auto& [node, nodes] : {std::pair{"dgx-b200", 512}, {"gb200-nvl72", 64}}) {
+    for (const char* model : {"llama-3-70b", "qwen3-235b-a22b"}) {
+      for (const char* stack : {"nemo", "torchtitan"}) {
+        Scenario s = test::scenario_of(
+            {fmt::format("node.preset={}", node), fmt::format("cluster.nodes={}", nodes),
+             fmt::format("model.preset={}", model), fmt::format("software.preset={}", stack),
+             "training.gpus=4096", "training.seq_len=4096", "training.global_batch=2048"});
+        const std::vector<LayoutCandidate> space = own_space(s);
+        test::Random random(21);
+        for (unsigned i = 0; i < 12 * test::test_scale(); ++i) {
+          space.at(random.below(static_cast<int>(space.size()))).apply(s.job);
+          SCOPED_TRACE(fmt::format("{} {} {} {}", node, model, stack, layout_text(s.job)));
+          gaps.push_back(expect_bounded(s));
+        }
+      }
+    }
+  }
+  report("the tightest bound against the step", gaps);
+}
+
+TEST(Steps, EachBottleneckIsWhatSimulatingItsReliefGives) {
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward}) {
+    int index = 0;
+    for_random_scenarios(variety, 20, [&](Scenario s) {
+      if (++index % 2 == 0) s.cluster.storage.read_bandwidth = Bandwidth{1000.0 * index * index};
+      const JobProfile profile = workload_for(s.job).simulate(s.job, s.cluster, {Engine::kFolded});
+      for (const auto& [resource, speedup] : bottlenecks_of({s, profile})) {
+        EXPECT_NEAR(speedup, test::step_s(s) / test::step_s(relieved(s, resource)), 1e-9)
+            << name_of(resource);
+      }
+    });
+  }
 }
 
 TEST(Engines, FoldedEqualsFullWhereGroupsLineUpWithTheHardware) {

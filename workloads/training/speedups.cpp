@@ -43,7 +43,13 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
   TimedShapes shapes;
   SearchOptions sharing = options;
   if (sharing.shapes == nullptr) sharing.shapes = &shapes;
-  Ranking ranking = fastest_on_any_count(own, with_dispatcher(scenario), headroom, sharing);
+  // The runners-up are sought once it is known which options are on. Overlap usually wins.
+  SearchOptions one = sharing;
+  one.top = 1;
+  Scenario chosen = with_dispatcher(scenario);
+  std::vector<LayoutCandidate> its_space;  // if it is not `own`
+  bool ranked = scenario.job.model.experts == 0 || !scenario.search.may_try[Speedup::kOverlapEp];
+  Ranking ranking = fastest_on_any_count(own, chosen, headroom, ranked ? sharing : one);
   for (const auto& [speedup, flag] : kOptions) {
     if (ranking.best.empty() || !scenario.search.may_try[speedup]) continue;
     const Alternative best = ranking.best.front();
@@ -60,20 +66,23 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     Scenario changed = scenario;
     changed.job.software = best.job.software;
     changed.job.software.*flag = true;
-    const std::vector<LayoutCandidate> space = own_space(changed);
+    std::vector<LayoutCandidate> space = own_space(changed);
     if (space.empty()) continue;
-    // The runners-up are sought only if some layout gains enough.
-    SearchOptions one = sharing;
-    one.top = 1;
     const Seconds to_beat = best.step_time / (1 + kWorthTurningOn);
     Ranking other =
         fastest_on_any_count(space, changed, headroom, one, Alternative{tried, to_beat, {}});
-    const bool gains = other.best.front().step_time < to_beat &&
-                       broken_rule_count(other.best.front().job) <= broken_rule_count(best.job);
-    if (gains && options.top > 1) other = fastest_on_any_count(space, changed, headroom, sharing);
     ranking.considered += other.considered;
-    if (gains) ranking.best = std::move(other.best);
+    if (other.best.front().step_time >= to_beat ||
+        broken_rule_count(other.best.front().job) > broken_rule_count(best.job))
+      continue;
+    ranking.best = std::move(other.best);
+    chosen = std::move(changed);
+    its_space = std::move(space);
+    ranked = false;
   }
+  if (!ranked && options.top > 1 && !ranking.best.empty())
+    ranking.best =
+        fastest_on_any_count(its_space.empty() ? own : its_space, chosen, headroom, sharing).best;
   return ranking;
 }
 
