@@ -328,7 +328,7 @@ constexpr std::array kStackConstants{
            "The part of that variance which is left between GPUs once the experts are placed"},
   Constant{kStack, kEngineDispatchLatency.name, named_in<kStack, kEngineDispatchLatency>, kServing, 0.1, 4, 0.4, 0.3, "",
            "The latency of its exchanges with the experts inside an NVLink domain, relative to DeepEP's and NCCL's"},
-  Constant{kStack, kEagerExpertTime.name, named_in<kStack, kEagerExpertTime>, kServing, 20 * kUs, 5 * kMs, 0.7, 0.5, "s",
+  Constant{kStack, kEagerExpertTime.name, named_in<kStack, kEagerExpertTime>, kServing, 20 * kUs, 5 * kMs, 0.3, 0.3, "s",
            "What a layer's experts add to `eager_layer_time`"},
   Constant{kStack, kEagerLatentTime.name, named_in<kStack, kEagerLatentTime>, kServing, 10 * kUs, 5 * kMs, 0.7, 0.5, "s",
            "And what latent attention adds"},

@@ -72,8 +72,6 @@ struct Observation {
   // How many independent measurements this one is worth.
   double weight = 1;
   std::string team = {};  // that measured it
-  // If set, a cheaper residual that changes with the constants as the true one does.
-  std::function<double(const Scenario&)> rough = {};
   // It shares the state of the one before it, so the two must be worked out on one thread.
   bool follows = false;
 };

@@ -68,15 +68,6 @@ Seconds SteppedWorkload::work_time(const Job& job, const Cluster& cluster, Engin
   return step_time(job, cluster, engine);
 }
 
-bool SteppedWorkload::observe(const MeasuredRun& run, const Scenario& scenario, RunWeight weight,
-                              Observations& out) const {
-  if (!WorkloadModel::observe(run, scenario, weight, out)) return false;
-  out[step_evidence(scenario.job)].back().rough = [](const Scenario& s) {
-    return std::log(rough_step_time(s.job, s.cluster).value);
-  };
-  return true;
-}
-
 std::vector<Memory> SteppedWorkload::stage_memories(const Job& job) const {
   const Stages stages(job);
   std::vector<Memory> all;

@@ -11,8 +11,6 @@ class SteppedWorkload : public WorkloadModel {
                       const SimOptions& options) const override;
   Memory memory(const Job& job, const Cluster& cluster) const override;
   Seconds work_time(const Job& job, const Cluster& cluster, Engine engine) const override;
-  bool observe(const MeasuredRun& run, const Scenario& scenario, RunWeight weight,
-               Observations& out) const override;
   std::vector<Memory> stage_memories(const Job& job) const override;
 
   // The useful FLOPs, without recomputation.

@@ -75,13 +75,16 @@ std::vector<DataCollective> reduce_gradients(const Job& job, Parameters paramete
   for_each_kind(job, parameters, [&](DataGroups groups, double count) {
     if (groups.shard.size > 1) collectives.push_back({groups.shard, {reduction, each * count}});
     if (groups.copies.size > 1 && last) {
-      // Hybrid sharding all-reduces the shards on a second stream.
-      const bool hybrid = !collectives.empty() && job.parallel.zero == 3 && job.software.overlap_dp;
       collectives.push_back(
-          {groups.copies, {Collective::kAllReduce, each * count / groups.shard.size}, hybrid});
+          {groups.copies, {Collective::kAllReduce, each * count / groups.shard.size}});
     }
   });
   return collectives;
+}
+
+bool has_own_stream(const DataCollective& collective, const Job& job) {
+  return collective.message.op == Collective::kAllReduce && job.parallel.zero == 3 &&
+         job.software.overlap_dp && data_groups(job, false).shard.size > 1;
 }
 
 }  // namespace rackcast

@@ -21,12 +21,13 @@ std::vector<Bucket> buckets_of(const Job& job, const Stages& stages, int chunk);
 struct DataCollective {
   Groups groups;
   Message message;
-  bool own_stream = false;  // the collectives that follow do not wait for it
 };
 
 // All-gathers a bucket's weights from the GPUs that hold its shards.
 std::vector<DataCollective> gather_weights(const Job& job, Parameters parameters);
 // Sums a bucket's gradients onto their shards and, after the `last` microbatch, across the copies.
 std::vector<DataCollective> reduce_gradients(const Job& job, Parameters parameters, bool last);
+// True of hybrid sharding's all-reduce, which the collectives that follow do not wait for.
+bool has_own_stream(const DataCollective& collective, const Job& job);
 
 }  // namespace rackcast

@@ -228,12 +228,14 @@ void StageWriter::end_at(sim::TaskId barrier) {
 StageWriter::TaskTemplate StageWriter::collective_template(
     const std::vector<DataCollective>& collectives) {
   TaskTemplate prototype;
-  for (const auto& [groups, message, own_stream] : collectives) {
+  for (const DataCollective& collective : collectives) {
+    const auto& [groups, message] = collective;
     const std::uint32_t tag =
         step_.add_label(Label::Kind::kDataFlow, name_of(message.op), Activity::kDp);
     step_.labels[tag].message = message;
     step_.labels[tag].groups = groups;
-    auto& flows = prototype.emplace_back(CollectiveTasks{{}, own_stream}).flows;
+    auto& flows =
+        prototype.emplace_back(CollectiveTasks{{}, has_own_stream(collective, job_)}).flows;
     for (const Transfer& t : step_.traffic.plan(stage_, groups, message, Coupling::kGroup)) {
       flows.push_back({t.delay, t.work.value, step_.traffic.load_of(*t.route), tag});
     }

@@ -150,19 +150,6 @@ Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluste
                 1.0 * (microbatches - second) / (second - first));
 }
 
-Seconds rough_step_time(const Job& job, const Cluster& cluster) {
-  const Stages stages(job);
-  const int microbatches = job.microbatches();
-  const int pp = job.parallel.pp;
-  const StepOptions options{.time_only = true};
-  StepPlayer player(job, stages, cluster, options);
-  const auto time_of = [&](int count) { return player.play(count, true).time; };
-  const int first = std::max(pp, 2);
-  if (microbatches <= 4 * first) return time_of(microbatches);
-  const Seconds longer = time_of(2 * first);
-  return longer + (longer - time_of(first)) * (1.0 * microbatches / first - 2);
-}
-
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine) {
   return simulate_step(job, cluster, {.engine = engine, .time_only = true}).time;
 }

@@ -47,9 +47,6 @@ std::optional<std::pair<int, int>> shortened_steps(const Job& job);
 
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine = Engine::kFolded);
 
-// Extrapolated from the fewest microbatches that show a steady pipeline: enough for derivatives.
-Seconds rough_step_time(const Job& job, const Cluster& cluster);
-
 // A lower bound on the step time: the busiest stage's passes, plus the time for a microbatch to
 // reach that stage and come back.
 Seconds step_time_floor(const Job& job, const Cluster& cluster);

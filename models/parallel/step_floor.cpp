@@ -210,9 +210,9 @@ std::vector<ChunkTimes> RoughFloor::chunk_times() {
   const int island = RankMap(cluster_, job_.training.gpus, group_spans(job_)).per_island();
   const auto in_turn = [&](const std::vector<DataCollective>& collectives) {
     Seconds sum;
-    for (const auto& [groups, message, own_stream] : collectives) {
-      const ExchangeTime least = least_time(groups, message, job_, cluster_, island);
-      if (!own_stream) sum += least.delay + least.wire;
+    for (const DataCollective& each : collectives) {
+      const ExchangeTime least = least_time(each.groups, each.message, job_, cluster_, island);
+      if (!has_own_stream(each, job_)) sum += least.delay + least.wire;
     }
     return sum;
   };

@@ -10,6 +10,11 @@
 namespace rackcast {
 namespace {
 
+constexpr double kCoverage = 0.8;
+
+// A new source is one of n + 1, so a band that holds 80% of n holds less of it.
+double coverage_among(double sources) { return std::min(kCoverage * (sources + 1) / sources, 0.9); }
+
 // A timed run, as a fit without its team saw it.
 struct Miss {
   std::size_t run = 0;
@@ -108,21 +113,21 @@ Band memory_band_of(const Validation& left_out) {
     if (run.peak_memory && run.scored && left_out.predictions[i].refusal.empty())
       sources[run.source()].push_back(std::log(*run.peak_memory / left_out.predictions[i].memory));
   }
-  return band_of_sources(sources);
+  return band_of_sources(sources, false);
 }
 
 }  // namespace
 
-// A new source is one of n + 1, so a band that holds 80% of n holds less of it.
-double coverage_among(double sources) { return std::min(kCoverage * (sources + 1) / sources, 0.9); }
-
-Band band_of_sources(const std::map<std::string, std::vector<double>>& sources, double coverage) {
+Band band_of_sources(const std::map<std::string, std::vector<double>>& sources, bool for_another) {
   std::vector<Weighted> all;
   for (const auto& [source, ratios] : sources) {
     for (const double ratio : ratios)
       all.push_back({ratio, 1.0 / static_cast<double>(ratios.size())});
   }
-  return middle_of(std::move(all), coverage);
+  // Much of the scatter lies within a source, so each is taken to tell as much as two.
+  return middle_of(std::move(all), for_another
+                                       ? coverage_among(2.0 * static_cast<double>(sources.size()))
+                                       : kCoverage);
 }
 
 std::vector<Precedent> precedents_of(const Validation& left_out) {

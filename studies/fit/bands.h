@@ -6,8 +6,6 @@
 
 namespace rackcast {
 
-inline constexpr double kCoverage = 0.8;
-
 // One for each set of timed runs of a source that have the same traits: that of the median error.
 std::vector<Precedent> precedents_of(const Validation& left_out);
 
@@ -16,9 +14,7 @@ std::vector<Precedent> precedents_of(const Validation& left_out);
 void fit_bands(Validation& left_out, Calibration& calibration);
 
 // From the logarithms of each source's measured over predicted figures. Each source counts once.
-Band band_of_sources(const std::map<std::string, std::vector<double>>& sources,
-                     double coverage = kCoverage);
-// The share of some sources' runs that a band must hold, for it to hold 80% of one more source's.
-double coverage_among(double sources);
+// `for_another` widens it, to hold 80% of one more source's.
+Band band_of_sources(const std::map<std::string, std::vector<double>>& sources, bool for_another);
 
 }  // namespace rackcast

@@ -267,8 +267,6 @@ class Fit {
 
   void differentiate(std::size_t i, double least) {
     Observation& observation = observations_[i];
-    const auto& measure = observation.rough ? observation.rough : observation.residual;
-    const double here = observation.rough ? measure(observation.scenario) : residuals_[i];
     const double probe = evidence_ == Evidence::kPower     ? kPowerProbe
                          : evidence_ >= Evidence::kServing ? kRequestProbe
                                                            : kProbe;
@@ -276,7 +274,7 @@ class Fit {
       if (std::abs(slope.value) < least) continue;
       double& value = slope.constant->in(observation.scenario);
       const double kept = std::exchange(value, value * std::exp(probe));
-      slope.value = (measure(observation.scenario) - here) / probe;
+      slope.value = (observation.residual(observation.scenario) - residuals_[i]) / probe;
       value = kept;
     }
   }

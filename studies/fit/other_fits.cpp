@@ -38,7 +38,7 @@ std::optional<Band> band_without(const Validation& left_out, const std::vector<B
     }
   }
   if (sources.empty()) return std::nullopt;
-  return band_of_sources(sources, coverage_among(static_cast<double>(sources.size())));
+  return band_of_sources(sources, true);
 }
 
 void fit_other_bands(Validation& left_out, Calibration& all) {

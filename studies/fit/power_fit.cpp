@@ -32,7 +32,7 @@ Band power_band(const Validation& left_out, Meter meter, const std::string& with
       sources[run.source()].push_back(sign *
                                       std::log(Watts{*measured} / prediction.draw[meter].mid));
   }
-  return band_of_sources(sources);
+  return band_of_sources(sources, true);
 }
 
 PowerBands power_bands(const Validation& left_out, const std::string& without) {

@@ -168,8 +168,10 @@ TEST(DeepSpeed, SumsGradientsInFp32InABf16Pipeline) {
   const Sets wide{"training.grad_precision=fp32"};
   EXPECT_EQ(step_s(llama(pipeline)), step_s(llama(pipeline + wide)));
   EXPECT_EQ(memory_of(pipeline).gradients, memory_of(pipeline + wide).gradients);
-  EXPECT_EQ(memory_of(pipeline + Sets{"training.precision=fp16"}).gradients * 2,
-            memory_of(pipeline).gradients);
+  EXPECT_NEAR(memory_of(pipeline).gradients.value / (kParameters / 2), 4, 0.01);
+  EXPECT_NEAR(
+      memory_of(pipeline + Sets{"training.precision=fp16"}).gradients.value / (kParameters / 2), 2,
+      0.01);
 }
 
 TEST(Overlap, OnlyARingOfOneGpuANodePaysTheRailsTax) {
