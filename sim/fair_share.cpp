@@ -78,6 +78,10 @@ FairShare::FlowId FairShare::add(LoadId load) {
 
 void FairShare::remove(FlowId flow) {
   Flow& gone = flows_[flow];
+  if (gone.fresh) {
+    std::erase(fresh_, flow);
+    std::erase(opened_, flow);
+  }
   set_bottleneck(gone, kNone);
   FlowId* link = &loads_[gone.load].first_flow;
   while (*link != flow) link = &flows_[*link].next;
@@ -122,6 +126,7 @@ std::span<const FairShare::FlowId> FairShare::solve() {
   if (open_flows_ > 0) fill();
 
   for (const FlowId id : fresh_) {
+    flows_[id].fresh = false;
     if (!flows_[id].settled) changed_.push_back(id);
   }
   fresh_.clear();

@@ -38,6 +38,7 @@ class FairShare {
     ResourceId bottleneck = kNone;
     FlowId next = kNone;       // the next flow with the same load
     std::uint32_t cursor = 0;  // in its demands: where the last search for a bottleneck ended
+    bool fresh = true;         // it was added after the last solve
     bool open = false;         // its rate is rising; `rate` is the one that it had
     bool settled = false;      // it has been open in this solve
     double rate = 0;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "models/parallel/step_graph.h"
+#include "sim/fair_share.h"
 #include "tests/support/scenarios.h"
 
 namespace rackcast::sim {
@@ -71,6 +72,19 @@ TEST(Flows, AHoldTakesCapacityWhileItsTaskWorks) {
   const TaskId kernel = graph.add({{}, 3, graph.add_load({{{sms, 1}}, {}})});
   graph.add({{}, 2, graph.add_load({{{graph.add_resource(1), 1}}, {{sms, 0.25}}})});
   EXPECT_DOUBLE_EQ(simulate(graph).end[kernel].value, 3.5);
+}
+
+TEST(Flows, OneThatIsRemovedBeforeItIsSolvedLeavesNoTrace) {
+  TaskGraph graph;
+  const LoadId link = graph.add_load({{{graph.add_resource(12), 1}}, {}});
+  FairShare share(graph);
+  const FairShare::FlowId first = share.add(link);
+  share.remove(share.add(link));
+  const FairShare::FlowId second = share.add(link);
+  share.remove(share.add(link));
+  EXPECT_EQ(share.solve().size(), 2);
+  EXPECT_DOUBLE_EQ(share.rate(first), 6);
+  EXPECT_DOUBLE_EQ(share.rate(second), 6);
 }
 
 // Checks the definition of max-min fairness, and that all work is done, between every two events.

@@ -131,5 +131,20 @@ TEST(Speedups, ASearchWithNoLayoutTriesTheStacksDispatcher) {
   EXPECT_EQ(held.job.software.moe_dispatcher, MoeDispatcher::kAllToAll);
 }
 
+// The best layout without an option may be one that has no use for it, and one option may pay only
+// once the other is on.
+TEST(Speedups, NoneThatIsLeftOffWouldGainTwoPercent) {
+  const Sets dense{"node.preset=dgx-h100",   "cluster.gpus=128",      "model.preset=llama-3-70b",
+                   "training.precision=fp8", "training.seq_len=4096", "training.global_batch=512"};
+  const Sets experts{"node.preset=dgx-h100", "cluster.gpus=16",      "model.preset=qwen3-30b-a3b",
+                     "model.layers=4",       "training.seq_len=256", "training.global_batch=64"};
+  for (const auto& [sets, option] :
+       {std::pair{dense, "software.cuda_graphs=true"}, {experts, "software.overlap_ep=true"}}) {
+    EXPECT_LE(step_s(with_layout(scenario_of(sets))),
+              1.02 * step_s(with_layout(scenario_of(sets + Sets{option}))))
+        << option;
+  }
+}
+
 }  // namespace
 }  // namespace rackcast::test

@@ -1,7 +1,6 @@
 #include "workloads/training/speedups.h"
 
 #include "models/parallel/ranks.h"
-#include "models/parallel/step.h"
 #include "workloads/timed_shapes.h"
 #include "workloads/training/stack_rules.h"
 
@@ -10,9 +9,6 @@ namespace {
 
 // An option is one more thing to go wrong, so a team takes it only for a gain of this much.
 constexpr double kWorthTurningOn = 0.02;
-// Estimated: with fewer tokens than this a step, a GPU has no larger microbatch to hide launches
-// in.
-constexpr double kFewTokens = 4096;
 
 // A fused dispatcher is never slower than a plain all-to-all, so the search starts with one.
 // HybridEP is the one that is written for NVLink domains of several nodes.
@@ -50,19 +46,14 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
   std::vector<LayoutCandidate> its_space;  // if it is not `own`
   bool ranked = scenario.job.model.experts == 0 || !scenario.search.may_try[Speedup::kOverlapEp];
   Ranking ranking = fastest_on_any_count(own, chosen, headroom, ranked ? sharing : one);
-  for (const auto& [speedup, flag] : kOptions) {
+  // One option may pay only once another is on, so they go round until none gains.
+  for (std::size_t turn = 0, last = kOptions.size(); turn < last; ++turn) {
+    const auto [speedup, flag] = kOptions.at(turn % kOptions.size());
     if (ranking.best.empty() || !scenario.search.may_try[speedup]) continue;
     const Alternative best = ranking.best.front();
-    if (best.job.software.*flag) continue;
-    // The whole search is worth repeating only if the option helps the layout that is best so far,
-    // or if that layout may have won only by needing few launches.
-    Job tried = best.job;
-    tried.software.*flag = true;
-    const bool starved = speedup == Speedup::kCudaGraphs &&
-                         tried.training.tokens_per_step() / tried.training.gpus < kFewTokens;
-    if (!starved &&
-        step_time(tried, healthy(scenario.cluster)) * (1 + kWorthTurningOn) > best.step_time)
+    if (best.job.software.*flag || (speedup == Speedup::kOverlapEp && best.job.model.experts == 0))
       continue;
+    // The whole search is repeated, as the best so far may have won by not needing the option.
     Scenario changed = scenario;
     changed.job.software = best.job.software;
     changed.job.software.*flag = true;
@@ -70,7 +61,7 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     if (space.empty()) continue;
     const Seconds to_beat = best.step_time / (1 + kWorthTurningOn);
     Ranking other =
-        fastest_on_any_count(space, changed, headroom, one, Alternative{tried, to_beat, {}});
+        fastest_on_any_count(space, changed, headroom, one, Alternative{best.job, to_beat, {}});
     ranking.considered += other.considered;
     if (other.best.front().step_time >= to_beat ||
         broken_rule_count(other.best.front().job) > broken_rule_count(best.job))
@@ -79,6 +70,7 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     chosen = std::move(changed);
     its_space = std::move(space);
     ranked = false;
+    last = turn + kOptions.size();
   }
   if (!ranked && options.top > 1 && !ranking.best.empty())
     ranking.best =
