@@ -220,6 +220,8 @@ struct Software {
   bool narrow_cache = false;
   double host_speed = 1;  // of the CPU that launches a training step, over the measured runs'
   Loss loss = Loss::kEager;
+  bool repeats_kv = false;
+  bool hybrid_engine = false;
 };
 
 // How efficient a software stack is. models/constants.cpp says what each constant means; the values

@@ -58,7 +58,11 @@ void derive_job(UnresolvedConfig& config) {
   Scenario& scenario = config.scenario;
   Training& training = scenario.job.training;
   if (!config.user.has_table("parallel")) {
-    scenario.free.values.fill(true);
+    // A stack says what its own recipes use, for a measured run that does not.
+    for (const LayoutKey key : all_of_enum<LayoutKey>()) {
+      scenario.free[key] =
+          !scenario.measured || !config.all.has("parallel." + std::string(name_of(key)));
+    }
     scenario.job.parallel.sequence_parallel =
         scenario.job.software.supports[Feature::kSequenceParallel];
   }

@@ -52,6 +52,7 @@ void software(Settings& all) {
   key("fused_norm", &Software::fused_norm, Flag{}, "A norm is one kernel", kStack);
   key("fused_accumulation", &Software::fused_accumulation, Flag{}, "GEMMs add straight into the gradient buffer", kStack);
   key("loss", &Software::loss, Choice<Loss>{}, "How the cross-entropy holds [the logits](method.md#memory)", kStack);
+  key("repeats_kv", &Software::repeats_kv, Flag{}, "Keys and values are copied for each query head before fused attention. The copies are kept, and context parallelism sends them", kStack);
   key("parallel_loss", &Software::parallel_loss, Flag{}, "The loss works on each tensor-parallel rank's share of the logits, without gathering them", kStack);
   key("balance_stages", &Software::balance_stages, Flag{}, "The last stage gives up layers for its output layer, even where they divide evenly", kStack);
   key("moe_dispatcher", &Software::moe_dispatcher, Choice<MoeDispatcher>{}, "The fused ones send a token once to each node", kStack);
@@ -60,6 +61,7 @@ void software(Settings& all) {
   key("max_sequences", &Software::max_sequences, Whole{1, 1 << 16}, "Serving and RL's rollouts: the most sequences that an attention group runs at once", kStack);
   key("chunk_tokens", &Software::chunk_tokens, Whole{64, 1 << 20}, "Serving: the most tokens that it takes in an iteration", kStack);
   key("preempts", &Software::preempts, Flag{}, "Serving: a request takes KV cache as it grows, and the newest starts again when that is full. Otherwise each reserves its whole length", kStack);
+  key("hybrid_engine", &Software::hybrid_engine, Flag{}, "Colocated RL: the trainer itself generates `max_sequences` answers a GPU, and trains on them before it generates more", kStack);
   key("mixed_batches", &Software::mixed_batches, Flag{}, "Serving: prompts share an iteration with decoding. Otherwise decoding waits for them", kStack);
   key("narrow_cache", &Software::narrow_cache, Flag{}, "Serving: FP8 or FP4 GEMMs come with an FP8 KV cache", kStack);
   key("supports", &Software::supports, codec::Choices<Feature>{}, "What a search may use: kinds of parallelism, a schedule, ZeRO levels and kinds of recomputation", kStack);

@@ -44,6 +44,7 @@ constexpr double kTeamSplitNoise = 0.05;
 constexpr double kStepDrift = 0.8;
 // Steps that take a fit from all the teams' optimum to that without one of them.
 constexpr int kStepsWithout = 3;
+constexpr double kSettlingDamping = 0.3;
 constexpr double kLongestStep = 0.7;
 // The fit ends when an iteration gains less than this share of the loss.
 constexpr double kConverged = 2e-3;
@@ -156,6 +157,8 @@ class Fit {
 
   // Levenberg and Marquardt's method, from a point at which `residuals_` were taken.
   Eigen::VectorXd descend(Eigen::VectorXd x, int iterations, bool new_derivatives) {
+    if (evidence_ == Evidence::kServing && !options_.adjust)
+      return settle(x, new_derivatives ? iterations : 2 * iterations, new_derivatives);
     double loss = loss_at(x);
     double damping = left_out_ ? 0.1 : 1;
     for (int iteration = 0; iteration < iterations; ++iteration) {
@@ -174,6 +177,23 @@ class Fit {
       }
       if (gain <= kConverged * loss) break;
       loss -= gain;
+    }
+    return x;
+  }
+
+  // For residuals with noise in them, where a step's gain cannot be told from chance. Every step is
+  // taken. After the first few, the points that they aim at are averaged, and so are the
+  // derivatives.
+  Eigen::VectorXd settle(Eigen::VectorXd x, int iterations, bool new_derivatives) {
+    for (int iteration = 0; iteration < iterations; ++iteration) {
+      const double share = 2.0 / std::max(iteration - iterations / 3 + 2, 2);
+      if (iteration > 0 || !new_derivatives) evaluate(x);
+      if (iteration > 0 && new_derivatives) {
+        each_observation([&](std::size_t i) {
+          differentiate(i, iteration % 3 == 2 ? 0 : kSmallSlope, iteration > 1 ? 1 - share / 2 : 0);
+        });
+      }
+      x += share * (linear_optimum(x, residuals_, kSettlingDamping) - x);
     }
     return x;
   }
@@ -265,7 +285,7 @@ class Fit {
     return index_[key] = static_cast<int>(unknowns_.size()) - 1;
   }
 
-  void differentiate(std::size_t i, double least) {
+  void differentiate(std::size_t i, double least, double kept_slope = 0) {
     Observation& observation = observations_[i];
     const double probe = evidence_ == Evidence::kPower     ? kPowerProbe
                          : evidence_ >= Evidence::kServing ? kRequestProbe
@@ -274,7 +294,8 @@ class Fit {
       if (std::abs(slope.value) < least) continue;
       double& value = slope.constant->in(observation.scenario);
       const double kept = std::exchange(value, value * std::exp(probe));
-      slope.value = (observation.residual(observation.scenario) - residuals_[i]) / probe;
+      slope.value = std::lerp((observation.residual(observation.scenario) - residuals_[i]) / probe,
+                              slope.value, kept_slope);
       value = kept;
     }
   }

@@ -50,6 +50,28 @@ TEST(EagerLayer, SavesAndMovesAboutWhatTransformersDoes) {
     EXPECT_THAT(traffic(phase) / traced, testing::AllOf(testing::Ge(1), testing::Le(1.5)));
 }
 
+// Llama 3 8B has 32 query heads and 8 key heads, of 128 values each.
+TEST(RepeatedKeys, AreKeptAndSentForEveryQueryHead) {
+  const auto layer = [](const char* date) {
+    const Job job =
+        llama_8b({"software.preset=torchtitan", date, "parallel.cp=2", "parallel.recompute=none"})
+            .job;
+    return decoder_block(job, {decoder_layer(job.model, 0)});
+  };
+  const auto gathered = [](const Block& block) {
+    for (const Op& op : block.ops[Phase::kForward]) {
+      if (op.name == "gather keys") return std::get<Exchange>(op.what).message.size;
+    }
+    return Bytes{};
+  };
+  const Block repeated = layer("software.date=2025-12");
+  const Block grouped = layer("software.date=2026-02");
+  const double key_and_value = 2 * 128 * 2;
+  EXPECT_DOUBLE_EQ((repeated.saved - grouped.saved).value, 4096 * (32 - 8) * key_and_value);
+  EXPECT_DOUBLE_EQ(gathered(grouped).value, 8192 * 8 * key_and_value);
+  EXPECT_DOUBLE_EQ(gathered(repeated).value, 8192 * 32 * key_and_value);
+}
+
 TEST(Loss, HoldsItsOwnBytesForEachLogit) {
   const auto bytes = [](const Sets& sets) {
     const Block head = head_block(llama_8b(kFineTune + sets).job, false);

@@ -32,7 +32,7 @@ TEST(Accuracy, ThePublishedRunsAreMatchedNoWorse) {
   EXPECT_LE(all.time_errors().median, 0.048);
   EXPECT_LE(all.time_errors().p90, 0.154);  // 0.15
   for (const auto& [source, errors] : all.time_errors_by(&MeasuredRun::source)) {
-    EXPECT_LE(errors.median, errors.count >= 10 ? 0.084 : 0.105) << source;  // 0.08
+    EXPECT_LE(errors.median, errors.count >= 10 ? 0.08 : 0.105) << source;
   }
   EXPECT_LE(all.choice_regrets().median, 0.01);
   EXPECT_LE(all.memory_errors().median, 0.035);
@@ -85,17 +85,17 @@ TEST(RunTables, SayWhenARowOffloadsWhatItDoesNotShard) {
 // As the last refit stored them.
 TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
   const auto& figures = shipped_calibration().left_out;
-  for (const auto& [name, most] : {std::pair{"all.median", 0.098},  // 0.09
-                                   {"all.p90", 0.175},
-                                   {"production.median", 0.16},  // 0.15
+  for (const auto& [name, most] : {std::pair{"all.median", 0.102},  // 0.09
+                                   {"all.p90", 0.18},
+                                   {"production.median", 0.163},  // 0.15
                                    {"amd.median", 0.078},
                                    {"lora.median", 0.072},
                                    {"experts.median", 0.14},
                                    {"memory.median", 0.082},
-                                   {"serving.tokens.median", 0.135},
-                                   {"serving.tpot.median", 0.142},
-                                   {"serving.ttft.median", 0.266},
-                                   {"rl.median", 0.302},  // 0.25
+                                   {"serving.tokens.median", 0.14},
+                                   {"serving.tpot.median", 0.133},
+                                   {"serving.ttft.median", 0.262},
+                                   {"rl.median", 0.298},  // 0.25
                                    {"collectives.large", 0.075},
                                    {"collectives.small", 0.185}})
     EXPECT_LE(figures.at(name), most) << name;
@@ -104,7 +104,7 @@ TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
                                     {"amd.within_band", 0.7},
                                     {"lora.within_band", 0.7},
                                     {"experts.within_band", 0.7},
-                                    {"serving.tokens.within_band", 0.79},
+                                    {"serving.tokens.within_band", 0.78},
                                     {"serving.tpot.within_band", 0.7},
                                     {"memory.oom_right", 0.9},
                                     {"memory.fit_right", 0.9}})

@@ -180,7 +180,8 @@ Sets with_random_options(Sets sets, unsigned seed) {
         "software.overlap_tp_backward", "software.overlap_pp", "software.scatter_pp",
         "software.compiled", "software.cuda_graphs", "software.fused_norm",
         "software.fused_accumulation", "software.parallel_loss", "software.balance_stages",
-        "training.dropout", "training.fp8_attention", "parallel.offload", "model.bias"}) {
+        "training.dropout", "training.fp8_attention", "parallel.offload", "model.bias",
+        "software.repeats_kv"}) {
     if (random.below(3) == 0) sets.push_back(key + std::string(random.pick({"=true", "=false"})));
   }
   for (const char* set :

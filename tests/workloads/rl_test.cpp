@@ -68,6 +68,15 @@ TEST(Rl, TheLongestAnswerSetsTheRolloutsAndMoreGpusCannotShortenIt) {
   EXPECT_GT(rollouts({"rl.max_output_len=8192", "cluster.nodes=16"}).time, tailed.time * 0.8);
 }
 
+TEST(Rl, AHybridEnginePlaysEachBatchAsAStepOfItsOwn) {
+  const Sets hybrid{"software.hybrid_engine=true", "software.max_sequences=8", "rl.rollout_tp=1",
+                    "parallel.tp=1", "parallel.micro_batch=1"};
+  // The 32 GPUs take 256 of the 1,024 samples at a time.
+  EXPECT_NEAR(step_of(hybrid).time / step_of(hybrid + Sets{"rl.prompts=16"}).time, 4, 1e-9);
+  EXPECT_GT(step_of(hybrid).rollouts.time,
+            step_of(hybrid + Sets{"software.hybrid_engine=false"}).rollouts.time);
+}
+
 TEST(Rl, StaleRolloutsHideTheTail) {
   const Sets split{"rl.mode=asynchronous", "rl.rollout_gpus=16", "rl.rollout_tp=1"};
   EXPECT_LT(step_of(split + Sets{"rl.staleness=4"}).rollouts.time,

@@ -18,7 +18,21 @@ constexpr double kSharedMemory = 0.75;
 // A worker with more answers than this is timed on this many.
 constexpr int kMostAnswers = 16384;
 
-int updates_in(const RlSettings& rl) { return ceil_div(rl.samples(), rl.train_batch); }
+bool is_hybrid(const Job& job) {
+  return job.software.hybrid_engine && own_settings<RlSettings>(job).shares_gpus();
+}
+
+// The turns that generating and training each take in a step.
+int rounds_in(const Job& job) {
+  if (!is_hybrid(job)) return 1;
+  const int own = ceil_div(own_settings<RlSettings>(job).samples(), std::max(job.training.gpus, 1));
+  return ceil_div(own, job.software.max_sequences);
+}
+
+int updates_in(const Job& job) {
+  const auto rl = own_settings<RlSettings>(job);
+  return std::max(ceil_div(rl.samples(), rl.train_batch), rounds_in(job));
+}
 
 // The answers of the worker that has the longest of them all.
 std::vector<int> slowest_answers(const RlSettings& rl, int own, double all) {
@@ -51,9 +65,10 @@ Seconds sync_time(const Job& job, const Cluster& cluster, const Memory& trained)
   const Seconds sending =
       Bytes{2 * parameters(job.model)} / rate / job.stack.named[kWeightSyncRate];
   if (!shared) return sending;
+  const Seconds handover = sending + Seconds{job.stack.named[kReloadTime] * matrices_of(job.model)};
+  if (is_hybrid(job)) return handover * rounds_in(job);
   // The trainer's state also goes to the host, and comes back.
-  return sending + (trained.weights + trained.optimizer) * 2 / node.host_bandwidth +
-         Seconds{job.stack.named[kReloadTime] * matrices_of(job.model)};
+  return handover + (trained.weights + trained.optimizer) * 2 / node.host_bandwidth;
 }
 
 }  // namespace
@@ -100,7 +115,7 @@ Job trainer_job(const Job& job) {
   training.document_mask = rl.max_output_len > rl.output_len;
   training.document_len = rl.prompt_len + rl.output_len;
   training.global_batch = static_cast<int>(std::ceil(
-      1.0 * rl.samples() / updates_in(rl) * training.document_len / training.seq_len - 1e-9));
+      1.0 * rl.samples() / updates_in(job) * training.document_len / training.seq_len - 1e-9));
   return trained;
 }
 
@@ -108,8 +123,9 @@ Rollouts simulate_rollouts(const Job& job, const Cluster& cluster) {
   const auto rl = own_settings<RlSettings>(job);
   const Job served = rollout_job(job);
   Rollouts rollouts{.replicas = std::max(rollout_gpus(job) / served.parallel.tp, 1)};
-  const int steps = rl.mode == RlMode::kAsynchronous ? rl.staleness : 1;
-  const double all = 1.0 * rl.samples() * steps;
+  // Those whose answers are under way at once.
+  const double steps = rl.mode == RlMode::kAsynchronous ? rl.staleness : 1.0 / rounds_in(job);
+  const double all = std::ceil(rl.samples() * steps - 1e-9);
   const double own = std::ceil(all / rollouts.replicas);
   const double played = std::min<double>(own, kMostAnswers);
   const Served run = Deployment(served, cluster)
@@ -133,7 +149,7 @@ RlUpdate simulate_update(const Job& job, const Cluster& cluster) {
   const auto rl = own_settings<RlSettings>(job);
   const Job trained = trainer_job(job);
   const Step step = simulate_step(trained, without_faults(cluster));
-  const double slower = updates_in(rl) / job.stack.named[kRlPassRate];
+  const double slower = updates_in(job) / job.stack.named[kRlPassRate];
   const Breakdown& parts = step.breakdown;
   const Seconds passes = step.time - parts[kRecompute] - parts[kOptimizer] - parts[kOffload] -
                          (trained.parallel.zero == 3 ? Seconds{} : parts[kDp]);

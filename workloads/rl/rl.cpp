@@ -10,12 +10,13 @@ namespace {
 
 class RlTraining : public WorkloadModel {
   const WorkloadInfo& info() const override {
-    static const WorkloadInfo kInfo{.name = "rl",
-                                    .activity = "RL",
-                                    .unit = "token",
-                                    .usual_stack = "nemo-rl",
-                                    .own_keys = {"rl.", "software.max_sequences"},
-                                    .replaces = "training."};
+    static const WorkloadInfo kInfo{
+        .name = "rl",
+        .activity = "RL",
+        .unit = "token",
+        .usual_stack = "nemo-rl",
+        .own_keys = {"rl.", "software.max_sequences", "software.hybrid_engine"},
+        .replaces = "training."};
     return kInfo;
   }
 
@@ -42,6 +43,8 @@ class RlTraining : public WorkloadModel {
     const RlMode mode = own_settings<RlSettings>(job).mode;
     if (key == "rl.rollout_gpus" && mode == RlMode::kColocated)
       return "when colocated, where the rollouts take all the GPUs";
+    if (key == "software.hybrid_engine" && mode != RlMode::kColocated)
+      return "unless rl.mode is colocated";
     return key == "rl.staleness" && mode != RlMode::kAsynchronous ? "unless rl.mode is asynchronous"
                                                                   : "";
   }

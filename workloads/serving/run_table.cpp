@@ -20,8 +20,9 @@ constexpr std::int64_t kDecodedTokens = 128;
 // 99th percentiles of log-normal lengths that spread as much.
 constexpr double kNarrowTail = 1.155;
 constexpr double kWideTail = 2.3;
-// Estimated: clients drift apart even when their answers should be alike, as if those varied by 3%.
-constexpr double kDriftingTail = 1.07;
+// Estimated: clients drift apart even when their answers are alike. They do so between requests, so
+// not by more for a longer answer: as if the 99th percentile had this many tokens more.
+constexpr std::int64_t kDriftTokens = 9;
 
 double tail_of(std::int64_t mean) {
   const auto is_round = [](std::int64_t length) { return length % 64 == 0 || length % 50 == 0; };
@@ -40,11 +41,12 @@ void set_lengths(Document& cells, const Place& place) {
   if (one_phase && !cells.has("inference.output_len"))
     set_cell(cells, "inference.output_len", {kDecodedTokens}, place);
   const std::int64_t clients = count_in(cells, "inference.concurrency");
-  for (const auto& [key, least] :
-       {std::pair<std::string, double>{"inference.prompt_len", 1},
-        {"inference.output_len", clients > 1 && !one_phase ? kDriftingTail : 1}}) {
+  for (const auto& [key, drift] :
+       {std::pair<std::string, std::int64_t>{"inference.prompt_len", 0},
+        {"inference.output_len", clients > 1 && !one_phase ? kDriftTokens : 0}}) {
     const std::int64_t mean = count_in(cells, key);
-    const auto p99 = std::llround(static_cast<double>(mean) * std::max(tail_of(mean), least));
+    const auto p99 = std::max<std::int64_t>(std::llround(static_cast<double>(mean) * tail_of(mean)),
+                                            mean + std::min(drift, mean / 4));
     if (p99 > mean && !cells.has(key + "_p99"))
       set_cell(cells, key + "_p99", {std::min<std::int64_t>(p99, kLongestRequest)}, place);
   }

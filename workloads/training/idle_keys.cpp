@@ -17,7 +17,10 @@ void idle_layout_keys(const Scenario& scenario, IdleKeys& idle) {
             {"software.speedups"});
   idle.when(is(kCp, p.cp == 1), "without context parallelism", {"parallel.cp_kind"});
   idle.when(job.software.flash_attention == 0, "without fused attention",
-            {"parallel.cp_kind", "training.document_mask", "training.document_len"});
+            {"parallel.cp_kind", "training.document_mask", "training.document_len",
+             "software.repeats_kv"});
+  idle.when(job.model.kv_heads == job.model.heads, "without grouped-query attention",
+            {"software.repeats_kv"});
   idle.when(is(kZero, p.offloaded[Offloaded::kWeights] && !p.offloads_weights()),
             "on the weights but under ZeRO 3 with no pipeline", {"parallel.offloaded"});
   idle.when(is(kZero, p.offloaded[Offloaded::kGradients] && !p.offloads_gradients()),

@@ -365,6 +365,7 @@ void note_stack(const Job& job, Writer& out) {
   for (const auto& [key, value, differs] :
        {Option{"software.compiled", s.compiled, s.compiled},
         {"software.fused_norm", s.fused_norm, !s.fused_norm},
+        {"software.repeats_kv", s.repeats_kv, s.repeats_kv},
         {"software.parallel_loss", s.parallel_loss, !s.parallel_loss && p.tp > 1},
         {"software.overlap_tp_backward", s.overlap_tp_backward || s.overlap_tp,
          !s.overlap_tp_backward && !s.overlap_tp && p.tp > 1},
