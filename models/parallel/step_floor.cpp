@@ -8,9 +8,6 @@
 namespace rackcast {
 namespace {
 
-// From this many rounds of microbatches on, a floor is extended from those of two and of three.
-constexpr int kRoundsBounded = 6;
-
 // However a group lies, no more of it than fills a domain shares the bytes that leave one. With
 // fewer NICs than GPUs, a member may get more than its share of them.
 Seconds least_fabric_wire(Groups groups, const Message& message, const Job& job,
@@ -248,10 +245,10 @@ Seconds RoughFloor::along_schedule() {
   const std::vector<ChunkTimes> chunks = chunk_times();
   const Seconds send = least_send(job_, cluster_);
   const int microbatches = job_.microbatches();
-  // The longest path grows no more slowly with each round, so two short steps bound a long one.
-  const int pp = job_.parallel.pp;
-  const int first = microbatches < kRoundsBounded * pp ? microbatches : 2 * pp + microbatches % pp;
-  const int second = std::min(first + pp, microbatches);
+  // From the very steps that the engine plays. Shorter ones would overshoot, since a pipeline's
+  // first rounds may be longer than its later ones.
+  const auto [first, second] =
+      shortened_steps(job_).value_or(std::pair(microbatches, microbatches));
   PathLength path = longest_path(job_, chunks, send, second);
   if (first < second) {
     const Seconds more = (path.passes - longest_path(job_, chunks, send, first).passes) *

@@ -15,6 +15,8 @@ namespace {
 constexpr int kDeepestPipeline = 16;
 // Of more deployments than this, only the most promising are played.
 constexpr int kShortlist = 8;
+// And this many, if none of those carries the load.
+constexpr int kLongList = 48;
 
 std::vector<int> sizes_to_try(bool free, int given, std::vector<int> all, int most) {
   if (!free) return {given};
@@ -36,6 +38,13 @@ bool fits(const Scenario& scenario) {
   const Inference& inference = scenario.job.inference;
   return cache_sequences(scenario.job, scenario.cluster.gpu) >=
          (inference.open_loop() ? 1 : std::max(inference.batch, 1));
+}
+
+void add_if_new(std::vector<Scenario>& all, Scenario one) {
+  const auto is_same = [&](const Scenario& other) {
+    return layout_text(other.job) == layout_text(one.job);
+  };
+  if (std::none_of(all.begin(), all.end(), is_same)) all.push_back(std::move(one));
 }
 
 }  // namespace
@@ -137,14 +146,16 @@ Choices choose_deployments(const Scenario& scenario, const SearchOptions& option
   }
   const Sketches sketches(scenario, options.work);
   std::vector<Scenario> shortlist = sketches.promising(played, Sketches::Aim::kOnThisCluster);
-  for (Scenario& safe : sketches.safest(kShortlist)) {
-    const auto is_same = [&](const Scenario& other) {
-      return layout_text(other.job) == layout_text(safe.job);
-    };
-    if (std::none_of(shortlist.begin(), shortlist.end(), is_same))
-      shortlist.push_back(std::move(safe));
+  for (Scenario& safe : sketches.safest(kShortlist)) add_if_new(shortlist, std::move(safe));
+  std::vector<Scenario> best = rank_serving(std::move(shortlist), options);
+  // An estimate misses the tails, so a load that seems within reach is not given up on its word.
+  if (!options.exhaustive && sketches.may_carry_the_load() &&
+      !serve_load(best.front().job, best.front().cluster, TracePart::kBusiest).breach.empty()) {
+    for (Scenario& more : sketches.promising(kLongList, Sketches::Aim::kOnThisCluster))
+      add_if_new(best, std::move(more));
+    best = rank_serving(std::move(best), options);
   }
-  return {rank_serving(std::move(shortlist), options), sketches.considered()};
+  return {std::move(best), sketches.considered()};
 }
 
 }  // namespace rackcast

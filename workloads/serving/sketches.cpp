@@ -228,6 +228,14 @@ std::vector<Scenario> Sketches::safest(std::size_t count) const {
   return best;
 }
 
+bool Sketches::may_carry_the_load() const {
+  const Inference& inference = layouts_.front().job.inference;
+  const double wanted = offered_rate(inference);
+  return wanted > 0 && std::any_of(all_.begin(), all_.end(), [&](const Sketch& sketch) {
+           return sketch.requests_per_s >= wanted && meets_limits(sketch, inference);
+         });
+}
+
 std::vector<Scenario> Sketches::promising(std::size_t count, Aim aim) const {
   const Inference& inference = layouts_.front().job.inference;
   using Scored = std::pair<Merit, std::size_t>;

@@ -37,6 +37,8 @@ class Sketches {
   std::vector<Scenario> promising(std::size_t count, Aim aim) const;
   // Those with two pools that carry the offered rate with the shortest TTFT.
   std::vector<Scenario> safest(std::size_t count) const;
+  // Whether any is estimated to carry the offered rate within the limits.
+  bool may_carry_the_load() const;
 
  private:
   std::vector<Scenario> layouts_;
