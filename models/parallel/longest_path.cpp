@@ -27,9 +27,9 @@ void run_pass(const Job& job, const ChunkTimes& chunk, Pass pass, int microbatch
       now = std::max(now, stage.collectives += bucket.gather) + bucket.passes[pass.phase];
   } else if (pass.phase == has_gradients && pass.microbatch == microbatches - 1 &&
              job.software.overlap_dp) {
-    for (auto bucket = chunk.buckets.rbegin(); bucket != chunk.buckets.rend(); ++bucket) {
-      now += bucket->passes[pass.phase];
-      stage.collectives = std::max(stage.collectives, now) + bucket->reduce;
+    for (std::size_t i = chunk.buckets.size(); i-- > 0;) {
+      now += chunk.buckets[i].passes[pass.phase];
+      stage.collectives = std::max(stage.collectives, now) + chunk.buckets[i].reduce;
     }
   } else {
     now += chunk.passes[pass.phase];
