@@ -65,15 +65,15 @@ void SoftmaxAttention::write_over(BlockWriter& out, KeySpan span) const {
   const Bytes v = out.values(out.tokens * own.keys * own.v_dim);
   if (job.model.learned_positions == 0)
     out.fusable("rotary", {2 * qk, 2 * qk}, {2 * qk, 2 * qk}, 2);
-  Heads core = span.gathered ? gathering_heads(job.model, out.sharding()) : own;
-  const bool repeats = fused && job.software.repeats_kv && !span.gathered && own.keys < own.queries;
-  const Bytes per_kv_head = out.values(out.tokens * (own.qk_dim + own.v_dim));
-  out.save(qk + v + per_kv_head * (repeats ? own.queries - own.keys : 0));
+  out.save(qk + v);
   // The gradients of the queries, keys and values are joined again, and often transposed.
   const BlockWriter::PassBytes copies{v, 2 * (qk + v)};
   out.fusable("split heads", copies, copies);
-  if (repeats) {
+  Heads core = span.gathered ? gathering_heads(job.model, out.sharding()) : own;
+  if (fused && job.software.repeats_kv && !span.gathered && own.keys < own.queries) {
     core.keys = own.queries;
+    const Bytes per_kv_head = out.values(out.tokens * (own.qk_dim + own.v_dim));
+    out.save(per_kv_head * (own.queries - own.keys));
     const Bytes copied = per_kv_head * (own.keys + own.queries);
     out.add({{"repeat keys", Elementwise{copied}, 2}}, {{"repeat keys", Elementwise{copied}, 2}});
   }
