@@ -92,7 +92,7 @@ TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
                                    {"lora.median", 0.072},
                                    {"experts.median", 0.14},
                                    {"memory.median", 0.082},
-                                   {"serving.tokens.median", 0.14},
+                                   {"serving.tokens.median", 0.135},
                                    {"serving.tpot.median", 0.133},
                                    {"serving.ttft.median", 0.262},
                                    {"rl.median", 0.298},  // 0.25
@@ -104,7 +104,7 @@ TEST(Accuracy, TheLeftOutFiguresAreNoWorse) {
                                     {"amd.within_band", 0.7},
                                     {"lora.within_band", 0.7},
                                     {"experts.within_band", 0.7},
-                                    {"serving.tokens.within_band", 0.78},
+                                    {"serving.tokens.within_band", 0.79},
                                     {"serving.tpot.within_band", 0.7},
                                     {"memory.oom_right", 0.9},
                                     {"memory.fit_right", 0.9}})
