@@ -3,6 +3,8 @@ target_include_directories(rackcast_warnings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(rackcast_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
   -ffp-contract=off  # the same bytes out on every processor
+  # These change no result. They make a square root or a rounding one instruction.
+  -fno-math-errno -fno-trapping-math $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-msse4.1>
   $<$<BOOL:${RACKCAST_WERROR}>:-Werror>
   # GCC 12 warns falsely inside std::string and std::optional (its bugs 105329 and 80635).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)

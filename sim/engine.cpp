@@ -1,37 +1,36 @@
 #include "sim/engine.h"
 
 #include <cmath>
+#include <limits>
 #include <stdexcept>
+#include <utility>
 
-#include "sim/event_queue.h"
+#include "sim/agenda.h"
 #include "sim/fair_share.h"
+#include "sim/prefetch.h"
 
 namespace rackcast::sim {
 namespace {
 
 // One unit of effort is a task that ends, or a flow whose rate is recomputed.
 constexpr std::size_t kEffortPerProgressReport = 1U << 10U;
-
-// The end of a task's delay, or of a flow's work at the rate that it had when this was queued.
-struct Event {
-  double time;
-  std::uint32_t subject;  // a task or a flow
-  std::uint32_t version;  // kNone for a delay
-
-  // Ties break by subject, so that the simulation is deterministic.
-  bool operator>(const Event& b) const {
-    return time != b.time ? time > b.time : subject > b.subject;
-  }
-};
+// Up to about here, few flows run at once, and their links stay in the CPU cache.
+constexpr std::size_t kFewLoads = 512;
+constexpr double kNever = std::numeric_limits<double>::infinity();
 
 struct Progress {
   TaskId task = kNone;
+  LoadId load = kNone;
   std::uint32_t version = 0;
   double left = 0;  // work to do, as of `since`
   double since = 0;
   double rate = 0;
+  double end = kNever;    // at that rate
+  double alarm = kNever;  // the time of its event, which is no later
 };
 
+// `kLarge` changes only its speed.
+template <bool kLarge>
 class Simulator {
  public:
   Simulator(const TaskGraph& graph, const Observer& observer)
@@ -55,24 +54,58 @@ class Simulator {
   }
 
  private:
-  bool stale(const Event& event) const {
-    return event.version != kNone && flows_[event.subject].version != event.version;
+  void set_alarm(FairShare::FlowId id) {
+    Progress& flow = flows_[id];
+    events_.add(flow.alarm = flow.end, {id, ++flow.version});
+  }
+
+  // A ring's rate changes thousands of times. It keeps its alarm until it could end sooner, and one
+  // that rings too early is set again.
+  bool is_due(Event event, double time) {
+    if (event.version == kNone) return true;
+    const Progress& flow = flows_[event.subject];
+    if (flow.version != event.version) return false;
+    if (flow.end <= time) return true;
+    set_alarm(event.subject);
+    return false;
   }
 
   // Moves the clock to the next event, and handles all those within the tolerance of it.
   bool advance() {
-    while (!events_.empty() && stale(events_.next())) events_.pop();
-    if (events_.empty()) return false;
-    now_ = events_.next().time;
-    if (std::isnan(now_)) throw std::logic_error("a task's time is not a number");
-    events_.run_until(now_ + kTimeTolerance.value, [this](const Event& event) {
-      if (event.version == kNone) {
-        begin_work(event.subject);
-      } else if (!stale(event)) {
-        end_work(event.subject);
+    bool moved = false;
+    for (events_.close(); !events_.empty(); events_.close()) {
+      const double time = events_.next_time();
+      if (moved && time > now_ + kTimeTolerance.value) break;
+      if (std::isnan(time)) throw std::logic_error("a task's time is not a number");
+      events_.take_next([&](Event event) {
+        if (!is_due(event, time)) return;
+        if (!std::exchange(moved, true)) now_ = time;
+        kLarge ? due_.push_back(event) : handle(event);
+      });
+    }
+    if (!kLarge) return moved;
+    prefetch_due();
+    for (const Event event : due_) handle(event);
+    due_.clear();
+    return moved;
+  }
+
+  void handle(Event event) {
+    event.version == kNone ? begin_work(event.subject) : end_work(event.subject);
+  }
+
+  void prefetch_due() {
+    due_loads_.clear();
+    for (const auto [subject, version] : due_) {
+      const LoadId load = version == kNone ? tasks_[subject].load : flows_[subject].load;
+      if (load != kNone) due_loads_.push_back(load);
+      if (version == kNone) continue;
+      for (const TaskId next : dependencies_.successors(flows_[subject].task)) {
+        prefetch(&tasks_[next]);
+        dependencies_.prefetch(next);
       }
-    });
-    return true;
+    }
+    share_.prefetch(due_loads_);
   }
 
   void start_ready_tasks() {
@@ -80,8 +113,13 @@ class Simulator {
       const TaskId task = ready_.back();
       ready_.pop_back();
       timeline_.start[task] = Seconds{now_};
+      if (kLarge) {
+        prefetch(dependencies_.successors(task).data());
+        prefetch(&timeline_.end[task]);
+        if (tasks_[task].load != kNone) share_.expect(tasks_[task].load);
+      }
       if (tasks_[task].delay > Seconds{}) {
-        events_.schedule({now_ + tasks_[task].delay.value, task, kNone});
+        events_.add(now_ + tasks_[task].delay.value, {task, kNone});
       } else {
         begin_work(task);
       }
@@ -92,7 +130,12 @@ class Simulator {
     if (tasks_[task].work <= 0) return finish(task);
     const auto flow = share_.add(tasks_[task].load);
     if (flow >= flows_.size()) flows_.resize(flow + 1);
-    flows_[flow] = {task, flows_[flow].version, tasks_[task].work, now_, 0};
+    Progress& progress = flows_[flow];
+    progress.task = task;
+    progress.load = tasks_[task].load;
+    progress.left = tasks_[task].work;
+    progress.rate = 0;
+    progress.alarm = kNever;
   }
 
   void end_work(FairShare::FlowId flow) {
@@ -125,7 +168,8 @@ class Simulator {
       flow.left = std::max(flow.left - flow.rate * (now_ - flow.since), 0.0);
       flow.since = now_;
       flow.rate = rate;
-      events_.schedule({now_ + flow.left / rate, id, ++flow.version});
+      flow.end = now_ + flow.left / rate;
+      if (!(flow.alarm <= flow.end)) set_alarm(id);
       if (observer_.rate) observer_.rate(Seconds{now_}, flow.task, rate);
     }
   }
@@ -135,9 +179,11 @@ class Simulator {
   Dependencies dependencies_;
   FairShare share_;
   Timeline timeline_;
-  EventQueue<Event> events_;
+  Agenda<kLarge> events_;
   std::vector<Progress> flows_;
   std::vector<TaskId> ready_;
+  std::vector<Event> due_;
+  std::vector<LoadId> due_loads_;
   std::size_t finished_ = 0;
   std::size_t effort_ = 0;
   double now_ = 0;
@@ -146,7 +192,8 @@ class Simulator {
 }  // namespace
 
 Timeline simulate(const TaskGraph& graph, const Observer& observer) {
-  return Simulator(graph, observer).simulate();
+  if (graph.loads().size() > kFewLoads) return Simulator<true>(graph, observer).simulate();
+  return Simulator<false>(graph, observer).simulate();
 }
 
 }  // namespace rackcast::sim

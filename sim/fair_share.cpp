@@ -1,11 +1,12 @@
 #include "sim/fair_share.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <limits>
-#include <numeric>
 #include <utility>
 
+#include "sim/prefetch.h"
 #include "sim/redundant_resources.h"
 
 namespace rackcast::sim {
@@ -14,43 +15,56 @@ namespace {
 // Rates within this ratio count as equal.
 constexpr double kSlack = 1 + 1e-9;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+constexpr std::size_t kMostPrefetched = 32;
 
 }  // namespace
 
 FairShare::FairShare(const TaskGraph& graph)
     : graph_(graph),
-      first_use_(graph.capacities().size() + 2),
-      rooms_(graph.capacities().size()),
-      rising_(rooms_.size()),
-      capacities_(graph.capacities()),
-      held_(capacities_.size()) {
+      first_flows_(graph.loads().size(), kNone),
+      rooms_(graph.capacities().size() + 2),
+      held_(graph.capacities().size()) {
   const std::vector<bool> redundant = redundant_resources(graph);
+  paths_.reserve(graph.loads().size());
   for (const Load& load : graph.loads()) {
     double alone = kUnlimited;
     const auto first = static_cast<std::uint32_t>(demands_.size());
-    for (const Demand& demand : load.demands) {
-      if (redundant[demand.resource]) continue;
-      demands_.push_back(demand);
-      ++first_use_[demand.resource + 2];
-      alone = std::min(alone, capacities_[demand.resource] / demand.weight);
+    for (const auto& [resource, weight] : load.demands) {
+      if (redundant[resource]) continue;
+      demands_.push_back({resource, weight / graph.capacities()[resource]});
+      ++rooms_[resource + 2].first_use;
+      alone = std::min(alone, graph.capacities()[resource] / weight);
     }
-    loads_.push_back({first, static_cast<std::uint32_t>(demands_.size()) - first, alone, kNone,
-                      !load.holds.empty()});
+    paths_.push_back({first, static_cast<std::uint32_t>(demands_.size()) - first, alone});
+    holds_.push_back(!load.holds.empty());
   }
-  std::partial_sum(first_use_.begin(), first_use_.end(), first_use_.begin());
+  for (std::size_t r = 1; r < rooms_.size(); ++r) rooms_[r].first_use += rooms_[r - 1].first_use;
   uses_.resize(demands_.size());
-  for (LoadId load = 0; load < loads_.size(); ++load) {
-    for (const auto& [resource, weight] : demands(load))
-      uses_[first_use_[resource + 1]++] = {load, weight};
+  for (LoadId load = 0; load < paths_.size(); ++load) {
+    for (const auto& [resource, weight] : demands(paths_[load]))
+      uses_[rooms_[resource + 1].first_use++] = {load, weight};
   }
-  for (std::size_t r = 0; r < rooms_.size(); ++r) rooms_[r].spare = capacities_[r];
+}
+
+void FairShare::expect(LoadId load) const {
+  for (const Demand& demand : demands(paths_[load])) sim::prefetch(&demand);
+}
+
+void FairShare::prefetch_rooms(const Path& path) const {
+  if (path.demands > kMostPrefetched) return;
+  for (const Demand& demand : demands(path)) sim::prefetch(&rooms_[demand.resource]);
+}
+
+void FairShare::prefetch(std::span<const LoadId> loads) const {
+  for (const LoadId load : loads) expect(load);
+  for (const LoadId load : loads) prefetch_rooms(paths_[load]);
 }
 
 template <class Visit>
 void FairShare::each_user(ResourceId resource, Visit visit) const {
-  for (auto i = first_use_[resource]; i < first_use_[resource + 1]; ++i) {
+  for (auto i = rooms_[resource].first_use; i < rooms_[resource + 1].first_use; ++i) {
     const auto [load, weight] = uses_[i];
-    for (FlowId id = loads_[load].first_flow; id != kNone; id = flows_[id].next) visit(id, weight);
+    for (FlowId id = first_flows_[load]; id != kNone; id = flows_[id].next) visit(id, weight);
   }
 }
 
@@ -61,18 +75,26 @@ FairShare::FlowId FairShare::add(LoadId load) {
   }
   const FlowId id = free_.back();
   free_.pop_back();
-  const double alone = loads_[load].alone;
-  flows_[id] = {.load = load, .next = std::exchange(loads_[load].first_flow, id), .rate = alone};
+  const Path path = paths_[load];
+  Flow& flow = flows_[id];
+  flow.path = path;
+  flow.load = load;
+  flow.next = std::exchange(first_flows_[load], id);
+  flow.cursor = 0;
+  flow.fresh = true;
+  flow.rate = path.alone;
   bool fits = true;
-  for (const auto& [resource, weight] : demands(load)) {
+  for (const auto& [resource, weight] : demands(path)) {
     Room& room = rooms_[resource];
     ++room.users;
-    room.spare -= weight * alone;
-    fits &= room.spare >= weight * alone * (1 - kSlack);
+    room.spare -= weight * path.alone;
+    if (room.spare >= weight * path.alone * (1 - kSlack)) continue;
+    fits = false;
+    sim::prefetch(&uses_[room.first_use]);
   }
   fresh_.push_back(id);
   if (!fits) opened_.push_back(id);
-  if (loads_[load].holds) hold(load, 1);
+  if (holds_[load]) hold(load, 1);
   return id;
 }
 
@@ -83,26 +105,29 @@ void FairShare::remove(FlowId flow) {
     std::erase(opened_, flow);
   }
   set_bottleneck(gone, kNone);
-  FlowId* link = &loads_[gone.load].first_flow;
+  FlowId* link = &first_flows_[gone.load];
   while (*link != flow) link = &flows_[*link].next;
   *link = gone.next;
-  for (const auto& [resource, weight] : demands(gone.load)) {
+  for (const auto& [resource, weight] : demands(gone.path)) {
     Room& room = rooms_[resource];
     // Resetting an idle resource keeps rounding errors from building up.
-    room.spare = --room.users == 0 ? capacities_[resource] : room.spare + weight * gone.rate;
+    const std::array spare{room.spare + weight * gone.rate, 1.0};
+    room.spare = spare[--room.users == 0 ? 1 : 0];
     if (room.limited > 0) relieved_.push_back(resource);
   }
-  if (loads_[gone.load].holds) hold(gone.load, -1);
+  if (holds_[gone.load]) hold(gone.load, -1);
   free_.push_back(flow);
 }
 
-void FairShare::hold(LoadId load, double sign) {
+void FairShare::hold(LoadId load, int sign) {
   for (const auto& [resource, amount] : graph_.loads()[load].holds) {
-    const double whole = graph_.capacities()[resource];
-    held_[resource] += sign * amount;
-    if (held_[resource] < whole * (kSlack - 1)) held_[resource] = 0;
-    const double capacity = std::max(whole - held_[resource], whole * kUnholdableShare);
-    rooms_[resource].spare += capacity - std::exchange(capacities_[resource], capacity);
+    double& held = held_[resource];
+    const double before = std::min(held, 1 - kUnholdableShare);
+    held += sign * amount / graph_.capacities()[resource];
+    if (held < kSlack - 1) held = 0;
+    Room& room = rooms_[resource];
+    room.users += sign;
+    room.spare = room.users == 0 ? 1 : room.spare + (before - std::min(held, 1 - kUnholdableShare));
     resized_.push_back(resource);
   }
 }
@@ -139,31 +164,31 @@ void FairShare::open(FlowId id) {
   flow.open = true;
   ++open_flows_;
   set_bottleneck(flow, kNone);
-  for (const auto& [resource, weight] : demands(flow.load)) {
-    rooms_[resource].spare += weight * flow.rate;
-    rising_[resource].weight += weight;
-    ++rising_[resource].flows;
+  for (const auto& [resource, weight] : demands(flow.path)) {
+    Room& room = rooms_[resource];
+    room.spare += weight * flow.rate;
+    room.rising += weight;
+    ++room.open;
   }
 }
 
 bool FairShare::is_overfull(ResourceId resource) const {
-  const double spare = rooms_[resource].spare;
-  return spare < 0 && spare < capacities_[resource] * 2 * (1 - kSlack);
+  return rooms_[resource].spare < 2 * (1 - kSlack);
 }
 
 // An open flow stops rising, or another is slowed.
 void FairShare::settle(FlowId id, double rate, ResourceId bottleneck) {
   Flow& flow = flows_[id];
+  if (!flow.open) prefetch_rooms(flow.path);
   const bool slowed = rate * kSlack < flow.rate;
   const double taken = flow.open ? rate : rate - flow.rate;
   set_bottleneck(flow, bottleneck);
-  for (const auto& [resource, weight] : demands(flow.load)) {
+  for (const auto& [resource, weight] : demands(flow.path)) {
     Room& room = rooms_[resource];
     room.spare -= weight * taken;
     if (flow.open) {
-      Rising& rising = rising_[resource];
-      rising.weight = --rising.flows == 0 ? 0 : rising.weight - weight;
-      if (rising.flows == 0 && resource != bottleneck && is_overfull(resource))
+      room.rising = --room.open == 0 ? 0 : room.rising - weight;
+      if (room.open == 0 && resource != bottleneck && is_overfull(resource))
         overfull_.push_back(resource);
     }
     if (slowed && room.limited > 0 && resource != bottleneck) relieved_.push_back(resource);
@@ -174,9 +199,7 @@ void FairShare::settle(FlowId id, double rate, ResourceId bottleneck) {
 }
 
 bool FairShare::holds_back(ResourceId resource, const Flow& flow) const {
-  if (rooms_[resource].spare > capacities_[resource] * 2 * (kSlack - 1) ||
-      rising_[resource].flows > 0)
-    return false;
+  if (rooms_[resource].spare > 2 * (kSlack - 1) || rooms_[resource].open > 0) return false;
   bool fastest = true;
   each_user(resource, [&](FlowId id, double /*weight*/) {
     fastest &= flows_[id].rate <= flow.rate * kSlack;
@@ -186,7 +209,8 @@ bool FairShare::holds_back(ResourceId resource, const Flow& flow) const {
 
 // Links fill in simple ratios, so a ring that crosses thousands usually has a second bottleneck.
 bool FairShare::has_bottleneck(Flow& flow) {
-  const std::span<const Demand> all = demands(flow.load);
+  const std::span<const Demand> all = demands(flow.path);
+  prefetch_rooms(flow.path);
   for (std::size_t tried = 0; tried < all.size(); ++tried) {
     if (++flow.cursor >= all.size()) flow.cursor = 0;
     if (!holds_back(all[flow.cursor].resource, flow)) continue;
@@ -197,6 +221,7 @@ bool FairShare::has_bottleneck(Flow& flow) {
 }
 
 void FairShare::open_relieved() {
+  for (const ResourceId r : relieved_) sim::prefetch(&uses_[rooms_[r].first_use]);
   for (const ResourceId r : relieved_) {
     if (rooms_[r].limited == 0) continue;
     each_user(r, [&](FlowId id, double /*weight*/) {
@@ -211,11 +236,10 @@ void FairShare::open_relieved() {
 // The rate of its open flows at which it is full, once every faster flow is slowed to that rate.
 double FairShare::level_of(ResourceId resource) const {
   const Room& room = rooms_[resource];
-  const Rising& rising = rising_[resource];
-  double level = room.spare > 0 ? room.spare / rising.weight : 0;
-  while (room.users > rising.flows) {
+  double level = room.spare > 0 ? room.spare / room.rising : 0;
+  while (room.users > room.open) {
     double spare = room.spare;
-    double sharing = rising.weight;
+    double sharing = room.rising;
     double slowest = kUnlimited;
     each_user(resource, [&](FlowId id, double weight) {
       const Flow& flow = flows_[id];
@@ -231,11 +255,11 @@ double FairShare::level_of(ResourceId resource) const {
 }
 
 FairShare::Limit FairShare::limit_of(FlowId id) const {
-  const LoadId load = flows_[id].load;
-  Limit limit{loads_[load].alone, id, kNone};
-  for (const Demand& demand : demands(load)) {
+  const Path& path = flows_[id].path;
+  Limit limit{path.alone, id, kNone};
+  for (const Demand& demand : demands(path)) {
     const ResourceId r = demand.resource;
-    if (rooms_[r].spare * kSlack >= rising_[r].weight * limit.level) continue;
+    if (rooms_[r].spare * kSlack >= rooms_[r].rising * limit.level) continue;
     const double level = level_of(r);
     if (level * kSlack < limit.level) limit = {level, id, r};
   }
@@ -252,9 +276,9 @@ void FairShare::queue_opened(bool beside_others) {
   for (const FlowId id : opened_) {
     queue(limit_of(id));
     if (!beside_others) continue;
-    for (const Demand& demand : demands(flows_[id].load)) {
+    for (const Demand& demand : demands(flows_[id].path)) {
       const ResourceId r = demand.resource;
-      if (rising_[r].flows > 1) queue({rooms_[r].spare / rising_[r].weight, kNone, r});
+      if (rooms_[r].open > 1) queue({rooms_[r].spare / rooms_[r].rising, kNone, r});
     }
   }
   opened_.clear();
@@ -269,7 +293,7 @@ void FairShare::fill() {
     std::pop_heap(limits_.begin(), limits_.end(), std::greater<>());
     const auto [known, flow, resource] = limits_.back();
     limits_.pop_back();
-    if (flow == kNone ? rising_[resource].flows == 0 && !is_overfull(resource) : !flows_[flow].open)
+    if (flow == kNone ? rooms_[resource].open == 0 && !is_overfull(resource) : !flows_[flow].open)
       continue;
     const double now = resource == kNone ? known : level_of(resource);
     if (now > known * kSlack) {

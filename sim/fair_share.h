@@ -25,6 +25,10 @@ class FairShare {
   FlowId add(LoadId load);
   void remove(FlowId flow);
 
+  // Readies the CPU cache for flows of these loads to be added or removed.
+  void prefetch(std::span<const LoadId> loads) const;
+  void expect(LoadId load) const;
+
   // Brings the rates up to date. Returns the flows that are new, or whose rate may have changed.
   std::span<const FlowId> solve();
 
@@ -33,7 +37,14 @@ class FairShare {
   ResourceId bottleneck(FlowId flow) const { return flows_[flow].bottleneck; }
 
  private:
+  // Where a load's demands lie in `demands_`, and its rate on an idle system.
+  struct Path {
+    std::uint32_t first_demand = 0;
+    std::uint32_t demands = 0;
+    double alone = 0;
+  };
   struct Flow {
+    Path path;
     LoadId load = kNone;
     ResourceId bottleneck = kNone;
     FlowId next = kNone;       // the next flow with the same load
@@ -43,24 +54,14 @@ class FairShare {
     bool settled = false;      // it has been open in this solve
     double rate = 0;
   };
-  // The only per-resource state that an uncontended flow touches. Small, to stay in the CPU cache.
-  struct Room {
-    double spare = 0;  // of what the flows that are not open leave
-    int users = 0;
+  // A resource, within one line of the CPU cache. Its amounts are shares of its whole capacity.
+  struct alignas(32) Room {
+    double spare = 1;   // of what the holds and the flows that are not open leave
+    double rising = 0;  // the weight of its open flows
+    int users = 0;      // flows that work on it or hold it
+    int open = 0;
     int limited = 0;  // flows whose bottleneck this is
-  };
-  // A resource's open flows.
-  struct Rising {
-    double weight = 0;
-    int flows = 0;
-  };
-  // Together, since a large fabric's do not stay in the CPU cache.
-  struct LoadState {
-    std::uint32_t first_demand = 0;
-    std::uint32_t demands = 0;
-    double alone = 0;  // its rate on an idle system
-    FlowId first_flow = kNone;
-    bool holds = false;
+    std::uint32_t first_use = 0;
   };
   struct Use {
     LoadId load = kNone;
@@ -78,12 +79,13 @@ class FairShare {
     }
   };
 
-  std::span<const Demand> demands(LoadId load) const {
-    return {demands_.data() + loads_[load].first_demand, loads_[load].demands};
+  std::span<const Demand> demands(const Path& path) const {
+    return {demands_.data() + path.first_demand, path.demands};
   }
   template <class Visit>
   void each_user(ResourceId resource, Visit visit) const;
-  void hold(LoadId load, double sign);
+  void prefetch_rooms(const Path& path) const;
+  void hold(LoadId load, int sign);
   void set_bottleneck(Flow& flow, ResourceId resource);
   void open(FlowId id);
   bool is_overfull(ResourceId resource) const;
@@ -99,13 +101,13 @@ class FairShare {
 
   const TaskGraph& graph_;
   std::vector<Demand> demands_;
-  std::vector<LoadState> loads_;
-  // Indexed by resource.
+  // By load.
+  std::vector<Path> paths_;
+  std::vector<FlowId> first_flows_;
+  std::vector<bool> holds_;
+  // By resource. A last room ends the uses.
   std::vector<Use> uses_;
-  std::vector<std::uint32_t> first_use_;
   std::vector<Room> rooms_;
-  std::vector<Rising> rising_;
-  std::vector<double> capacities_;  // less what is held
   std::vector<double> held_;
 
   std::vector<Flow> flows_;

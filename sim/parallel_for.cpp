@@ -20,4 +20,29 @@ void start_elsewhere([[maybe_unused]] std::thread& thread) {
 #endif
 }
 
+void side_by_side(const std::function<void()>& here,
+                  const std::function<void(const std::function<void()>&)>& beside) {
+  std::atomic<bool> stopped = false;
+  std::exception_ptr failure;
+  std::thread thread([&] {
+    try {
+      beside([&] {
+        if (stopped) throw Interrupted();
+      });
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  start_elsewhere(thread);
+  try {
+    here();
+  } catch (...) {
+    stopped = true;
+    thread.join();
+    throw;
+  }
+  thread.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
 }  // namespace rackcast

@@ -15,6 +15,16 @@ namespace rackcast {
 // search lasts.
 void start_elsewhere(std::thread& thread);
 
+// The threads that a count of `jobs` stands for.
+inline std::size_t threads_of(int jobs) {
+  return jobs > 0 ? jobs : std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+// Calls here() on this thread, and beside(stop_if_asked) on another. If here() throws, so does
+// stop_if_asked(). The exception that is rethrown is here()'s, if both throw.
+void side_by_side(const std::function<void()>& here,
+                  const std::function<void(const std::function<void()>&)>& beside);
+
 // Calls body(i) for each i below `count`, on `jobs` threads; 0 means one per core. The first
 // exception stops the remaining calls, and is rethrown here.
 template <class Body>
@@ -30,7 +40,7 @@ void parallel_for(std::size_t count, int jobs, Body body) {
       std::call_once(failed, [&] { failure = std::current_exception(); });
     }
   };
-  const std::size_t wanted = jobs > 0 ? jobs : std::thread::hardware_concurrency();
+  const std::size_t wanted = threads_of(jobs);
   std::vector<std::thread> threads;
   while (threads.size() + 1 < std::min(wanted, count)) start_elsewhere(threads.emplace_back(work));
   work();

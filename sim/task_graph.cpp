@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 namespace rackcast::sim {
@@ -49,15 +48,13 @@ void merge(std::vector<Demand>& demands) {
 }
 
 Dependencies::Dependencies(const TaskGraph& graph)
-    : first_(graph.tasks().size() + 2),
-      successors_(graph.edges().size()),
-      waiting_(graph.tasks().size()) {
+    : nodes_(graph.tasks().size() + 2), successors_(graph.edges().size()) {
   for (const Edge& edge : graph.edges()) {
-    ++first_[edge.before + 2];
-    ++waiting_[edge.after];
+    ++nodes_[edge.before + 2].first;
+    ++nodes_[edge.after].waiting;
   }
-  std::partial_sum(first_.begin(), first_.end(), first_.begin());
-  for (const Edge& edge : graph.edges()) successors_[first_[edge.before + 1]++] = edge.after;
+  for (std::uint32_t sum = 0; Node & node : nodes_) node.first = sum += node.first;
+  for (const Edge& edge : graph.edges()) successors_[nodes_[edge.before + 1].first++] = edge.after;
 }
 
 }  // namespace rackcast::sim

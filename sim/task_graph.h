@@ -103,19 +103,29 @@ class Dependencies {
  public:
   explicit Dependencies(const TaskGraph& graph);
 
-  bool ready(TaskId task) const { return waiting_[task] == 0; }
+  bool ready(TaskId task) const { return nodes_[task].waiting == 0; }
+
+  std::span<const TaskId> successors(TaskId task) const {
+    return {successors_.data() + nodes_[task].first, successors_.data() + nodes_[task + 1].first};
+  }
+
+  void prefetch(TaskId task) const { __builtin_prefetch(&nodes_[task]); }
 
   template <class Start>
   void finish(TaskId task, Start start) {
-    for (auto i = first_[task]; i < first_[task + 1]; ++i) {
-      if (--waiting_[successors_[i]] == 0) start(successors_[i]);
+    for (const TaskId next : successors(task)) {
+      if (--nodes_[next].waiting == 0) start(next);
     }
   }
 
  private:
-  std::vector<std::uint32_t> first_;
+  struct Node {
+    std::uint32_t first = 0;  // of its successors
+    std::uint32_t waiting = 0;
+  };
+
+  std::vector<Node> nodes_;
   std::vector<TaskId> successors_;
-  std::vector<std::uint32_t> waiting_;
 };
 
 }  // namespace rackcast::sim

@@ -30,6 +30,11 @@ struct Quantity {
 
   constexpr bool operator==(const Quantity&) const = default;
   constexpr std::partial_ordering operator<=>(const Quantity& b) const { return value <=> b.value; }
+  // Written out, since GCC compiles those that it derives to several branches.
+  constexpr bool operator<(const Quantity& b) const { return value < b.value; }
+  constexpr bool operator>(const Quantity& b) const { return value > b.value; }
+  constexpr bool operator<=(const Quantity& b) const { return value <= b.value; }
+  constexpr bool operator>=(const Quantity& b) const { return value >= b.value; }
   constexpr Quantity operator+(Quantity b) const { return Quantity{value + b.value}; }
   constexpr Quantity operator-(Quantity b) const { return Quantity{value - b.value}; }
   constexpr Quantity operator*(double factor) const { return Quantity{value * factor}; }

@@ -33,14 +33,14 @@ void check_folding(const Job& job, const Cluster& cluster, const SimOptions& opt
   check.engine = Engine::kFull;
   check.memory_budget = std::min(check.memory_budget, kLargestCheck);
   check.inspect = {};
-  check.time_only = true;
+  check.time_only = options.engine.has_value();
   try {
-    const Step full = simulate_step(job, cluster, check);
+    Step full = simulate_stages(job, Stages(job), cluster, check, options.jobs);
     if (std::abs(step.time / full.time - 1) < kNotableGap) return;
     if (!options.engine) {
       check = options.step;
       check.engine = Engine::kFull;
-      step = simulate_step(job, cluster, check);
+      step = check.inspect ? simulate_step(job, cluster, check) : std::move(full);
       profile.engine = Engine::kFull;
       return;
     }

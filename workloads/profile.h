@@ -39,6 +39,7 @@ struct SimOptions {
   std::optional<Engine> engine = {};  // by default, the cheapest that sees how the ranks differ
   StepOptions step = {};
   bool checks_folding = true;  // against `full`, where it is not exact
+  int jobs = 1;                // threads, as in Work
 };
 
 // Of one copy of the job.

@@ -48,7 +48,9 @@ JobProfile SteppedWorkload::simulate(const Job& job, const Cluster& cluster,
   StepOptions step_options = options.step;
   step_options.engine = profile.engine;
   try {
-    const Step& step = profile.step.emplace(simulate_step(job, cluster, step_options));
+    const Stages stages(job);
+    const Step& step =
+        profile.step.emplace(simulate_stages(job, stages, cluster, step_options, options.jobs));
     check_folding(job, cluster, options, profile);
     const Seconds time = step.time;
     profile.throughput = {job.training.tokens_per_step() / time.value,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <utility>
@@ -15,44 +16,54 @@ struct FabricGraph::Search {
 
   // Hops from every switch to a leaf, worked out when first needed.
   const std::vector<std::uint8_t>& distances_to(int leaf) {
-    std::vector<std::uint8_t>& hops = distances[leaf];
-    if (hops.empty()) {
-      hops.resize(num_vertices(graph));
-      std::vector<boost::default_color_type> colours(hops.size());
+    std::vector<std::uint8_t>& away = distances[leaf];
+    if (away.empty()) {
+      away.resize(num_vertices(graph));
+      std::vector<boost::default_color_type> colours(away.size());
       boost::queue<unsigned> queue;
       boost::breadth_first_visit(
           graph, static_cast<unsigned>(leaf), queue,
-          boost::make_bfs_visitor(boost::record_distances(hops.data(), boost::on_tree_edge{})),
+          boost::make_bfs_visitor(boost::record_distances(away.data(), boost::on_tree_edge{})),
           colours.data());
     }
-    return hops;
+    return away;
   }
 
   struct Hop {
-    Crossing crossing;
+    int cable;
     unsigned to;
 
-    bool operator==(const Hop& other) const { return crossing.cable == other.crossing.cable; }
+    bool operator==(const Hop&) const = default;
+  };
+  // Some of `hops`.
+  struct List {
+    std::uint32_t first;
+    std::uint32_t size;
   };
 
-  // The cables that lead nearer to a leaf, as a switch's forwarding table lists them. Most leaves
-  // share one list.
-  const std::vector<Hop>& nearer(unsigned here, int leaf) {
-    std::vector<std::uint16_t>& entries = forwarding[leaf];
-    if (entries.empty()) entries.resize(num_vertices(graph));
-    std::vector<std::vector<Hop>>& known = lists[here];
-    if (entries[here] == 0) {
-      const std::vector<std::uint8_t>& hops = distances_to(leaf);
-      scratch.clear();
-      for (auto [edge, end] = out_edges(here, graph); edge != end; ++edge) {
-        if (hops[target(*edge, graph)] < hops[here])
-          scratch.push_back({graph[*edge], target(*edge, graph)});
-      }
-      const auto place = std::find(known.begin(), known.end(), scratch) - known.begin();
-      if (place == std::ssize(known)) known.push_back(scratch);
-      entries[here] = static_cast<std::uint16_t>(place + 1);
+  // The cables that lead nearer to a leaf, as a switch's forwarding table lists them: an index into
+  // `lists[here]`, counted from 1. Most leaves share one list.
+  std::uint16_t find_nearer(unsigned here, int leaf) {
+    const std::vector<std::uint8_t>& away = distances_to(leaf);
+    scratch.clear();
+    for (auto [edge, end] = out_edges(here, graph); edge != end; ++edge) {
+      if (away[target(*edge, graph)] < away[here])
+        scratch.push_back({graph[*edge].cable, target(*edge, graph)});
     }
-    return known[entries[here] - 1];
+    std::vector<List>& known = lists[here];
+    const auto place =
+        std::find_if(known.begin(), known.end(),
+                     [&](List list) {
+                       return std::equal(scratch.begin(), scratch.end(), hops.begin() + list.first,
+                                         hops.begin() + list.first + list.size);
+                     }) -
+        known.begin();
+    if (place == std::ssize(known)) {
+      known.push_back(
+          {static_cast<std::uint32_t>(hops.size()), static_cast<std::uint32_t>(scratch.size())});
+      hops.insert(hops.end(), scratch.begin(), scratch.end());
+    }
+    return static_cast<std::uint16_t>(place + 1);
   }
 
   void label_components() {
@@ -73,7 +84,8 @@ struct FabricGraph::Search {
   std::vector<unsigned> component;
   std::vector<std::vector<std::uint8_t>> distances;
   std::vector<std::vector<std::uint16_t>> forwarding;  // by leaf and switch: a list, counted from 1
-  std::vector<std::vector<std::vector<Hop>>> lists;    // by switch
+  std::vector<std::vector<List>> lists;                // by switch
+  std::vector<Hop> hops;
   std::vector<Hop> scratch;
 };
 
@@ -162,12 +174,21 @@ std::vector<FabricGraph::Crossing> FabricGraph::hashed_path(int from_leaf, int t
 
 void FabricGraph::add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
                                   std::vector<Crossing>& path) const {
+  if (from_leaf == to_leaf) return;
+  Search& search = *search_;
+  std::vector<std::uint16_t>& entries = search.forwarding[to_leaf];
+  if (entries.empty()) entries.resize(alive_.size());
   for (auto here = static_cast<unsigned>(from_leaf); std::cmp_not_equal(here, to_leaf);) {
-    const std::vector<Search::Hop>& nearer = search_->nearer(here, to_leaf);
-    if (nearer.empty()) return;
-    const Search::Hop& chosen = nearer[mix(flow, here) % nearer.size()];
-    path.push_back(chosen.crossing);
-    here = chosen.to;
+    if (entries[here] == 0) entries[here] = search.find_nearer(here, to_leaf);
+    const auto [first, size] = search.lists[here][entries[here] - 1];
+    if (size == 0) return;
+    const std::uint64_t hash = mix(flow, here);
+    const auto [cable, to] =
+        search.hops[first + (std::has_single_bit(size) ? hash & (size - 1) : hash % size)];
+    // Switches are numbered tier by tier.
+    Crossing& crossing = path.emplace_back();
+    crossing.cable = cable;
+    crossing.upward = to > std::exchange(here, to);
   }
 }
 

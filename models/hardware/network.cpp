@@ -28,7 +28,10 @@ bool breaks_links(const Cluster& cluster) {
 }  // namespace
 
 Network::Network(const Cluster& cluster, bool every_link)
-    : cluster_(cluster), shape_(fabric_shape(cluster)) {
+    : cluster_(cluster),
+      shape_(fabric_shape(cluster)),
+      port_speed_(cluster.node.nics > 0 ? cluster.usable_port_speed() : Bandwidth{}),
+      has_nic_paths_(cluster.node.nics > 0 && has_nic_paths(cluster)) {
   const bool irregular = cluster.fabric.routing == Routing::kEcmp || breaks_links(cluster);
   if (irregular && shape_.tiers > 0) graph_ = std::make_unique<FabricGraph>(cluster);
   if (graph_ && cluster.fabric.planes > 1)
@@ -69,13 +72,16 @@ bool Network::lacks_first_plane(int port) const {
   return sound_plane_ && (cut_ports_.contains(port) || !graph_->alive(shape_.leaf_of(port)));
 }
 
-Network::Place Network::place_of(int gpu) const {
-  Place& place = places_.at(static_cast<std::size_t>(gpu) % places_.size());
-  if (place.gpu != gpu) {
-    const int port = cluster_.port_of(gpu);
-    const int leaf = shape_.leaf_of(port);
-    place = {gpu, port, leaf, pods_count_ ? shape_.pod_of_leaf(leaf) : 0};
-  }
+const Network::Place& Network::find_place(int gpu) const {
+  const auto index = static_cast<std::size_t>(gpu);
+  if (index / kPage >= places_.size()) places_.resize(index / kPage + 1);
+  places_[index / kPage].resize(kPage);
+  Place& place = places_[index / kPage][index % kPage];
+  place.domain = gpu / cluster_.node.domain_gpus();
+  place.port = cluster_.port_of(gpu);
+  place.leaf = shape_.leaf_of(place.port);
+  place.pod = pods_count_ ? shape_.pod_of_leaf(place.leaf) : 0;
+  place.on_rails = rail_span_ > 0 ? gpu % rail_span_ : 0;
   return place;
 }
 
@@ -112,9 +118,9 @@ void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
   const Gateways gateways = choose_gateways(from.gpu, to.gpu);
   const Endpoint exit = from.neighbour(gateways.from_gpu);
   const Endpoint entry = to.neighbour(gateways.to_gpu);
-  add_local_path(cluster_, from, exit, path);
-  add_nic_path(cluster_, exit, true, path);
-  add_link(path, LinkType::kNic, true, cluster_.port_of(exit.alias));
+  if (from.gpu != exit.gpu) add_local_path(cluster_, from, exit, path);
+  if (has_nic_paths_) add_nic_path(cluster_, exit, true, path);
+  add_link(path, LinkType::kNic, true, place_of(exit.alias).port);
   if (cluster_.fabric.routing == Routing::kEcmp) {
     add_hashed_paths(exit.gpu, entry.gpu, path);
   } else {
@@ -124,14 +130,13 @@ void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
     add_link(path, LinkType::kSite, true, site_of(from.alias));
     add_link(path, LinkType::kSite, false, site_of(to.alias));
   }
-  add_link(path, LinkType::kNic, false, cluster_.port_of(entry.alias));
-  add_nic_path(cluster_, entry, false, path);
-  add_local_path(cluster_, entry, to, path);
+  add_link(path, LinkType::kNic, false, place_of(entry.alias).port);
+  if (has_nic_paths_) add_nic_path(cluster_, entry, false, path);
+  if (entry.gpu != to.gpu) add_local_path(cluster_, entry, to, path);
 }
 
 void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
-  const int domain = cluster_.node.domain_gpus();
-  if (from.gpu / domain == to.gpu / domain) return;
+  if (place_of(from.gpu).domain == place_of(to.gpu).domain) return;
   const Gateways gateways = choose_gateways(from.gpu, to.gpu);
   add_pooled_path(from.neighbour(gateways.from_gpu), to.neighbour(gateways.to_gpu), path);
 }
@@ -141,11 +146,8 @@ void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
 // connected.
 Network::Gateways Network::choose_gateways(int from, int to) const {
   const Node& node = cluster_.node;
-  int exit = from;
-  if (rail_span_ > 0) {
-    const int on_rail = from - from % rail_span_ + to % rail_span_;
-    if (on_rail != from && cluster_.port_of(on_rail) != cluster_.port_of(from)) exit = on_rail;
-  }
+  const int on_rail = from - place_of(from).on_rails + place_of(to).on_rails;
+  const int exit = place_of(on_rail).port != place_of(from).port ? on_rail : from;
   if (cluster_.faults.empty() || !graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to)))
     return {exit, to};
 
@@ -208,11 +210,11 @@ void Network::report_cut(int from, int to) const {
 // Adaptive routing spreads packets over all of a switch's uplinks, so they act as one.
 void Network::add_pooled_path(Endpoint from, Endpoint to, Path& path) const {
   if (!leaves_count_ && !pods_count_) return;
-  const Place a = place_of(from.gpu);
-  const Place b = place_of(to.gpu);
+  const Place& a = place_of(from.gpu);
+  const Place& b = place_of(to.gpu);
   if (a.leaf == b.leaf) return;
-  const Place out = from.alias == from.gpu ? a : place_of(from.alias);
-  const Place in = to.alias == to.gpu ? b : place_of(to.alias);
+  const Place& out = from.alias == from.gpu ? a : place_of(from.alias);
+  const Place& in = to.alias == to.gpu ? b : place_of(to.alias);
   if (leaves_count_) {
     add_link(path, LinkType::kLeafPool, true, out.leaf);
     add_link(path, LinkType::kLeafPool, false, in.leaf);
@@ -228,8 +230,8 @@ void Network::add_pooled_path(Endpoint from, Endpoint to, Path& path) const {
 void Network::add_hashed_paths(int from, int to, Path& path) const {
   const int pairs = cluster_.fabric.ecmp_paths;
   const int planes = cluster_.fabric.planes;
-  const Place source = place_of(from);
-  const Place target = place_of(to);
+  const Place& source = place_of(from);
+  const Place& target = place_of(to);
   const int a = source.port;
   const int b = target.port;
   const bool first_is_cut =
@@ -269,7 +271,7 @@ Bandwidth Network::capacity(Link link) const {
   };
   switch (link.type) {
     case LinkType::kNic:
-      return cluster_.usable_port_speed() * port_health(link.index);
+      return port_speed_ * port_health(link.index);
     case LinkType::kLeafPool:
       return pool(shape_.leaf_up, graph_ ? graph_->live_uplinks(link.index) : shape_.leaf_up);
     case LinkType::kPodPool:

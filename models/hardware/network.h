@@ -46,11 +46,13 @@ class Network {
   };
 
   struct Place {
-    int gpu = -1;
+    int domain = -1;  // until it is worked out
     int port = 0;
     int leaf = 0;
     int pod = 0;
+    int on_rails = 0;  // among the GPUs after which the rails repeat
   };
+  static constexpr std::size_t kPage = 64;
 
   Gateways choose_gateways(int from, int to) const;
   bool joined(int from_port, int to_port) const;
@@ -61,7 +63,15 @@ class Network {
   void add_pooled_path(Endpoint from, Endpoint to, Path& path) const;
   void add_hashed_paths(int from, int to, Path& path) const;
   [[noreturn]] void report_cut(int from, int to) const;
-  Place place_of(int gpu) const;
+  const Place& place_of(int gpu) const {
+    const auto index = static_cast<std::size_t>(gpu);
+    if (index / kPage < places_.size() && !places_[index / kPage].empty()) {
+      const Place& place = places_[index / kPage][index % kPage];
+      if (place.domain >= 0) return place;
+    }
+    return find_place(gpu);
+  }
+  const Place& find_place(int gpu) const;
   int leaf_of(int gpu) const { return place_of(gpu).leaf; }
   double port_health(int port) const;
 
@@ -75,8 +85,9 @@ class Network {
   std::unique_ptr<FabricGraph> sound_plane_;
   std::set<int> cut_ports_;  // whose cable to the first of several planes is down
   mutable std::vector<FabricGraph::Crossing> crossings_;  // scratch
-  mutable std::array<Place, 64>
-      places_;  // a cache, as a ring's next hop starts where the last ended
+  mutable std::vector<std::vector<Place>> places_;        // by GPU, in pages
+  Bandwidth port_speed_;                                  // usable, when it is sound
+  bool has_nic_paths_;
   int rail_span_ =
       0;  // the GPUs after which the rails repeat; zero where no GPU relays for another
   std::map<int, double> slow_gpus_;

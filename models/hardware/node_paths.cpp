@@ -15,6 +15,10 @@ Bandwidth host_staging(const Node& node) {
   return kGBps * (kPeakGBps.at(std::clamp(node.pcie_gen, 3, 5) - 3) * kSustained / 2);
 }
 
+bool has_nics_on_board(const Node& node) {
+  return node.scale_up == ScaleUp::kNvswitch || node.scale_up == ScaleUp::kMesh;
+}
+
 int gpus_per_socket(const Node& node) { return ceil_div(node.gpus, node.sockets); }
 
 // The first GPU of the node's block of `size` that holds `gpu`.
@@ -95,14 +99,18 @@ void add_local_path(const Cluster& cluster, Endpoint from, Endpoint to, Path& pa
   add_pcie_path(cluster, from.alias, to.alias, path);
 }
 
+// On an NVLink or mesh board the NICs sit beside the GPUs, on PCIe that nothing else uses, so the
+// link counts only where it is narrower than the port.
+bool has_nic_paths(const Cluster& cluster) {
+  return !has_nics_on_board(cluster.node) || cluster.nic_feed() < cluster.usable_port_speed();
+}
+
 void add_nic_path(const Cluster& cluster, Endpoint gpu, bool outward, Path& path) {
   const Node& node = cluster.node;
-  // On an NVLink or mesh board the NICs sit beside the GPUs, on PCIe that nothing else uses, so the
-  // link counts only where it is narrower than the port. Its capacity is what NCCL's own copies
-  // get, and DMA needs less of it.
-  if (node.scale_up == ScaleUp::kNvswitch || node.scale_up == ScaleUp::kMesh) {
+  if (has_nics_on_board(node)) {
+    // The link's capacity is what NCCL's own copies get, and DMA needs less of it.
     const Link link{LinkType::kPciePort, outward, gpu.alias};
-    if (cluster.nic_feed() < cluster.usable_port_speed())
+    if (has_nic_paths(cluster))
       path.push_back({link, local_capacity(cluster, link) / cluster.nic_feed()});
     return;
   }

@@ -17,4 +17,7 @@ double mesh_share(const Node& node, int a, int b);
 // The usable rate of a link inside a node.
 Bandwidth local_capacity(const Cluster& cluster, Link link);
 
+// False if add_nic_path() adds nothing for any GPU.
+bool has_nic_paths(const Cluster& cluster);
+
 }  // namespace rackcast

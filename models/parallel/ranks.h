@@ -44,6 +44,7 @@ class RankMap {
   RankMap(const Cluster& cluster, int ranks, const std::vector<int>& spans);
 
   int gpu_of(int rank) const {
+    if (per_domain_ == domain_gpus_ && order_.empty()) return rank;
     const int domain = rank / per_domain_;
     return (order_.empty() ? domain : order_[domain]) * domain_gpus_ + rank % per_domain_;
   }

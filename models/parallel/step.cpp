@@ -4,6 +4,7 @@
 
 #include "sim/engine.h"
 #include "sim/memory_claim.h"
+#include "sim/parallel_for.h"
 #include "sim/simgrid/client.h"
 
 namespace rackcast {
@@ -11,10 +12,16 @@ namespace {
 
 // A steady pipeline repeats every round of microbatches. A step with more than kMostRounds rounds
 // and kMostPasses passes is simulated at the two lengths of kShortRounds, and extrapolated
-// linearly.
+// linearly. So is one of more than kMostTasks tasks on every rank, if that plays fewer.
 constexpr int kMostRounds = 16;
 constexpr double kMostPasses = 1000;
+constexpr double kMostTasks = 4e6;
 constexpr std::array kShortRounds{4, 6};
+
+// The shorter of them gets a thread if it has this many tasks, and this many more for each GPU,
+// whose routes that thread lays again.
+constexpr double kLeastTasksForThread = 50e3;
+constexpr double kTasksForThread = 20;
 
 // Measured: the simulator's memory for a task with its edges and times, and for a GPU's routes and
 // links.
@@ -40,8 +47,22 @@ class StepPlayer {
       : options_(options), folded_(options.engine == Engine::kFolded) {
     claim(kBytesPerRank * (folded_ ? 0 : job.training.gpus));
     StepGraph& graph = graph_.emplace(job, stages, cluster, !folded_);
-    options.engine == Engine::kFull && !options.inspect ? graph.fold() : graph.lay_routes();
+    if (options.engine != Engine::kFull || options.inspect) {
+      graph.lay_routes();
+      return;
+    }
+    const auto shortened =
+        options.no_shortcut ? std::nullopt : shortened_steps(job, options.engine);
+    const int most = shortened ? shortened->second : job.microbatches();
+    graph.fold([&](int lanes) {
+      const double tasks = task_estimate(job, {.window = lanes, .folded = false}, most);
+      const Bytes needed =
+          kBytesPerTask * tasks + kBytesPerPlayedRank * lanes * job.parallel.pp * graph.ranks.lane;
+      if (needed > options.memory_budget) refuse("over", needed, options.memory_budget);
+    });
   }
+
+  double tasks_for(int microbatches) { return graph_.value().tasks_for(microbatches); }
 
   // It is inspected if it is the `last`.
   Step play(int microbatches, bool last) {
@@ -75,8 +96,12 @@ class StepPlayer {
   void claim(Bytes needed, double tasks = 0) {
     const Bytes free = std::min(options_.memory_budget, claim_.claim(needed));
     if (needed <= free && tasks < sim::kNone / 4.0) return;
+    refuse("about", needed, free);
+  }
+
+  [[noreturn]] void refuse(std::string_view how, Bytes needed, Bytes free) const {
     throw Infeasible(fmt::format(
-        "this simulation needs about {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}",
+        "this simulation needs {} {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}", how,
         needed / kGiB, free / kGiB,
         folded_ ? "a shorter pipeline" : "--engine folded, or fewer GPUs"));
   }
@@ -129,25 +154,48 @@ Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& op
   return simulate_stages(job, Stages(job), cluster, options);
 }
 
-std::optional<std::pair<int, int>> shortened_steps(const Job& job) {
+std::optional<std::pair<int, int>> shortened_steps(const Job& job, Engine engine) {
   const int microbatches = job.microbatches();
   const int pp = job.parallel.pp;
+  const std::pair lengths(kShortRounds[0] * pp + microbatches % pp,
+                          kShortRounds[1] * pp + microbatches % pp);
   const double pieces = job.shards_within_step() ? job.model.layers : job.chunks();
-  if (microbatches <= kMostRounds * pp || pieces * microbatches <= kMostPasses) return std::nullopt;
-  return std::pair(kShortRounds[0] * pp + microbatches % pp,
-                   kShortRounds[1] * pp + microbatches % pp);
+  if (microbatches > kMostRounds * pp && pieces * microbatches > kMostPasses) return lengths;
+  if (engine != Engine::kFolded && microbatches > lengths.first + lengths.second &&
+      task_estimate(job, every_rank(job.stage_ranks(), lockstep_ranks(job)), microbatches) >
+          kMostTasks)
+    return lengths;
+  return std::nullopt;
 }
 
 Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
-                     const StepOptions& options) {
+                     const StepOptions& options, int jobs) {
   const int microbatches = job.microbatches();
-  StepPlayer player(job, stages, cluster, options);
-  const std::optional<std::pair<int, int>> shortened = shortened_steps(job);
-  if (options.no_shortcut || !shortened) return player.play(microbatches, true);
-  const auto [first, second] = *shortened;
-  const Step shorter = player.play(first, false);
-  return extend(shorter, player.play(second, true),
-                1.0 * (microbatches - second) / (second - first));
+  auto player = std::make_unique<StepPlayer>(job, stages, cluster, options);
+  const std::optional<std::pair<int, int>> shortened = shortened_steps(job, options.engine);
+  if (options.no_shortcut || !shortened) return player->play(microbatches, true);
+  const int first = shortened->first;
+  const int second = shortened->second;
+  const double beyond = 1.0 * (microbatches - second) / (second - first);
+  if (threads_of(jobs) == 1 || options.engine != Engine::kFull ||
+      player->tasks_for(first) < kTasksForThread * job.training.gpus + kLeastTasksForThread) {
+    const Step shorter = player->play(first, false);
+    return extend(shorter, player->play(second, true), beyond);
+  }
+  Step shorter;
+  Step longer;
+  side_by_side(
+      [&] {
+        // Its claim on memory ends with it, since the other may be waiting for that.
+        const std::unique_ptr<StepPlayer> own = std::move(player);
+        longer = own->play(second, true);
+      },
+      [&](const std::function<void()>& stop_if_asked) {
+        StepOptions quiet = options;
+        quiet.progress = [&](double /*share*/) { stop_if_asked(); };
+        shorter = StepPlayer(job, stages, cluster, quiet).play(first, false);
+      });
+  return extend(shorter, std::move(longer), beyond);
 }
 
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine) {

@@ -43,7 +43,7 @@ Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& op
 
 // The two counts of microbatches from which a long step is extrapolated. Empty if it is played
 // whole.
-std::optional<std::pair<int, int>> shortened_steps(const Job& job);
+std::optional<std::pair<int, int>> shortened_steps(const Job& job, Engine engine = Engine::kFolded);
 
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine = Engine::kFolded);
 
@@ -51,9 +51,13 @@ Seconds step_time(const Job& job, const Cluster& cluster, Engine engine = Engine
 // reach that stage and come back.
 Seconds step_time_floor(const Job& job, const Cluster& cluster);
 
-// simulate_step and step_time_floor, for a caller that already has the job's stages.
+// simulate_step and step_time_floor, for a caller that already has the job's stages. `jobs`
+// counts threads, as in Work.
 Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
-                     const StepOptions& options = {});
+                     const StepOptions& options = {}, int jobs = 1);
 Seconds stages_time_floor(const Job& job, const Stages& stages, const Cluster& cluster);
+
+// The time that the mean stage spends in its passes, when none is held up.
+Seconds mean_passes_time(const Job& job, const Cluster& cluster);
 
 }  // namespace rackcast

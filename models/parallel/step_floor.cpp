@@ -146,6 +146,18 @@ Seconds stages_time_floor(const Job& job, const Stages& stages, const Cluster& c
                         [&](int stage) -> BlockLatencies& { return *graph.lanes[stage].pricing; });
 }
 
+Seconds mean_passes_time(const Job& job, const Cluster& cluster) {
+  const StepGraph graph(job, cluster, false);
+  Seconds sum;
+  for (int chunk = 0; chunk < job.chunks(); ++chunk) {
+    BlockLatencies& latencies = *graph.lanes[chunk % job.parallel.pp].pricing;
+    for (const int block : graph.stages.chunks[chunk]) {
+      for (const Phase phase : all_of_enum<Phase>()) sum += latencies.block(block, phase).duration;
+    }
+  }
+  return sum * job.microbatches() / job.parallel.pp;
+}
+
 // What the first stage's collectives add to the path through its passes. They run one at a time.
 Seconds RoughFloor::replica_waits(Seconds passes, const BucketTimes& first_bucket) {
   const Parameters held = first_stage_parameters(job_, stages_);

@@ -102,9 +102,9 @@ void StepGraph::lay_routes() {
   }
 }
 
-void StepGraph::fold() {
+void StepGraph::fold(const std::function<void(int)>& at_least) {
   lay_routes();
-  twins = fold_twins(job.parallel.pp, graph.capacities(), traffic, lanes, sms_);
+  twins = fold_twins(job.parallel.pp, graph.capacities(), traffic, lanes, sms_, at_least);
 }
 
 PacedTraffic& StepGraph::paced() {

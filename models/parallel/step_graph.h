@@ -55,7 +55,8 @@ class StepGraph {
   // Lays the routes of the sends and the data-parallel collectives, if that is not yet done.
   void lay_routes();
   // Keeps one of each set of lanes and flows that nothing tells apart. It comes before add_step().
-  void fold();
+  // `at_least` is as in fold_twins().
+  void fold(const std::function<void(int)>& at_least = {});
   // About how many tasks add_step() would add. It comes after lay_routes().
   double tasks_for(int microbatches);
   // Replaces the step that was added before, if any.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/hardware/mesh_rings.h"
 #include "models/parallel/step_constants.h"
 
 namespace rackcast {
@@ -22,12 +21,6 @@ void Traffic::set_sm_holds(std::vector<sim::ResourceId> lane_sms, double amount)
   sm_hold_ = amount;
 }
 
-Traffic::Neighbours Traffic::neighbours(Groups groups, int rank) const {
-  const int start = rank - rank % map_.per_island() - groups.first(rank);
-  const int first = ceil_div(std::max(start, 0), groups.stride);
-  return {first, std::min(ceil_div(start + map_.per_island(), groups.stride), groups.size) - first};
-}
-
 double Derating::of(const Message& message, bool remote, int domains) const {
   if (message.merged_copies > 1) return fused_dispatch;
   if (!remote) return local;
@@ -41,42 +34,14 @@ Derating derating_of(const Stack& stack, const Cluster& cluster) {
           stack.named[kFusedDispatchRate], stack.named[kRailTax]};
 }
 
-GroupShape Traffic::shape_at(int rank, Groups groups, const Message& message, int shift) const {
-  const int per_domain = map_.per_island();
-  int low = groups.first(rank);
-  int high = low + groups.span() - groups.stride;
-  GroupShape shape{.members = groups.size};
-  if (message.op == Collective::kSendRecv) {
-    low = rank;
-    high = groups.shifted(rank, shift);
-    shape.members = 2;
-    shape.islands = low / per_domain == high / per_domain ? 1 : 2;
-    shape.local = 3 - shape.islands;
-  } else {
-    shape.islands = std::min(high / per_domain - low / per_domain + 1, groups.size);
-    shape.local = neighbours(groups, rank).count;
-  }
-  const int domain = cluster_.node.scale_up_domain;
-  shape.over_pcie =
-      domain < cluster_.node.domain_gpus() && (shape.islands > 1 || low / domain != high / domain);
-  if (cluster_.fabric.sites > 1) {
-    const int apart = network_.site_of(map_.gpu_of(high)) - network_.site_of(map_.gpu_of(low));
-    shape.sites = std::min(std::abs(apart) + 1, shape.islands);
-    if (map_.scattered() && shape.islands > 2) {
-      shape.sites = std::min(cluster_.fabric.sites, shape.islands);
-    }
-  }
-  return shape;
-}
-
 // All the groups use the algorithm that suits the one that spans the most domains.
 GroupShape Traffic::widest_shape(int stage, Groups groups, const Message& message,
                                  int shift) const {
   const int first = stage * ranks_.stage;
-  GroupShape widest = shape_at(first, groups, message, shift);
+  GroupShape widest = seating_.shape_at(first, {groups, message, shift});
   if (!nested(groups.span(), map_.per_island()) && message.op == Collective::kAllReduce) {
     for (int rank = first; rank < first + ranks_.window; ++rank) {
-      const GroupShape shape = shape_at(rank, groups, message, shift);
+      const GroupShape shape = seating_.shape_at(rank, {groups, message, shift});
       if (shape.islands > widest.islands) widest = shape;
     }
   }
@@ -87,13 +52,13 @@ std::vector<Transfer> Traffic::plan(int stage, Groups groups, const Message& mes
                                     Coupling coupling, int shift) {
   const Algorithm& algorithm =
       choose_algorithm(message, widest_shape(stage, groups, message, shift), cluster_);
-  return transfers_of(stage, {groups, message, algorithm, shift}, coupling);
+  return transfers_of(stage, {{groups, message, shift}, algorithm}, coupling);
 }
 
 void Traffic::lay(int stage, Groups groups, const Message& message, Coupling coupling, int shift) {
   const Algorithm& algorithm =
       choose_algorithm(message, widest_shape(stage, groups, message, shift), cluster_);
-  routes_of(stage, {groups, message, algorithm, shift}, coupling);
+  routes_of(stage, {{groups, message, shift}, algorithm}, coupling);
 }
 
 std::vector<std::span<Route>> Traffic::laid(int stage, Coupling coupling) {
@@ -110,7 +75,7 @@ std::vector<std::span<Route>> Traffic::laid(int stage, Coupling coupling) {
 Seconds Traffic::time_alone(Groups groups, const Message& message) {
   const GroupShape shape = widest_shape(0, groups, message, 1);
   const auto by = [&](const Algorithm& algorithm) {
-    return transfers_of(0, {groups, message, algorithm, 1}, Coupling::kGroup).front();
+    return transfers_of(0, {{groups, message, 1}, algorithm}, Coupling::kGroup).front();
   };
   const Algorithm& chosen = choose_algorithm(message, shape, cluster_);
   const Transfer first = by(chosen);
@@ -129,7 +94,8 @@ Seconds Traffic::time_alone(Groups groups, const Message& message) {
 }
 
 std::vector<Route>& Traffic::routes_of(int stage, const Request& request, Coupling coupling) {
-  const auto& [groups, message, algorithm, shift] = request;
+  const auto& [groups, message, shift] = request.sending;
+  const Algorithm& algorithm = request.algorithm;
   // A ring all-gather and a ring reduce-scatter load the same links, so they share routes.
   const Collective op =
       message.op == Collective::kReduceScatter ? Collective::kAllGather : message.op;
@@ -145,7 +111,7 @@ std::vector<Transfer> Traffic::transfers_of(int stage, const Request& request, C
   std::vector<Transfer> transfers;
   for (Route& route : routes_of(stage, request, coupling)) {
     if (coupling != Coupling::kLane && !route.played() && !transfers.empty()) continue;
-    Transfer transfer{&route, {}, request.message.size * route.volume};
+    Transfer transfer{&route, {}, request.sending.message.size * route.volume};
     transfer.delay = collective_delay(route.pattern, route.shape, transfer.wire(), cluster_);
     transfers.push_back(transfer);
   }
@@ -153,7 +119,7 @@ std::vector<Transfer> Traffic::transfers_of(int stage, const Request& request, C
 }
 
 std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupling coupling) {
-  Groups flows = request.groups;  // the ranks of each flow
+  Groups flows = request.sending.groups;  // the ranks of each flow
   if (coupling == Coupling::kLane) flows = {1, ranks_.lane};
   if (coupling == Coupling::kRank) flows = {1, 1};
   if (ranks_.folded) flows = {1, ranks_.window};
@@ -162,14 +128,17 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
   routes.reserve(ceil_div(ranks_.window, flows.size));
   const int base = stage * ranks_.stage;
   const bool holds = coupling == Coupling::kGroup && !lane_sms_.empty();
-  for (int leader = 0; leader < (ranks_.folded ? 1 : ranks_.window); ++leader) {
-    if (flows.place(leader) != 0) continue;
+  Members members(seating_, request.sending, request.algorithm, ranks_.window, mesh_rings_);
+  const int leaders = ranks_.folded ? 1 : ranks_.window;
+  for (int leader = 0; leader < leaders;
+       leader += (leader + 1) % flows.stride == 0 ? flows.span() - flows.stride + 1 : 1) {
     Route& route = routes.emplace_back();
     for (int offset = leader; offset < leader + flows.span(); offset += flows.stride) {
       if (offset == local_.head && !(route.leaves_scale_up && network_.has_uplinks()))
         offset = ranks_.stage - local_.tail;
       if (offset == ranks_.stage) break;
-      add_member(base + offset, request, route);
+      add_member(base + offset, local_.has(offset), members.at(base + offset),
+                 request.sending.groups.span(), route);
       if (holds && !ranks_.folded) {
         route.load.holds.push_back(
             {lane_sms_[stage * ranks_.lanes() + offset / ranks_.lane], sm_hold_ / ranks_.lane});
@@ -187,110 +156,58 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
       route.load.demands.push_back({link, std::exchange(weights_[link], 0) / unit});
     crossed_.clear();
     route.volume =
-        unit / derating_.of(request.message, route.pattern.remote > 0, route.shape.islands);
+        unit / derating_.of(request.sending.message, route.pattern.remote > 0, route.shape.islands);
   }
   set_rates(routes);
   return routes;
 }
 
-void Traffic::add_member(int rank, const Request& request, Route& route) {
-  const GroupShape shape = shape_at(rank, request.groups, request.message, request.shift);
-  const bool is_laid = local_.has(rank % ranks_.stage);  // and not only its uplinks
-  const bool first = crossed_.empty();
-  std::optional<Pattern> own;  // most members have the route's
-  if (first || shape != route.shape)
-    own = request.algorithm.pattern(request.message, shape, cluster_);
-  if (own && (first || own->latency > route.pattern.latency)) {
-    route.pattern = *own;
-    route.shape = shape;
+// Of a member that is not laid, only the uplinks count.
+void Traffic::add_member(int rank, bool is_laid, const Member& member, int span, Route& route) {
+  if (crossed_.empty() || member.pattern->latency > route.pattern.latency) {
+    route.pattern = *member.pattern;
+    route.shape = member.shape;
   }
-  const Pattern& pattern = own ? *own : route.pattern;
-  if (request.message.op == Collective::kSendRecv) {
-    return add_hop(rank, request.groups.shifted(rank, request.shift), 1, route);
-  }
-  if (shape.local > 1 && is_laid) add_local_hops(rank, request, pattern, route);
-  if (shape.islands > 1) add_remote_hops(rank, request, pattern, shape.islands, route);
+  const int left = span - rank % span;
+  const auto add = [&](const std::vector<Hop>& hops) {
+    for (const auto [ahead, weight] : hops)
+      add_hop(rank, rank + ahead - (ahead < left ? 0 : span), is_laid, weight, route);
+  };
+  if (is_laid) add(member.local);
+  add(member.others);
 }
 
-void Traffic::add_local_hops(int rank, const Request& request, const Pattern& pattern,
-                             Route& route) {
-  const Groups groups = request.groups;
-  const Neighbours near = neighbours(groups, rank);
-  const int first = groups.first(rank) + near.first * groups.stride;
-  const int place = groups.place(rank) - near.first;
-  const auto peer = [&](int steps) { return first + (place + steps) % near.count * groups.stride; };
-  const Node& node = cluster_.node;
-
-  if (node.scale_up == ScaleUp::kMesh && !pattern.to_all) {
-    std::vector<int> places(near.count);
-    for (int i = 0; i < near.count; ++i)
-      places[i] = map_.gpu_of(first + i * groups.stride) % node.gpus;
-    const auto [entry, fresh] = mesh_rings_.try_emplace(places);
-    if (fresh) entry->second = mesh_ring_shares(node, places);
-    if (!entry->second.empty()) {
-      for (int steps = 1; steps < near.count; ++steps) {
-        const double share = entry->second[place][(place + steps) % near.count];
-        if (share > 0) add_hop(rank, peer(steps), pattern.local * share, route);
-      }
-      return;
-    }
-  }
-  // A switch carries an all-to-all as it does a ring: the same bytes in and out of each port.
-  const bool switched =
-      node.scale_up == ScaleUp::kNvswitch && node.scale_up_domain == node.domain_gpus();
-  const int peers = pattern.to_all && !switched ? near.count - 1 : 1;
-  for (int steps = 1; steps <= peers; ++steps) {
-    add_hop(rank, peer(steps), pattern.local / peers, route);
-  }
-}
-
-// Hops to the member in the same place in the next domain or, for an all-to-all, in every other.
-void Traffic::add_remote_hops(int rank, const Request& request, const Pattern& pattern, int domains,
-                              Route& route) {
-  const Groups groups = request.groups;
-  Neighbours there = neighbours(groups, rank);
-  const int place = groups.place(rank) - there.first;
-  const int own_count = there.count;
-  const int peers = pattern.to_all ? domains - 1 : 1;
-  const auto member = [&](int at) { return groups.first(rank) + at * groups.stride; };
-  for (int i = 0; i < peers; ++i) {
-    there = neighbours(groups, member((there.first + there.count) % groups.size));
-    // Between domains with unequal numbers of members, the bytes spread over all the receiver's
-    // NICs.
-    const int receivers = there.count == own_count ? 1 : there.count;
-    for (int k = 0; k < receivers; ++k) {
-      add_hop(rank, member(there.first + (place + k) % there.count),
-              pattern.remote / peers / receivers, route);
-    }
-  }
-}
-
-void Traffic::add_hop(int from, int to, double weight, Route& route) {
+void Traffic::add_hop(int from, int to, bool is_laid, double weight, Route& route) {
   const auto endpoint = [&](int rank, const RankSet& folding) {
     const int twin = folding.twin(rank);
     const int gpu = map_.gpu_of(rank);
     return Endpoint{gpu, twin == rank ? gpu : map_.gpu_of(twin)};
   };
   path_.clear();
-  if (local_.has(from % ranks_.stage))
+  if (is_laid)
     network_.add_path(endpoint(from, local_.folding), endpoint(to, local_.folding), path_);
   if (local_.head < ranks_.window && network_.has_uplinks()) {
     std::erase_if(path_, [](const LinkShare& use) { return use.link.type > LinkType::kNic; });
     network_.add_uplinks(endpoint(from, ranks_), endpoint(to, ranks_), path_);
   }
+  bool leaves = route.leaves_scale_up;
   for (const auto& [link, share] : path_) {
     sim::ResourceId& resource = resources_[link];
-    if (resource == sim::kNone) {
-      resource = graph_.add_resource(network_.capacity(link).value);
-      links_.resize(resource);
-      weights_.resize(resource);
-      links_.emplace_back(link);
-      weights_.push_back(0);
-    }
+    if (resource == sim::kNone) resource = add_resource(link);
     if (weights_[resource] == 0) crossed_.push_back(resource);
     weights_[resource] += weight * share;
-    route.leaves_scale_up = route.leaves_scale_up || link.type > LinkType::kMeshPair;
+    leaves |= link.type > LinkType::kMeshPair;
   }
+  route.leaves_scale_up = leaves;
+}
+
+sim::ResourceId Traffic::add_resource(Link link) {
+  const sim::ResourceId resource = graph_.add_resource(network_.capacity(link).value);
+  links_.resize(resource);
+  weights_.resize(resource);
+  links_.emplace_back(link);
+  weights_.push_back(0);
+  return resource;
 }
 
 void Traffic::set_rates(std::vector<Route>& routes) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "models/parallel/collectives.h"
+#include "models/parallel/hops.h"
 #include "models/parallel/link_resources.h"
 #include "models/parallel/rank_set.h"
 #include "sim/task_graph.h"
@@ -83,33 +83,23 @@ class Traffic {
 
  private:
   struct Request {
-    Groups groups;
-    const Message& message;
+    Sending sending;
     const Algorithm& algorithm;
-    int shift;
-  };
-  // The members of a rank's group in the same node or NVLink domain, as places in the group.
-  struct Neighbours {
-    int first;
-    int count;
   };
 
-  Neighbours neighbours(Groups groups, int rank) const;
-  GroupShape shape_at(int rank, Groups groups, const Message& message, int shift) const;
   GroupShape widest_shape(int stage, Groups groups, const Message& message, int shift) const;
   std::vector<Transfer> transfers_of(int stage, const Request& request, Coupling coupling);
   std::vector<Route>& routes_of(int stage, const Request& request, Coupling coupling);
   std::vector<Route> lay_routes(int stage, const Request& request, Coupling coupling);
-  void add_member(int rank, const Request& request, Route& route);
-  void add_local_hops(int rank, const Request& request, const Pattern& pattern, Route& route);
-  void add_remote_hops(int rank, const Request& request, const Pattern& pattern, int domains,
-                       Route& route);
-  void add_hop(int from, int to, double weight, Route& route);
+  void add_member(int rank, bool is_laid, const Member& member, int span, Route& route);
+  void add_hop(int from, int to, bool is_laid, double weight, Route& route);
+  sim::ResourceId add_resource(Link link);
   void set_rates(std::vector<Route>& routes);
 
   const Cluster& cluster_;
   const Network& network_;
   const RankMap& map_;
+  Seating seating_{cluster_, network_, map_};
   RankSet ranks_;
   LocalRanks local_{ranks_, ranks_.window};
   Derating derating_;
@@ -121,7 +111,7 @@ class Traffic {
   std::vector<std::optional<Link>> links_;
   using RouteKey = std::tuple<int, int, int, int, int, const Algorithm*, bool, Coupling, int>;
   std::map<RouteKey, std::vector<Route>> routes_;
-  std::map<std::vector<int>, std::vector<std::vector<double>>> mesh_rings_;  // by members' places
+  MeshRings mesh_rings_;
   // Scratch.
   Path path_;
   std::vector<sim::ResourceId> crossed_;

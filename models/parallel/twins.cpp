@@ -23,14 +23,18 @@ Colour colour_of(double figure) { return std::bit_cast<std::uint32_t>(static_cas
 
 struct Classes {
   explicit Classes(std::span<const Colour> colours) : first(colours.size()), size(colours.size()) {
-    std::unordered_map<Colour, std::uint32_t> seen;
+    // A hash table of the firsts.
+    std::vector<std::uint32_t> seen(std::bit_ceil(2 * colours.size()), sim::kNone);
     for (std::uint32_t i = 0; i < colours.size(); ++i) {
-      first[i] = i > 0 && colours[i] == colours[i - 1]
-                     ? first[i - 1]
-                     : seen.try_emplace(colours[i], i).first->second;
-      ++size[first[i]];
+      std::size_t slot = mix(colours[i], 0) & (seen.size() - 1);
+      while (seen[slot] != sim::kNone && colours[seen[slot]] != colours[i])
+        slot = (slot + 1) & (seen.size() - 1);
+      if (seen[slot] == sim::kNone) {
+        seen[slot] = i;
+        ++count;
+      }
+      ++size[first[i] = seen[slot]];
     }
-    count = seen.size();
   }
 
   std::vector<std::uint32_t> first;  // of each one's class
@@ -61,14 +65,16 @@ class Refinement {
   }
 
   // False if the twins are too few to be worth finding.
-  bool settle() {
+  bool settle(const std::function<void(int)>& at_least) {
     std::size_t known = 0;
     for (int round = 0; round < kMostRefinements; ++round) {
       refine();
       const std::size_t flows = Classes(flows_).count;
       if (static_cast<double>(flows) > kMostPlayedShare * static_cast<double>(flows_.size())) break;
       // Links are coloured by their flows, so they part no further once these do not.
-      const std::size_t classes = flows + Classes(columns_).count;
+      const std::size_t columns = Classes(columns_).count;
+      if (at_least) at_least(static_cast<int>(columns));
+      const std::size_t classes = flows + columns;
       if (std::exchange(known, classes) == classes) return true;
     }
     return false;
@@ -79,7 +85,10 @@ class Refinement {
     const Classes flows(flows_);
     for (std::uint32_t flow = 0; flow < routes_.size(); ++flow) {
       sim::Load& load = routes_[flow]->load;
-      if (flows.first[flow] != flow) load = {};
+      if (flows.first[flow] != flow) {
+        load = {};
+        continue;
+      }
       for (std::vector<sim::Demand>* demands : {&load.demands, &load.holds}) {
         for (auto& [resource, weight] : *demands) resource = links.first[resource];
         sim::merge(*demands);
@@ -106,31 +115,33 @@ class Refinement {
       flows_.push_back(colour);
       routes_.push_back(&kind[i]);
       owners_.push_back(of_lanes ? i * columns_.size() / kind.size() : sim::kNone);
+      for (const std::vector<sim::Demand>* uses : {&route.load.demands, &route.load.holds}) {
+        for (const auto& [resource, weight] : *uses) {
+          used_.push_back(resource);
+          weights_.push_back(mix(3, colour_of(weight)) | 1U);
+        }
+      }
+      first_use_.push_back(used_.size());
     }
   }
 
-  template <class Visit>
-  void each_use(std::size_t flow, Visit visit) const {
-    for (const sim::Demand& demand : routes_[flow]->load.demands) visit(demand);
-    for (const sim::Demand& hold : routes_[flow]->load.holds) visit(hold);
-  }
-
   // Flows take colour from their links and their lane, and then give theirs to both. A sum of
-  // hashes stands for a multiset.
+  // products of hashes stands for a multiset of pairs.
   void refine() {
+    for (Colour& link : links_) link = mix(link, 0);
     for (std::size_t lane = 0; lane < sms_.size(); ++lane)
       links_[sms_[lane]] = mix(links_[sms_[lane]], columns_[lane % columns_.size()]);
     for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
       Colour seen = owners_[flow] == sim::kNone ? 0 : columns_[owners_[flow]];
-      each_use(flow,
-               [&](sim::Demand use) { seen += mix(links_[use.resource], colour_of(use.weight)); });
+      for (std::size_t use = first_use_[flow]; use < first_use_[flow + 1]; ++use)
+        seen += links_[used_[use]] * weights_[use];
       flows_[flow] = mix(flows_[flow], seen);
     }
     for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
       if (owners_[flow] != sim::kNone) columns_[owners_[flow]] += mix(flows_[flow], 0);
-      each_use(flow, [&](sim::Demand use) {
-        links_[use.resource] += mix(flows_[flow], colour_of(use.weight));
-      });
+      const Colour own = flows_[flow];
+      for (std::size_t use = first_use_[flow]; use < first_use_[flow + 1]; ++use)
+        links_[used_[use]] += own * weights_[use];
     }
     for (std::size_t lane = 0; lane < sms_.size(); ++lane) {
       Colour& column = columns_[lane % columns_.size()];
@@ -145,14 +156,19 @@ class Refinement {
   std::vector<Colour> flows_;
   std::vector<Route*> routes_;
   std::vector<std::uint32_t> owners_;  // its column, or kNone
+  std::vector<std::size_t> first_use_{0};
+  // By use of a link, flow after flow.
+  std::vector<sim::ResourceId> used_;
+  std::vector<Colour> weights_;
 };
 
 }  // namespace
 
 Twins fold_twins(int stages, std::span<const double> capacities, Traffic& traffic,
-                 std::vector<Lane>& lanes, std::vector<sim::ResourceId>& sms) {
+                 std::vector<Lane>& lanes, std::vector<sim::ResourceId>& sms,
+                 const std::function<void(int)>& at_least) {
   Refinement refinement(stages, capacities, traffic, lanes, sms);
-  if (!refinement.settle()) return {};
+  if (!refinement.settle(at_least)) return {};
   Twins twins = refinement.fold();
   std::size_t kept = 0;
   for (std::size_t lane = 0, played = 0; lane < lanes.size(); ++lane) {

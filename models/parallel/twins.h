@@ -8,6 +8,8 @@
 // so one flow that carries their summed load gives the same times.
 #pragma once
 
+#include <functional>
+
 #include "models/parallel/pass_latencies.h"
 
 namespace rackcast {
@@ -24,8 +26,10 @@ struct Twins {
 };
 
 // `lanes` holds `stages` stages, with their `sms`, and `traffic` has laid all their routes. This
-// leaves the first of each set of twins: in `lanes`, in `sms`, and as Route::played().
+// leaves the first of each set of twins: in `lanes`, in `sms`, and as Route::played(). `at_least`
+// hears how many lanes of a stage are known to differ so far, and may throw.
 Twins fold_twins(int stages, std::span<const double> capacities, Traffic& traffic,
-                 std::vector<Lane>& lanes, std::vector<sim::ResourceId>& sms);
+                 std::vector<Lane>& lanes, std::vector<sim::ResourceId>& sms,
+                 const std::function<void(int)>& at_least);
 
 }  // namespace rackcast

@@ -300,9 +300,10 @@ bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>,
   share_out(shown.size(), work, "simulating the best", [&](std::size_t i, const Work& own) {
     const Scenario& scenario = shown[i]->scenario.value();
     if (results[i]->step && results[i]->step->time == shown[i]->step.value().time) return;
-    *results[i] = run(scenario, {.bottlenecks = in_full(i) ? std::nullopt : std::optional(false),
-                                 .advice = in_full(i),
-                                 .work = own});
+    *results[i] = in_full(i) ? run(scenario, {.work = own})
+                  : most_explained > 0
+                      ? run(scenario, {.bottlenecks = false, .advice = false, .work = own})
+                      : run_briefly(scenario, own);
   });
   bool stands = true;
   for (std::size_t i = 0; i < shown.size(); ++i) {

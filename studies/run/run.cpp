@@ -103,7 +103,9 @@ void set_profile(Result& result, const JobProfile& profile) {
   for (const Issue& issue : profile.issues) add_issue(result, issue);
 }
 
-Result run(const Scenario& scenario, const RunOptions& options) {
+namespace {
+
+Result result_of(const Scenario& scenario, const RunOptions& options, bool both_tunings) {
   Result result;
   result.scenario = with_layout(scenario, options.work);
   const Scenario& placed = result.scenario;
@@ -113,14 +115,15 @@ Result run(const Scenario& scenario, const RunOptions& options) {
   result.fabric = summarize_fabric(placed.cluster);
   check_fabric(result);
 
-  const JobProfile profile =
-      workload.simulate(placed.job, placed.cluster, {options.engine, options.step});
+  const JobProfile profile = workload.simulate(
+      placed.job, placed.cluster,
+      {.engine = options.engine, .step = options.step, .jobs = options.work.jobs});
   set_profile(result, profile);
   check_memory_band(result);
   if (options.advice && !profile.memory.fits()) result.nearest = workload.nearest_fit(placed);
   if (!profile.step) return result;
 
-  time_both_tunings(result, profile.step->time);
+  if (both_tunings) time_both_tunings(result, profile.step->time);
   result.site = plan_site(placed, *profile.step);
   for (const Issue& issue : result.site.issues) add_issue(result, issue);
   result.supply = supply_of(placed, *profile.step, result.site);
@@ -132,6 +135,16 @@ Result run(const Scenario& scenario, const RunOptions& options) {
     result.bottlenecks = bottlenecks_of({placed, profile}, options.work.jobs);
   if (options.advice) result.findings = review(result);
   return result;
+}
+
+}  // namespace
+
+Result run(const Scenario& scenario, const RunOptions& options) {
+  return result_of(scenario, options, true);
+}
+
+Result run_briefly(const Scenario& scenario, const Work& work) {
+  return result_of(scenario, {.bottlenecks = false, .advice = false, .work = work}, false);
 }
 
 }  // namespace rackcast

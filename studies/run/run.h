@@ -67,5 +67,7 @@ struct PeakBand {
 PeakBand peak_band(const Result& result);
 
 Result run(const Scenario& scenario, const RunOptions& options = {});
+// What a table's row shows: no bottlenecks, no review, and no step in the other tuning.
+Result run_briefly(const Scenario& scenario, const Work& work);
 
 }  // namespace rackcast

@@ -15,11 +15,8 @@ Search search(const Scenario& scenario, const SearchOptions& options) {
               // A runner-up is reviewed as it stands. The winner's remedies may move its layout.
               Scenario one = choices.best[i];
               if (i > 0) one.chosen = {};
-              const bool explained = i == 0 || options.explains_all;
               found.results[i] =
-                  run(one, {.bottlenecks = explained ? std::nullopt : std::optional(false),
-                            .advice = explained,
-                            .work = own});
+                  i == 0 || options.explains_all ? run(one, {.work = own}) : run_briefly(one, own);
               found.results[i].scenario.chosen = choices.best[i].chosen;
             });
   // The layouts were ranked by `folded` on a healthy cluster, and `full` may reorder them.

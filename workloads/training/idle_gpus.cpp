@@ -52,9 +52,16 @@ Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenari
   if (counts.empty()) return ranking;
 
   const Seconds on_all = best.empty() ? kNoTime : best.front().step_time;
+  const bool suits = !is_indivisible_for_dp(own_gpus, scenario.job.training);
+  // This needs no simulation, and is no more than passes_time().
+  if (suits && !scenario.search.any_count && !best.empty() &&
+      mean_passes_time(best.front().job, healthy(scenario.cluster)) *
+              best.front().job.training.gpus / own_gpus >=
+          on_all * kWellUsed)
+    return ranking;
   Seconds gpu_time =
       best.empty() ? kNoTime : passes_time(best.front(), scenario) * best.front().job.training.gpus;
-  if (is_indivisible_for_dp(own_gpus, scenario.job.training)) {
+  if (!suits) {
     gpu_time =
         std::min(gpu_time, unhindered_gpu_time(counts, own.front(), scenario, headroom, options));
   } else if (!scenario.search.any_count && gpu_time / own_gpus >= on_all * kWellUsed) {
