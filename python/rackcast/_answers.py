@@ -140,6 +140,11 @@ class Drawn(Answer):
 # Each is a table of its own, too large for a cell.
 _TABLES = (
     "power.curve",
+    "power.swings",
+    "racks.list",
+    "racks.zones",
+    "cost.cash_flow",
+    "nearest_runs",
     "cost.items",
     "cost.sensitivity",
     "fabric.busiest_links",

@@ -24,13 +24,15 @@ def frame_of(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     """A row for each object, and a column for each dotted key."""
     import pandas as pd  # which takes longer to import than most studies take to run
 
-    return without_null_parents(pd.DataFrame([dict(flattened(row)) for row in rows]))
+    frame = pd.DataFrame([dict(flattened(row)) for row in rows])
+    return frame.drop(columns=null_parents(frame))
 
 
-def without_null_parents(frame: pd.DataFrame) -> pd.DataFrame:
-    """An object that is null in some rows has its columns from the others."""
-    parents = {column.rpartition(".")[0] for column in frame.columns}
-    return frame.drop(columns=[c for c in frame.columns if c in parents and frame[c].isna().all()])
+def null_parents(table: pd.DataFrame | dict[str, pd.Series[Any]]) -> list[str]:
+    """The empty columns of objects that are null in some rows, and have their own in others."""
+    names = [str(column) for column in table]
+    parents = {name.rpartition(".")[0] for name in names}
+    return [name for name in names if name in parents and table[name].isna().all()]
 
 
 class Record:

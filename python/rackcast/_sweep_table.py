@@ -5,24 +5,56 @@ from __future__ import annotations
 import json
 import math
 import sys
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from rackcast import _core
 from rackcast._answers import row_of
-from rackcast._records import flattened, without_null_parents
+from rackcast._records import flattened, null_parents
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def _shared(value: Any, last: Any) -> Any:
-    """Most cells repeat the one above, and can be the same object. A list stays a row's own."""
+def _shared(value: Any) -> Any:
+    """Equal texts can be the same object. A list or a dict stays a row's own."""
     if isinstance(value, list):
-        return [_shared(item, None) for item in value]
-    if type(value) is type(last) and value == last:
-        return last
+        return [_shared(item) for item in value]
+    if isinstance(value, dict):
+        return {sys.intern(key): _shared(item) for key, item in value.items()}
     return sys.intern(value) if isinstance(value, str) else value
+
+
+class _Column:
+    """Most cells repeat the one above, so it holds each run of equal cells once."""
+
+    def __init__(self) -> None:
+        self._values: list[Any] = []
+        self._starts = array("i")
+        self._rows = 0
+
+    def put(self, row: int, value: Any) -> None:
+        """The rows that were passed over are empty."""
+        if row > self._rows:
+            self.put(self._rows, math.nan)
+        last = self._values[-1] if self._values else []
+        if type(value) is not type(last) or isinstance(value, list) or value != last:
+            self._values[len(self._starts) :] = [_shared(value)]
+            self._starts.append(row)
+        self._rows = row + 1
+
+    def cells(self, rows: Any) -> pd.Series[Any]:
+        import numpy as np
+        import pandas as pd
+
+        if self._rows < len(rows):
+            self.put(self._rows, math.nan)
+        # Ctrl-C may have cut a last row short, whose cell must not decide the column's type.
+        starts = [start for start in self._starts if start < len(rows)]
+        runs = np.searchsorted(starts, rows, side="right") - 1
+        return pd.Series(self._values[: len(starts)]).iloc[runs].reset_index(drop=True)
 
 
 class SweepTable:
@@ -30,7 +62,7 @@ class SweepTable:
 
     def __init__(self) -> None:
         self._points: list[int] = []
-        self._columns: dict[str, list[Any]] = {}
+        self._columns: defaultdict[str, _Column] = defaultdict(_Column)
         # The varied keys come first, and then the others as the points in turn bring them.
         self._places: dict[str, tuple[bool, int, int]] = {}
 
@@ -40,19 +72,17 @@ class SweepTable:
             for index, (key, value) in enumerate(flattened(row_of(result))):
                 place = (key not in result["point"], point, index)
                 self._places[key] = min(self._places.get(key, place), place)
-                column = self._filled(key)
-                column.append(_shared(value, column[-1] if column else None))
+                self._columns[key].put(len(self._points), value)
             self._points.append(point)
 
-    def _filled(self, key: str) -> list[Any]:
-        column = self._columns.setdefault(key, [])
-        del column[len(self._points) :]  # of a row that Ctrl-C cut short
-        column += [math.nan] * (len(self._points) - len(column))
-        return column
-
     def frame(self) -> pd.DataFrame:
+        """The table is then used up."""
+        import numpy as np
         import pandas as pd  # which takes longer to import than most studies take to run
 
+        rows = np.argsort(self._points)
         keys = sorted(self._columns, key=self._places.__getitem__)
-        frame = pd.DataFrame({key: self._filled(key) for key in keys}, index=self._points)
-        return without_null_parents(frame.sort_index().reset_index(drop=True))
+        columns = {key: self._columns.pop(key).cells(rows) for key in keys}
+        for key in null_parents(columns):
+            del columns[key]
+        return pd.DataFrame(columns)

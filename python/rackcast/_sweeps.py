@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # a batch is worth its trip.
 USUAL_BATCHES = 64
 LARGEST_USUAL_BATCH = 256
-LOCAL_BATCH = 1000  # points whose JSON this process holds at once, at 50 kB each
+LOCAL_BATCH = 500  # points whose JSON this process holds at once, at 50 kB each
 MOST_TRIES = 3
 LONGEST_WAIT_S = 0.05  # before Ctrl-C is noticed
 
