@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "text/words.h"
 #include "workloads/registry.h"
 
@@ -18,6 +20,28 @@ std::vector<std::string> unmeasured_parts(const Model& model,
     if (!runs.contains(part_key(part))) parts.emplace_back(part);
   }
   return parts;
+}
+
+double estimate_of(const Constant& constant) {
+  thread_local Scenario untouched;
+  return constant.in(untouched);
+}
+
+// By the constant's name, in the order in which value() looks for them.
+std::vector<std::pair<std::string_view, double>> values_of(const Calibration& calibration,
+                                                           std::string_view owner) {
+  std::vector<std::pair<std::string_view, double>> all;
+  for (;;) {
+    const std::string prefix = std::string(owner) + ".";
+    for (const auto* values : {&calibration.fitted, &calibration.estimates}) {
+      for (auto next = values->lower_bound(prefix);
+           next != values->end() && next->first.starts_with(prefix); ++next)
+        all.emplace_back(std::string_view(next->first).substr(prefix.size()), next->second);
+    }
+    const auto parent = calibration.like.find(owner);
+    if (parent == calibration.like.end()) return all;
+    owner = parent->second;
+  }
 }
 
 }  // namespace
@@ -62,13 +86,17 @@ double Calibration::value(std::string_view owner, const Constant& constant) cons
     if (parent == like.end()) break;
     owner = parent->second;
   }
-  Scenario untouched;
-  return constant.in(untouched);
+  return estimate_of(constant);
 }
 
 void Calibration::apply(Scenario& scenario) const {
+  EnumArray<Part, std::vector<std::pair<std::string_view, double>>> known;
+  for (const Part part : all_of_enum<Part>()) known[part] = values_of(*this, scenario.owners[part]);
   for (const Constant& constant : constants()) {
-    constant.in(scenario) = value(scenario.owners[constant.part], constant);
+    const auto& values = known[constant.part];
+    const auto found = std::find_if(values.begin(), values.end(),
+                                    [&](const auto& it) { return it.first == constant.name; });
+    constant.in(scenario) = found != values.end() ? found->second : estimate_of(constant);
   }
   Stack& stack = scenario.job.stack;
   for (Seconds* time :

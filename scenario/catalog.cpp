@@ -95,6 +95,10 @@ std::vector<std::string> catalog_ids(CatalogKind kind) {
 }
 
 const CatalogEntry* find_in_catalog(CatalogKind kind, std::string_view name) {
+  const std::string path = fmt::format("{}{}.toml", folder_of(kind), name);
+  if (std::any_of(catalog_files().begin(), catalog_files().end(),
+                  [&](const EmbeddedFile& file) { return file.path == path; }))
+    return &entry_of(kind, std::string(name));
   const auto matches = [typed = normalized(name)](const std::string& known) {
     return normalized(known) == typed;
   };

@@ -21,6 +21,9 @@ struct StepFloor {
   Joules energy;  // above idle, of all the GPUs
 };
 
+// A rough bound does not follow a pipeline's schedule pass by pass, which takes most of the time.
+enum class Closeness { kRough, kClose };
+
 struct SearchOptions {
   int top = 1;
   bool exhaustive = false;  // simulate every layout that fits, with no pruning

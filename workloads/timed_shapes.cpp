@@ -72,7 +72,7 @@ Bytes TimedShape::saved(const Job& job, const StageBlocks& split) {
 template <class FloorOf>
 void TimedShape::time_blocks(const Job& job, const Cluster& cluster, FloorOf floor_of) {
   Times& times = times_[{cluster.gpu.limit().value, job.software.cuda_graphs}];
-  times = {slowest_gpu(job, cluster.architecture),
+  times = {job.training.gpus, slowest_gpu(job, cluster.architecture),
            std::vector<BlockFloor>(stages(job).blocks.size())};
   for (int index = 0; BlockFloor & block : times.blocks) {
     for (const Phase phase : all_of_enum<Phase>()) {
@@ -93,15 +93,20 @@ void TimedShape::remember(const Job& job, const Cluster& cluster, BlockLatencies
 }
 
 // The busiest stage's passes, plus the time for a microbatch to reach that stage and come back.
-LayoutScreen TimedShape::screen(const Job& job, const Cluster& cluster, const StageBlocks& split) {
-  const std::pair key{cluster.gpu.limit().value, job.software.cuda_graphs};
-  if (!times_.contains(key)) {
-    const Job built = as_built(job);
+LayoutScreen TimedShape::screen(const Job& job, const Cluster& cluster, const StageBlocks& split,
+                                bool with_graphs) {
+  const double limit = cluster.gpu.limit().value;
+  auto known = times_.find({limit, job.software.cuda_graphs});
+  if (known == times_.end() && with_graphs) known = times_.find({limit, true});
+  if (known == times_.end()) {
+    Job built = as_built(job);
+    built.software.cuda_graphs = built.software.cuda_graphs || with_graphs;
     RoughFloor floor(built, cluster, stages(job));
-    time_blocks(job, cluster,
+    time_blocks(built, cluster,
                 [&](int index, Phase phase) { return floor.latencies().floor(index, phase); });
+    known = times_.find({limit, built.software.cuda_graphs});
   }
-  const Times& times = times_.at(key);
+  const Times& times = known->second;
   const double microbatches = job.microbatches();
   LayoutScreen screen;
   for (const auto& [own, before] : split.stages) {
@@ -113,8 +118,9 @@ LayoutScreen TimedShape::screen(const Job& job, const Cluster& cluster, const St
   for (std::size_t i = 0; i < split.all.size(); ++i)
     screen.energy += times.blocks[i].energy * (microbatches * split.all[i] * job.stage_ranks());
   // The slowest of fewer GPUs is less slow, and a pass gains no more than its kernels do.
-  const double scale = kFloorSafety * share_of(job) *
-                       std::min(slowest_gpu(job, cluster.architecture) / times.slowest_gpu, 1.0);
+  double scale = kFloorSafety * share_of(job);
+  if (job.training.gpus != times.gpus)
+    scale *= std::min(slowest_gpu(job, cluster.architecture) / times.slowest_gpu, 1.0);
   return {screen.time * scale, screen.energy * scale};
 }
 
@@ -126,20 +132,24 @@ TimedShape& TimedShapes::of(const Job& job) {
   return shapes_[{shape, gathers, job.software.moe_dispatcher, job.software.overlap_ep}];
 }
 
-TimedShape& TimedShapes::family_of(const Job& job) {
+std::optional<TimedShapes::Family> TimedShapes::family(const Job& job) {
   const Parallel& p = job.parallel;
   // Images are batched in their own way.
   if (!job.has_network() || job.model.takes_images() || job.model.tower.images > 0 ||
       p.micro_batch > kFamilyBatch / 64)
-    return of(job);
-  const std::array key{p.tp,
-                       p.cp,
-                       p.ep,
-                       static_cast<int>(p.recompute.kind),
-                       p.splits_backward() ? static_cast<int>(p.schedule) : 0,
-                       static_cast<int>(job.software.moe_dispatcher),
-                       job.software.overlap_ep ? 1 : 0};
-  return families_.try_emplace(key, kFamilyBatch).first->second;
+    return std::nullopt;
+  return Family{p.tp,
+                p.cp,
+                p.ep,
+                static_cast<int>(p.recompute.kind),
+                p.splits_backward() ? static_cast<int>(p.schedule) : 0,
+                static_cast<int>(job.software.moe_dispatcher),
+                job.software.overlap_ep ? 1 : 0};
+}
+
+TimedShape& TimedShapes::family_of(const Job& job) {
+  const std::optional<Family> key = family(job);
+  return key ? families_.try_emplace(*key, kFamilyBatch).first->second : of(job);
 }
 
 StageBlocks* TimedShapes::split_of(const Job& job) {

@@ -43,8 +43,10 @@ class TimedShape {
   void shrink();
   // A lower bound on the activations that the first stage holds beside all its state.
   Bytes saved(const Job& job, const StageBlocks& split);
-  // Lower bounds on a step.
-  LayoutScreen screen(const Job& job, const Cluster& cluster, const StageBlocks& split);
+  // Lower bounds on a step. Blocks that have no times yet are timed `with_graphs` if asked, which
+  // bounds both ways.
+  LayoutScreen screen(const Job& job, const Cluster& cluster, const StageBlocks& split,
+                      bool with_graphs);
   // Later screens use these simulated times, which are tighter.
   void remember(const Job& job, const Cluster& cluster, BlockLatencies& latencies);
 
@@ -57,6 +59,7 @@ class TimedShape {
     Joules energy;
   };
   struct Times {
+    int gpus = 1;
     double slowest_gpu = 1;
     std::vector<BlockFloor> blocks;
   };
@@ -77,7 +80,15 @@ class TimedShape {
 // For one job on one kind of node. Its functions are not thread-safe.
 class TimedShapes {
  public:
+  using Family = std::array<int, 7>;
+
+  // The job may be searched with CUDA graphs too.
+  void expect_graphs() { expects_graphs_ = true; }
+  bool expects_graphs() const { return expects_graphs_; }
+
   TimedShape& of(const Job& job);
+  // Empty if the job's shape stands alone.
+  static std::optional<Family> family(const Job& job);
   // Stands for all the shapes that differ only in their microbatch and their ZeRO level. It has a
   // very large microbatch, which takes no more time, energy or memory for each sequence than any.
   TimedShape& family_of(const Job& job);
@@ -87,7 +98,8 @@ class TimedShapes {
  private:
   using Key = std::tuple<BlockShape, bool, MoeDispatcher, bool>;
   std::map<Key, TimedShape> shapes_;
-  std::map<std::array<int, 7>, TimedShape> families_;
+  bool expects_graphs_ = false;
+  std::map<Family, TimedShape> families_;
   std::map<std::pair<int, int>, StageBlocks> splits_;
 };
 

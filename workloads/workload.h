@@ -161,8 +161,8 @@ class WorkloadModel {
   virtual double fewest_gpus(const Scenario& scenario, Seconds deadline) const;
   // Lower bounds on the step of whatever choose_layouts() gives, on any fabric between these nodes.
   // Empty if only a simulation can tell.
-  virtual std::optional<StepFloor> step_floor(const Scenario& /*scenario*/,
-                                              TimedShapes& /*shapes*/) const {
+  virtual std::optional<StepFloor> step_floor(const Scenario& /*scenario*/, TimedShapes& /*shapes*/,
+                                              Closeness /*closeness*/) const {
     return {};
   }
 

@@ -1,6 +1,8 @@
 #include "models/facility/reliability.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "sim/event_queue.h"
 #include "sim/normal.h"
@@ -31,13 +33,29 @@ struct Repaired {
   bool operator>(const Repaired& other) const { return time > other.time; }
 };
 
-RunOutcome trial(const RunShape& run, Seconds work, Seconds interval, Rng rng) {
+// A trial's exponential draws, where it draws nothing else. A study repeats them for each design.
+std::vector<double>& known_lifetimes(int seed, int trial) {
+  thread_local std::pair<int, std::array<std::vector<double>, kMostTrials>> known;
+  if (std::exchange(known.first, seed) != seed) {
+    for (std::vector<double>& draws : known.second) draws.clear();
+  }
+  return known.second.at(trial);
+}
+
+RunOutcome trial(RunShape run, Seconds work, Seconds interval, int seed, int index) {
+  Rng rng(mix(seed, index));
+  std::vector<double>& known = known_lifetimes(seed, index);
+  auto lifetime = [&, drawn = std::size_t{0}]() mutable {
+    if (run.spares) return rng.exponential();
+    if (drawn == known.size()) known.push_back(Rng(mix(seed, index), drawn).exponential());
+    return known[drawn++];
+  };
   RunOutcome out;
   const Seconds cycle = interval + run.stall;
   sim::EventQueue<Repaired> in_repair;
   Seconds starting;
   for (Seconds left = work;; starting = run.restart) {
-    const Seconds lasts = run.mtbf * rng.exponential();
+    const Seconds lasts = run.mtbf * lifetime();
     Seconds to_finish = starting + left;
     if (lasts >= to_finish)
       to_finish += run.stall * std::max(std::ceil(left / interval - 1e-9) - 1, 0.0);
@@ -111,7 +129,7 @@ std::optional<RunOutcome> simulate_run(const RunShape& run, Seconds interval, in
   RunOutcome mean;
   std::vector<Seconds> lengths;
   for (int i = 0; i < trials; ++i) {
-    const RunOutcome one = trial(run, run.work / scale, interval, Rng(mix(seed, i)));
+    const RunOutcome one = trial(run, run.work / scale, interval, seed, i);
     lengths.push_back(one.length * scale);
     mean.length += one.length * (scale / trials);
     mean.computing += one.computing * (scale / trials);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <utility>
@@ -64,6 +63,23 @@ struct FabricGraph::Search {
       hops.insert(hops.end(), scratch.begin(), scratch.end());
     }
     return static_cast<std::uint16_t>(place + 1);
+  }
+
+  // False if it has arrived, or is cut off.
+  [[gnu::always_inline]] bool forward(Connection& connection) {
+    const unsigned here = connection.at;
+    if (here == connection.leaf) return false;
+    std::vector<std::uint16_t>& entries = forwarding[connection.leaf];
+    if (entries.empty()) entries.resize(lists.size());
+    if (entries[here] == 0) entries[here] = find_nearer(here, static_cast<int>(connection.leaf));
+    const auto [first, size] = lists[here][entries[here] - 1];
+    if (size == 0) return false;
+    const std::uint64_t hash = mix(connection.flow, here);
+    const auto [cable, to] =
+        hops[first + ((size & (size - 1)) == 0 ? hash & (size - 1) : hash % size)];
+    connection.at = to;
+    connection.last = {cable, to > here};  // switches are numbered tier by tier
+    return true;
   }
 
   void label_components() {
@@ -174,22 +190,16 @@ std::vector<FabricGraph::Crossing> FabricGraph::hashed_path(int from_leaf, int t
 
 void FabricGraph::add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
                                   std::vector<Crossing>& path) const {
-  if (from_leaf == to_leaf) return;
-  Search& search = *search_;
-  std::vector<std::uint16_t>& entries = search.forwarding[to_leaf];
-  if (entries.empty()) entries.resize(alive_.size());
-  for (auto here = static_cast<unsigned>(from_leaf); std::cmp_not_equal(here, to_leaf);) {
-    if (entries[here] == 0) entries[here] = search.find_nearer(here, to_leaf);
-    const auto [first, size] = search.lists[here][entries[here] - 1];
-    if (size == 0) return;
-    const std::uint64_t hash = mix(flow, here);
-    const auto [cable, to] =
-        search.hops[first + (std::has_single_bit(size) ? hash & (size - 1) : hash % size)];
-    // Switches are numbered tier by tier.
-    Crossing& crossing = path.emplace_back();
-    crossing.cable = cable;
-    crossing.upward = to > std::exchange(here, to);
+  Connection connection{static_cast<unsigned>(from_leaf), static_cast<unsigned>(to_leaf), flow};
+  while (search_->forward(connection)) path.push_back(connection.last);
+}
+
+void FabricGraph::forward(std::vector<Connection>& connections) const {
+  std::size_t kept = 0;
+  for (Connection connection : connections) {
+    if (search_->forward(connection)) connections[kept++] = connection;
   }
+  connections.resize(kept);
 }
 
 std::vector<FabricGraph::Crossing> FabricGraph::hashed_climb(int leaf, std::uint64_t flow) const {

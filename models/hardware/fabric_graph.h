@@ -22,6 +22,15 @@ class FabricGraph {
     bool upward;
   };
 
+  // A flow on its way to a leaf, and the share of a sender's bytes that it carries.
+  struct Connection {
+    unsigned at = 0;
+    unsigned leaf = 0;
+    std::uint64_t flow = 0;
+    double weight = 0;
+    Crossing last = {};
+  };
+
   explicit FabricGraph(const Cluster& cluster);
   ~FabricGraph();
   FabricGraph(const FabricGraph&) = delete;
@@ -43,6 +52,9 @@ class FabricGraph {
   std::vector<Crossing> hashed_path(int from_leaf, int to_leaf, std::uint64_t flow) const;
   void add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
                        std::vector<Crossing>& path) const;
+  // Takes each one switch further along its hashed path, and drops those that had no further to go.
+  // Their lookups overlap, so this is several times as fast as one path after another.
+  void forward(std::vector<Connection>& connections) const;
   // An ECMP path from a leaf to the top tier.
   std::vector<Crossing> hashed_climb(int leaf, std::uint64_t flow) const;
 

@@ -47,7 +47,8 @@ struct LinkShare {
 using Path = std::vector<LinkShare>;
 
 // In place, which is several times as fast as copying one in.
-inline LinkShare& add_link(Path& path, LinkType type, bool outward, int index) {
+[[gnu::always_inline]] inline LinkShare& add_link(Path& path, LinkType type, bool outward,
+                                                  int index) {
   LinkShare& use = path.emplace_back();
   use.link.type = type;
   use.link.outward = outward;

@@ -112,6 +112,11 @@ std::optional<int> Network::period() const {
 }
 
 void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
+  add_path_in_part(from, to, 1, path, nullptr);
+}
+
+void Network::add_path_in_part(Endpoint from, Endpoint to, double weight, Path& path,
+                               Connections* later) const {
   const int domain = cluster_.node.domain_gpus();
   if (from.gpu / domain == to.gpu / domain) return add_local_path(cluster_, from, to, path);
 
@@ -122,7 +127,7 @@ void Network::add_path(Endpoint from, Endpoint to, Path& path) const {
   if (has_nic_paths_) add_nic_path(cluster_, exit, true, path);
   add_link(path, LinkType::kNic, true, place_of(exit.alias).port);
   if (cluster_.fabric.routing == Routing::kEcmp) {
-    add_hashed_paths(exit.gpu, entry.gpu, path);
+    add_hashed_paths(exit.gpu, entry.gpu, weight, path, later);
   } else {
     add_pooled_path(exit, entry, path);
   }
@@ -227,7 +232,8 @@ void Network::add_pooled_path(Endpoint from, Endpoint to, Path& path) const {
 
 // A connection is split evenly over the planes that join its ends, and in each over its queue
 // pairs, which keep the paths that they hash to.
-void Network::add_hashed_paths(int from, int to, Path& path) const {
+void Network::add_hashed_paths(int from, int to, double weight, Path& path,
+                               Connections* later) const {
   const int pairs = cluster_.fabric.ecmp_paths;
   const int planes = cluster_.fabric.planes;
   const Place& source = place_of(from);
@@ -249,7 +255,13 @@ void Network::add_hashed_paths(int from, int to, Path& path) const {
     };
     for (int pair = 0; pair < pairs; ++pair) {
       const std::uint64_t flow = mix(mix(mix(cluster_.seed, from), to), plane * pairs + pair);
-      if (site_of(from) == site_of(to)) {
+      if (site_of(from) == site_of(to) && plane == 0 && later != nullptr) {
+        FabricGraph::Connection& connection = later->emplace_back();
+        connection.at = source.leaf;
+        connection.leaf = target.leaf;
+        connection.flow = flow;
+        connection.weight = weight * share;
+      } else if (site_of(from) == site_of(to)) {
         crossings_.clear();
         graph.add_hashed_path(source.leaf, target.leaf, flow, crossings_);
         add(crossings_, false);

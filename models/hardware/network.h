@@ -20,6 +20,13 @@ class Network {
   // Appends the links from one GPU to another. Throws Infeasible if faults leave no path.
   void add_path(Endpoint from, Endpoint to, Path& path) const;
 
+  using Connections = std::vector<FabricGraph::Connection>;
+  // As add_path(), for a sender with many peers. Under ECMP, the cables of the first plane may be
+  // left to forward(), by adding to `later` connections that carry `weight` together.
+  void add_path_in_part(Endpoint from, Endpoint to, double weight, Path& path,
+                        Connections* later) const;
+  void forward(Connections& connections) const { graph_->forward(connections); }
+
   bool has_uplinks() const { return leaves_count_ || pods_count_; }
   // Only its pools of uplinks, under adaptive routing.
   void add_uplinks(Endpoint from, Endpoint to, Path& path) const;
@@ -61,7 +68,7 @@ class Network {
   int live_pod_uplinks(const FabricGraph& plane, int pod) const;
   bool lacks_first_plane(int port) const;
   void add_pooled_path(Endpoint from, Endpoint to, Path& path) const;
-  void add_hashed_paths(int from, int to, Path& path) const;
+  void add_hashed_paths(int from, int to, double weight, Path& path, Connections* later) const;
   [[noreturn]] void report_cut(int from, int to) const;
   const Place& place_of(int gpu) const {
     const auto index = static_cast<std::size_t>(gpu);

@@ -6,6 +6,11 @@
 #include "models/parallel/step_constants.h"
 
 namespace rackcast {
+namespace {
+
+constexpr std::size_t kManyPeers = 16;
+
+}  // namespace
 
 Traffic::Traffic(const Cluster& cluster, const Network& network, const RankMap& map, RankSet ranks,
                  Derating derating, sim::TaskGraph& graph)
@@ -162,22 +167,36 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
   return routes;
 }
 
+inline void Traffic::add_load(Link link, double weight) {
+  sim::ResourceId& resource = resources_[link];
+  if (resource == sim::kNone) resource = add_resource(link);
+  if (weights_[resource] == 0) crossed_.push_back(resource);
+  weights_[resource] += weight;
+}
+
 // Of a member that is not laid, only the uplinks count.
 void Traffic::add_member(int rank, bool is_laid, const Member& member, int span, Route& route) {
   if (crossed_.empty() || member.pattern->latency > route.pattern.latency) {
     route.pattern = *member.pattern;
     route.shape = member.shape;
   }
+  Network::Connections* later = member.others.size() >= kManyPeers ? &connections_ : nullptr;
   const int left = span - rank % span;
   const auto add = [&](const std::vector<Hop>& hops) {
     for (const auto [ahead, weight] : hops)
-      add_hop(rank, rank + ahead - (ahead < left ? 0 : span), is_laid, weight, route);
+      add_hop(rank, rank + ahead - (ahead < left ? 0 : span), is_laid, weight, route, later);
   };
   if (is_laid) add(member.local);
   add(member.others);
+  while (!connections_.empty()) {
+    network_.forward(connections_);
+    for (const FabricGraph::Connection& it : connections_)
+      add_load({LinkType::kCable, it.last.upward, it.last.cable}, it.weight);
+  }
 }
 
-void Traffic::add_hop(int from, int to, bool is_laid, double weight, Route& route) {
+void Traffic::add_hop(int from, int to, bool is_laid, double weight, Route& route,
+                      Network::Connections* later) {
   const auto endpoint = [&](int rank, const RankSet& folding) {
     const int twin = folding.twin(rank);
     const int gpu = map_.gpu_of(rank);
@@ -185,17 +204,15 @@ void Traffic::add_hop(int from, int to, bool is_laid, double weight, Route& rout
   };
   path_.clear();
   if (is_laid)
-    network_.add_path(endpoint(from, local_.folding), endpoint(to, local_.folding), path_);
+    network_.add_path_in_part(endpoint(from, local_.folding), endpoint(to, local_.folding), weight,
+                              path_, later);
   if (local_.head < ranks_.window && network_.has_uplinks()) {
     std::erase_if(path_, [](const LinkShare& use) { return use.link.type > LinkType::kNic; });
     network_.add_uplinks(endpoint(from, ranks_), endpoint(to, ranks_), path_);
   }
   bool leaves = route.leaves_scale_up;
   for (const auto& [link, share] : path_) {
-    sim::ResourceId& resource = resources_[link];
-    if (resource == sim::kNone) resource = add_resource(link);
-    if (weights_[resource] == 0) crossed_.push_back(resource);
-    weights_[resource] += weight * share;
+    add_load(link, weight * share);
     leaves |= link.type > LinkType::kMeshPair;
   }
   route.leaves_scale_up = leaves;

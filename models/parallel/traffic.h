@@ -92,7 +92,9 @@ class Traffic {
   std::vector<Route>& routes_of(int stage, const Request& request, Coupling coupling);
   std::vector<Route> lay_routes(int stage, const Request& request, Coupling coupling);
   void add_member(int rank, bool is_laid, const Member& member, int span, Route& route);
-  void add_hop(int from, int to, bool is_laid, double weight, Route& route);
+  void add_hop(int from, int to, bool is_laid, double weight, Route& route,
+               Network::Connections* later);
+  inline void add_load(Link link, double weight);
   sim::ResourceId add_resource(Link link);
   void set_rates(std::vector<Route>& routes);
 
@@ -114,6 +116,7 @@ class Traffic {
   MeshRings mesh_rings_;
   // Scratch.
   Path path_;
+  Network::Connections connections_;
   std::vector<sim::ResourceId> crossed_;
   std::vector<double> weights_;
 };

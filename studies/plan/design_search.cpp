@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "workloads/registry.h"
 
@@ -73,7 +74,7 @@ const DesignSearch::Size& DesignSearch::size(const Design& base, const Work& wor
     return size;
   }
   std::optional<StepFloor> step =
-      workload_for(size.scenario->job).step_floor(*size.scenario, shapes_);
+      workload_for(size.scenario->job).step_floor(*size.scenario, shapes_, Closeness::kRough);
   size.bounded = step.has_value();
   if (!step) {
     search(base, 0, work);
@@ -81,14 +82,27 @@ const DesignSearch::Size& DesignSearch::size(const Design& base, const Work& wor
     step = {played ? played->time : Seconds{kNoBound}, {}};
   }
   size.fits = std::isfinite(step->time.value);
-  if (!size.fits) return size;
-  size.steps[0] = *step;
+  size.rough = size.bounded && size.fits;
+  if (size.fits) set_floor(base, size, *step);
+  return size;
+}
+
+void DesignSearch::set_floor(const Design& base, Size& size, StepFloor step) {
+  size.steps[0] = step;
   const Design leanest = leanest_variant(variants(base));
   const Trial floor =
-      floor_trial(leanest, size, {step->time, leanest.cap_watts > 0 ? Joules{} : step->energy});
+      floor_trial(leanest, size, {step.time, leanest.cap_watts > 0 ? Joules{} : step.energy});
   size.floor = floor.figures;
   size.works = floor.works();
-  return size;
+}
+
+bool DesignSearch::tighten(const Design& base) {
+  Size& size = sizes_.at(base);
+  if (!std::exchange(size.rough, false)) return false;
+  const Scenario& scenario = size.scenario.value();
+  set_floor(base, size,
+            workload_for(scenario.job).step_floor(scenario, shapes_, Closeness::kClose).value());
+  return true;
 }
 
 void DesignSearch::survey(const ConstraintValues& limits, const Work& work) {
@@ -140,6 +154,7 @@ std::vector<Design> DesignSearch::variants(const Design& base) const {
 void DesignSearch::open(const Design& base) {
   Size& size = sizes_.at(base);
   if (!size.fits || !size.leads.empty()) return;
+  tighten(base);
   for (const Design& design : variants(base))
     size.leads[design] = {.floor = size.floor, .step = {size.steps.at(0).time, {}}};
   if (!size.bounded) size.leads.at(base).searched = 0;
@@ -152,7 +167,7 @@ void DesignSearch::appraise_lead(const Design& design) {
   const auto [step, fresh] = size.steps.try_emplace(design.cap_watts, lead.step);
   if (fresh && size.bounded) {
     const Scenario capped = varied(size.scenario.value(), {.cap_watts = design.cap_watts});
-    step->second = workload_for(capped.job).step_floor(capped, shapes_).value();
+    step->second = workload_for(capped.job).step_floor(capped, shapes_, Closeness::kClose).value();
   }
   lead.step = {std::max(lead.step.time, step->second.time), step->second.energy};
   const Trial floor = floor_trial(design, size, lead.step);
@@ -249,6 +264,7 @@ std::optional<Design> DesignSearch::most_promising(const DesignGoal& goal, doubl
 void DesignSearch::look_closer(const Design& design, const DesignGoal& goal, const Work& work) {
   const Design base = design.plain();
   const std::map<Design, Lead>& leads = sizes_.at(base).leads;
+  if (tighten(base)) return;
   if (leads.empty()) return open(base);
   const Lead& lead = leads.at(design);
   const auto is_searched = [&](const Design& other) {
@@ -312,13 +328,16 @@ void DesignSearch::sample_nearest(const DesignGoal& goal, const Work& work) {
     return std::tuple(!size.works, !size.fits, !size.scenario,
                       size.works ? overrun(size.floor, goal.limits) : 0);
   };
-  const auto nearest =
-      std::min_element(sizes_.begin(), sizes_.end(),
-                       [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
-  if (nearest == sizes_.end()) return;
+  if (sizes_.empty()) return;
+  Design nearest;
+  do {
+    nearest = std::min_element(sizes_.begin(), sizes_.end(), [&](const auto& a, const auto& b) {
+                return distance(a) < distance(b);
+              })->first;
+  } while (tighten(nearest));
   DesignGoal unlimited = goal;
   unlimited.limits.values.fill(kNoBound);
-  sample(nearest->first, unlimited, work);
+  sample(nearest, unlimited, work);
 }
 
 std::vector<SizeFloor> DesignSearch::size_floors() const {

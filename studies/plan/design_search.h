@@ -36,8 +36,10 @@ class DesignSearch {
   // With `exhaustive` nothing is bounded: every variant of every size has its own search.
   DesignSearch(const PlanCandidate& candidate, std::size_t index, double usd_rate, bool exhaustive);
 
-  // Bounds the sizes that could meet the limits.
+  // Bounds the sizes that could meet the limits, roughly.
   void survey(const ConstraintValues& limits, const Work& work);
+  // Bounds a size more closely. False if it already was.
+  bool tighten(const Design& base);
   // Tries those of them that could beat `to_beat` and its own best.
   void explore(const DesignGoal& goal, double to_beat, const Work& work);
   // Tries a size, and those of its variants that could be its best.
@@ -74,12 +76,14 @@ class DesignSearch {
     bool works = false;
     bool bounded =
         false;  // its workload has floors; if not, its plain design's step stands for one
+    bool rough = false;
     std::map<int, StepFloor> steps;  // by cap
     std::map<Design, Lead> leads;    // its variants, once it is opened
   };
 
   const Size& size(const Design& base, const Work& work);
   Trial floor_trial(const Design& design, const Size& size, StepFloor step) const;
+  void set_floor(const Design& base, Size& size, StepFloor step);
   void open(const Design& base);
   void appraise_lead(const Design& design);
   bool is_settled(const Design& design, const Lead& lead, const DesignGoal& goal) const;

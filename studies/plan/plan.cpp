@@ -104,8 +104,8 @@ std::vector<const Trial*> frontier_of(const Planner& planner, const ConstraintVa
   return frontier_among(all, keep);
 }
 
-// Tries the sizes whose bounds lie on the frontier.
-void try_frontier(Planner& planner, const Plan& plan, const Trial& leader) {
+// The sizes whose bounds lie on the frontier.
+std::vector<Design> frontier_sizes(const Planner& planner, const Plan& plan, const Trial& leader) {
   const ConstraintValues any_time = without(plan.limits, Constraint::kElapsed);
   std::vector<SizeFloor> floors;
   for (std::size_t candidate = 0; candidate < plan.names.size(); ++candidate) {
@@ -133,7 +133,15 @@ void try_frontier(Planner& planner, const Plan& plan, const Trial& leader) {
     }
     if (cheapest != nullptr) sizes.push_back(cheapest->base);
   }
-  planner.refine(sizes, any_time, Constraint::kCost);
+  return sizes;
+}
+
+void try_frontier(Planner& planner, const Plan& plan, const Trial& leader) {
+  std::vector<Design> sizes;
+  do {
+    sizes = frontier_sizes(planner, plan, leader);
+  } while (planner.tighten(sizes));
+  planner.refine(sizes, without(plan.limits, Constraint::kElapsed), Constraint::kCost);
 }
 
 // Of the trials that work, the one that breaks the limits least. If none works, the smallest of

@@ -52,6 +52,16 @@ void Planner::refine(const std::vector<Design>& base, const ConstraintValues& li
   });
 }
 
+bool Planner::tighten(const std::vector<Design>& base) {
+  std::atomic<bool> changed = false;
+  for_each_candidate([&](DesignSearch& search, std::size_t candidate, const Work& /*own*/) {
+    for (const Design& design : base) {
+      if (design.offering == candidate && search.tighten(design)) changed = true;
+    }
+  });
+  return changed;
+}
+
 void Planner::correct(const Design& design, const Step& step) {
   trials_[design] = searches_[design.offering].correct(design, step);
 }

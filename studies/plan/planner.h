@@ -25,6 +25,8 @@ class Planner {
   void try_all(std::vector<Design> designs, bool on_base_layout = false);
   // Tries these base designs, and their promising variants on the base design's layout.
   void refine(const std::vector<Design>& base, const ConstraintValues& limits, Constraint least);
+  // Bounds these base designs more closely. False if they all already were.
+  bool tighten(const std::vector<Design>& base);
   // Gives a trial another step, and the figures that follow from it.
   void correct(const Design& design, const Step& step);
 

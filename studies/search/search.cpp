@@ -16,7 +16,10 @@ Search search(const Scenario& scenario, const SearchOptions& options) {
               Scenario one = choices.best[i];
               if (i > 0) one.chosen = {};
               found.results[i] =
-                  i == 0 || options.explains_all ? run(one, {.work = own}) : run_briefly(one, own);
+                  i == 0 || options.explains_all
+                      ? run(one, {.work = {options.explains_all ? own.jobs : options.work.jobs,
+                                           own.progress}})
+                      : run_briefly(one, own);
               found.results[i].scenario.chosen = choices.best[i].chosen;
             });
   // The layouts were ranked by `folded` on a healthy cluster, and `full` may reorder them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "models/parallel/memory.h"
 #include "sim/parallel_for.h"
@@ -14,6 +15,9 @@ constexpr double kCountSafety = 0.98;
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 constexpr LayoutScreen kNoFit{Seconds{kUnbounded}, Joules{kUnbounded}};
 constexpr std::size_t kBatch = 4096;  // layouts that a thread screens at a time
+// A second screen takes about as long as a turn at the lock, so threads take several at a time.
+constexpr std::size_t kScreensInTurn = 16;
+constexpr std::size_t kRecentFamilies = 16;
 
 Parameters split_parameters(const Model& model) {
   Model bare = model;
@@ -25,11 +29,14 @@ Parameters split_parameters(const Model& model) {
 }  // namespace
 
 LayoutQueue::LayoutQueue(std::span<const LayoutCandidate> space, const Job& job,
-                         const Cluster& cluster, Bytes room, const SearchOptions& options)
+                         const Cluster& cluster, Bytes room, const SearchOptions& options,
+                         double to_beat, Closeness closeness)
     : space_(space),
       job_(job),
       cluster_(cluster),
       room_(room),
+      to_beat_(to_beat),
+      last_bound_(closeness == Closeness::kClose ? Bound::kSchedule : Bound::kCut),
       work_(options.work),
       parameters_(split_parameters(job.model)),
       shapes_(options.shapes != nullptr ? *options.shapes : own_shapes_),
@@ -38,46 +45,70 @@ LayoutQueue::LayoutQueue(std::span<const LayoutCandidate> space, const Job& job,
   for (std::uint32_t i = 0; i < space.size(); ++i) queue_[i].index = i;
   if (options.exhaustive) return;
 
-  std::vector<std::pair<TimedShape*, StageBlocks*>> families(space.size());
-  Job scratch = job;
-  for (std::size_t i = 0; i < space.size(); ++i) {
-    space[i].apply(scratch);
-    if (may_fit(scratch, {}))
-      families[i] = {&shapes_.family_of(scratch), shapes_.split_of(scratch)};
-  }
   share_out((space.size() + kBatch - 1) / kBatch, work_, "bounding layouts",
             [&](std::size_t batch, const Work& /*own*/) {
-              Job own = job;
-              Joules energy{kUnbounded};
-              for (auto i = batch * kBatch; i < std::min(space.size(), (batch + 1) * kBatch); ++i) {
-                space[i].apply(own);
-                const auto [family, split] = families[i];
-                const LayoutScreen least = family == nullptr ? kNoFit : screen(own, *family, split);
-                queue_[i] = {least.time.value, Bound::kFamily, queue_[i].index};
-                energy = std::min(energy, least.energy);
-              }
-              const std::scoped_lock lock(mutex_);
-              least_energy_ = std::min(least_energy_, energy);
+              screen_by_family(batch * kBatch, std::min(space.size(), (batch + 1) * kBatch));
             });
-  std::erase_if(queue_, [](const Entry& entry) { return entry.floor == kUnbounded; });
+  std::erase_if(queue_,
+                [&](Entry entry) { return entry.floor == kUnbounded || entry.floor > to_beat; });
   std::make_heap(queue_.begin(), queue_.end(), std::greater<>());
 }
 
-bool LayoutQueue::may_fit(const Job& job, Bytes activations) const {
-  return state_floor(job, parameters_) + job.stack.runtime_memory + activations <= room_;
+// Neighbours in the space share their split, and a few families.
+void LayoutQueue::screen_by_family(std::size_t first, std::size_t end) {
+  Job job = job_;
+  Joules energy{kUnbounded};
+  std::vector<std::pair<TimedShapes::Family, TimedShape*>> recent;
+  std::optional<Parallel> split_for;
+  StageBlocks* split = nullptr;
+  for (std::size_t i = first; i < end; ++i) {
+    space_[i].apply(job);
+    const Parallel& p = job.parallel;
+    const Bytes left = room_left(job);
+    queue_[i] = {kUnbounded, Bound::kFamily, queue_[i].index};
+    if (left < Bytes{}) continue;
+    const std::optional<TimedShapes::Family> key = TimedShapes::family(job);
+    const auto known = std::find_if(recent.rbegin(), recent.rend(),
+                                    [&](const auto& it) { return it.first == key; });
+    TimedShape* family = known == recent.rend() ? nullptr : known->second;
+    if (family == nullptr) {
+      const std::scoped_lock lock(mutex_);
+      family = &shapes_.family_of(job);
+      if (recent.size() == kRecentFamilies) recent.clear();
+      if (key) recent.emplace_back(*key, family);
+    }
+    if (!split_for || split_for->pp != p.pp || split_for->vpp != p.vpp ||
+        split_for->recompute.share != p.recompute.share ||
+        split_for->offload_layers != p.offload_layers) {
+      const std::scoped_lock lock(mutex_);
+      split = shapes_.split_of(job);
+      split_for = p;
+    }
+    const LayoutScreen least = screen(job, left, *family, split);
+    queue_[i].floor = least.time.value;
+    energy = std::min(energy, least.energy);
+  }
+  const std::scoped_lock lock(mutex_);
+  least_energy_ = std::min(least_energy_, energy);
 }
 
-LayoutScreen LayoutQueue::screen(const Job& job, TimedShape& shape, StageBlocks* split) const {
+Bytes LayoutQueue::room_left(const Job& job) const {
+  return room_ - state_floor(job, parameters_) - job.stack.runtime_memory;
+}
+
+LayoutScreen LayoutQueue::screen(const Job& job, Bytes left, TimedShape& shape,
+                                 StageBlocks* split) const {
   if (split == nullptr) return {};
   split->count(job);
   LayoutScreen least = kNoFit;
   {
     const std::scoped_lock lock(shape.mutex);
-    if (may_fit(job, shape.saved(job, *split))) least = shape.screen(job, cluster_, *split);
+    if (shape.saved(job, *split) <= left)
+      least = shape.screen(job, cluster_, *split, shapes_.expects_graphs());
     shape.shrink();
   }
   if (job.shards_within_step() && job.training.lora_rank == 0 && !job.model.takes_images() &&
-      least.time.value < kUnbounded) {
+      least.time.value < to_beat_) {
     const Parameters held{parameters_.dense / job.parallel.tp,
                           parameters_.expert / job.expert_span()};
     least.time += sharding_waits(job, cluster_, held, least.time) * kFloorSafety;
@@ -85,19 +116,18 @@ LayoutScreen LayoutQueue::screen(const Job& job, TimedShape& shape, StageBlocks*
   return least;
 }
 
-LayoutQueue::Entry LayoutQueue::tightened(Entry entry, Job& job) {
+LayoutQueue::Entry LayoutQueue::tightened(const Taken& taken, Job& job) {
+  const Entry entry = taken.entry;
   const auto next = [&](Seconds floor, Bound bound) {
     return Entry{std::max(entry.floor, floor.value), bound, entry.index};
   };
   const LayoutCandidate& candidate = space_[entry.index];
   candidate.apply(job);
-  std::unique_lock shared(mutex_);
-  TimedShape& shape = shapes_.of(job);
-  StageBlocks* split = shapes_.split_of(job);
-  Timed& timed = timed_[{&shape, candidate.gpus}];
-  shared.unlock();
-  if (entry.bound == Bound::kFamily) return next(screen(job, shape, split).time, Bound::kShape);
+  TimedShape& shape = *taken.shape;
+  if (entry.bound == Bound::kFamily)
+    return next(screen(job, room_left(job), shape, taken.split).time, Bound::kShape);
 
+  Timed& timed = *taken.timed;
   const std::scoped_lock lock(shape.mutex);
   Stages& stages = shape.keep_stages(job);
   stages.cut(job);
@@ -113,35 +143,49 @@ LayoutQueue::Entry LayoutQueue::tightened(Entry entry, Job& job) {
                                       : next(timed.floor->along_schedule(), Bound::kSchedule);
 }
 
+void LayoutQueue::exchange(std::vector<Taken>& taken, std::size_t most, double cutoff, Job& job) {
+  const std::scoped_lock lock(mutex_);
+  for (const Taken& last : taken) {
+    if (last.entry.floor == kUnbounded || last.entry.floor > cutoff) continue;
+    queue_.push_back(last.entry);
+    std::push_heap(queue_.begin(), queue_.end(), std::greater<>());
+  }
+  taken.clear();
+  while (taken.size() < most && !queue_.empty() && queue_.front().floor <= cutoff) {
+    const Entry entry = queue_.front();
+    if (!taken.empty() && entry.bound != Bound::kFamily) return;
+    std::pop_heap(queue_.begin(), queue_.end(), std::greater<>());
+    queue_.pop_back();
+    Taken& next = taken.emplace_back(Taken{entry});
+    if (entry.bound <= last_bound_) return;
+    space_[entry.index].apply(job);
+    next.shape = &shapes_.of(job);
+    if (entry.bound != Bound::kFamily) {
+      next.timed = &timed_[{next.shape, job.training.gpus}];
+      return;
+    }
+    next.split = shapes_.split_of(job);
+  }
+}
+
 void LayoutQueue::drain(const std::function<double()>& cutoff,
                         const std::function<void(std::size_t index, double floor)>& visit) {
-  // Puts the last one back, unless it is done with.
-  const auto next = [&](std::optional<Entry> last) -> std::optional<Entry> {
-    const std::scoped_lock lock(mutex_);
-    if (last && last->floor < kUnbounded) {
-      queue_.push_back(*last);
-      std::push_heap(queue_.begin(), queue_.end(), std::greater<>());
-    }
-    if (queue_.empty() || queue_.front().floor > cutoff()) return std::nullopt;
-    std::pop_heap(queue_.begin(), queue_.end(), std::greater<>());
-    const Entry entry = queue_.back();
-    queue_.pop_back();
-    return entry;
-  };
   // A thread that finds the queue empty stops. One that then fills it goes on.
-  const std::size_t threads =
-      work_.jobs > 0 ? work_.jobs : std::max(std::thread::hardware_concurrency(), 1U);
+  const std::size_t threads = threads_of(work_.jobs);
   share_out(threads, work_, "simulating layouts", [&](std::size_t /*thread*/, const Work& own) {
     Job scratch = job_;
-    for (std::optional<Entry> entry; (entry = next(entry));) {
+    std::vector<Taken> taken;
+    do {
       own.progress("", 0);
-      if (entry->bound == Bound::kSchedule) {
-        visit(entry->index, entry->floor);
-        entry.reset();
-      } else {
-        entry = tightened(*entry, scratch);
+      for (Taken& each : taken) {
+        if (each.entry.bound <= last_bound_) {
+          visit(each.entry.index, std::exchange(each.entry.floor, kUnbounded));
+        } else {
+          each.entry = tightened(each, scratch);
+        }
       }
-    }
+      exchange(taken, threads > 1 ? kScreensInTurn : 1, cutoff(), scratch);
+    } while (!taken.empty());
   });
 }
 

@@ -15,15 +15,16 @@ namespace rackcast {
 
 class LayoutQueue {
  public:
-  // Leaves out the layouts that surely need more memory than `room`. It refers to its arguments.
+  // Leaves out the layouts that surely need more memory than `room`, or longer than `to_beat`.
+  // It refers to its arguments.
   LayoutQueue(std::span<const LayoutCandidate> space, const Job& job, const Cluster& cluster,
-              Bytes room, const SearchOptions& options);
+              Bytes room, const SearchOptions& options, double to_beat, Closeness closeness);
 
   // Visits each layout whose bound is no more than the cutoff when its turn comes, on any thread.
   void drain(const std::function<double()>& cutoff,
              const std::function<void(std::size_t index, double floor)>& visit);
 
-  // A lower bound on the energy above idle of a step, in any layout.
+  // A lower bound on the energy above idle of a step, in any layout that is not left out.
   Joules least_energy() const { return least_energy_; }
 
  private:
@@ -43,16 +44,30 @@ class LayoutQueue {
     }
   };
 
-  bool may_fit(const Job& job, Bytes activations) const;
+  // An entry that is out of the queue, with what it shares with others.
+  struct Taken {
+    Entry entry;
+    TimedShape* shape = nullptr;
+    StageBlocks* split = nullptr;
+    Timed* timed = nullptr;
+  };
+
+  void screen_by_family(std::size_t first, std::size_t end);
+  // The bytes of activations that may fit beside the state.
+  Bytes room_left(const Job& job) const;
   // Infinite if the layout cannot fit.
-  LayoutScreen screen(const Job& job, TimedShape& shape, StageBlocks* split) const;
-  // The next bound, with `job` as scratch.
-  Entry tightened(Entry entry, Job& job);
+  LayoutScreen screen(const Job& job, Bytes left, TimedShape& shape, StageBlocks* split) const;
+  // Puts these back, unless they are done with, and takes the next few. `job` is scratch.
+  void exchange(std::vector<Taken>& taken, std::size_t most, double cutoff, Job& job);
+  // The next bound.
+  Entry tightened(const Taken& taken, Job& job);
 
   std::span<const LayoutCandidate> space_;
   const Job& job_;
   const Cluster& cluster_;
   Bytes room_;
+  double to_beat_;
+  Bound last_bound_;
   const Work& work_;
   Parameters parameters_;  // of the whole model
   TimedShapes own_shapes_;

@@ -73,7 +73,7 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
   SearchOptions ordered = options;
   if (options.tolerance > 0) ordered.work.jobs = 1;
   const auto cutoff = [&] { return leaders.cutoff() / (1 + options.tolerance); };
-  LayoutQueue(space, scenario.job, cluster, room, ordered)
+  LayoutQueue(space, scenario.job, cluster, room, ordered, cutoff(), Closeness::kClose)
       .drain(cutoff, [&](std::size_t index, double /*floor*/) {
         const Job job = job_at(index);
         const Stages stages(job);
@@ -96,11 +96,11 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
 }
 
 StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scenario,
-                   double headroom, TimedShapes& shapes) {
+                   double headroom, TimedShapes& shapes, Closeness closeness) {
   const Cluster cluster = healthy(scenario.cluster);
   const Bytes room = usable_memory(cluster.gpu) * (1 - headroom);
   const SearchOptions options{.shapes = &shapes};
-  LayoutQueue queue(space, scenario.job, cluster, room, options);
+  LayoutQueue queue(space, scenario.job, cluster, room, options, kNever, closeness);
   double least = kNever;
   Job job = scenario.job;
   queue.drain([&] { return std::nextafter(least, 0); },

@@ -21,7 +21,7 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
 
 // Lower bounds on the step of every layout that leaves `headroom` free, with no simulation of one.
 StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scenario,
-                   double headroom, TimedShapes& shapes);
+                   double headroom, TimedShapes& shapes, Closeness closeness);
 
 // The one that needs the least memory. `space` is not empty.
 LayoutCandidate leanest_of(std::span<const LayoutCandidate> space, const Scenario& scenario,

@@ -1,5 +1,7 @@
 #include "workloads/training/speedups.h"
 
+#include <utility>
+
 #include "models/parallel/ranks.h"
 #include "workloads/timed_shapes.h"
 #include "workloads/training/stack_rules.h"
@@ -32,6 +34,60 @@ struct Option {
 constexpr std::array kOptions{Option{Speedup::kOverlapEp, &Software::overlap_ep},
                               Option{Speedup::kCudaGraphs, &Software::cuda_graphs}};
 
+// The space of `changed`, which is `before` with an option on. That can only break more rules, so
+// the layouts that break no more are the whole space, if there are any.
+std::vector<LayoutCandidate> narrowed(std::span<const LayoutCandidate> space, Job before,
+                                      const Scenario& changed) {
+  if (space.front().gpus != changed.job.training.gpus) return own_space(changed);
+  space.front().apply(before);
+  const int broken = broken_rule_count(before);
+  Job job = changed.job;
+  std::vector<LayoutCandidate> kept;
+  kept.reserve(space.size());
+  for (const LayoutCandidate& candidate : space) {
+    candidate.apply(job);
+    if (broken_rule_count(job) == broken) kept.push_back(candidate);
+  }
+  return kept.empty() ? own_space(changed) : std::move(kept);
+}
+
+// The search with the options that are on so far.
+struct Standing {
+  Scenario scenario;
+  std::vector<LayoutCandidate> space;  // empty if it is the scenario's own, with none on
+  Ranking ranking;
+  bool has_runners_up = true;
+};
+
+// Overlap usually wins. So it goes first, and leaves the search without it few layouts to try.
+Standing with_or_without_overlap(std::span<const LayoutCandidate> own, const Scenario& scenario,
+                                 double headroom, const SearchOptions& options) {
+  Standing plain{with_dispatcher(scenario)};
+  Standing overlapped = plain;
+  if (scenario.job.model.experts > 0 && scenario.search.may_try[Speedup::kOverlapEp] &&
+      !std::exchange(overlapped.scenario.job.software.overlap_ep, true))
+    overlapped.space = narrowed(own, scenario.job, overlapped.scenario);
+  if (!overlapped.space.empty())
+    overlapped.ranking =
+        fastest_on_any_count(overlapped.space, overlapped.scenario, headroom, options);
+  std::optional<Alternative> to_beat;
+  if (!overlapped.ranking.best.empty()) {
+    Job without = plain.scenario.job;
+    own.front().apply(without);
+    const Alternative& best = overlapped.ranking.best.front();
+    if (broken_rule_count(best.job) <= broken_rule_count(without))
+      to_beat = {best.job, best.step_time * (1 + kWorthTurningOn), {}};
+  }
+  SearchOptions asked = options;
+  if (to_beat) asked.top = 1;
+  plain.ranking = fastest_on_any_count(own, plain.scenario, headroom, asked, to_beat);
+  plain.has_runners_up = !to_beat;
+  plain.ranking.considered = overlapped.ranking.considered += plain.ranking.considered;
+  return to_beat && plain.ranking.best.front().step_time >= to_beat->step_time
+             ? std::move(overlapped)
+             : std::move(plain);
+}
+
 }  // namespace
 
 Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenario& scenario,
@@ -39,25 +95,25 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
   TimedShapes shapes;
   SearchOptions sharing = options;
   if (sharing.shapes == nullptr) sharing.shapes = &shapes;
-  // The runners-up are sought once it is known which options are on. Overlap usually wins.
+  if (scenario.search.may_try[Speedup::kCudaGraphs]) sharing.shapes->expect_graphs();
+  auto [chosen, its_space, ranking, has_runners_up] =
+      with_or_without_overlap(own, scenario, headroom, sharing);
   SearchOptions one = sharing;
   one.top = 1;
-  Scenario chosen = with_dispatcher(scenario);
-  std::vector<LayoutCandidate> its_space;  // if it is not `own`
-  bool ranked = scenario.job.model.experts == 0 || !scenario.search.may_try[Speedup::kOverlapEp];
-  Ranking ranking = fastest_on_any_count(own, chosen, headroom, ranked ? sharing : one);
-  // One option may pay only once another is on, so they go round until none gains.
-  for (std::size_t turn = 0, last = kOptions.size(); turn < last; ++turn) {
+  // One option may pay only once another is on, so they go round until none gains. The first has
+  // had its turn.
+  for (std::size_t turn = 1, last = kOptions.size(); turn < last; ++turn) {
     const auto [speedup, flag] = kOptions.at(turn % kOptions.size());
     if (ranking.best.empty() || !scenario.search.may_try[speedup]) continue;
     const Alternative best = ranking.best.front();
     if (best.job.software.*flag || (speedup == Speedup::kOverlapEp && best.job.model.experts == 0))
       continue;
     // The whole search is repeated, as the best so far may have won by not needing the option.
-    Scenario changed = scenario;
-    changed.job.software = best.job.software;
+    Scenario changed = chosen;
     changed.job.software.*flag = true;
-    std::vector<LayoutCandidate> space = own_space(changed);
+    std::vector<LayoutCandidate> space = its_space.empty()
+                                             ? narrowed(own, scenario.job, changed)
+                                             : narrowed(its_space, chosen.job, changed);
     if (space.empty()) continue;
     const Seconds to_beat = best.step_time / (1 + kWorthTurningOn);
     Ranking other =
@@ -69,25 +125,27 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
     ranking.best = std::move(other.best);
     chosen = std::move(changed);
     its_space = std::move(space);
-    ranked = false;
+    has_runners_up = false;
     last = turn + kOptions.size();
   }
-  if (!ranked && options.top > 1 && !ranking.best.empty())
+  if (!has_runners_up && options.top > 1 && !ranking.best.empty())
     ranking.best =
         fastest_on_any_count(its_space.empty() ? own : its_space, chosen, headroom, sharing).best;
-  return ranking;
+  return std::move(ranking);
 }
 
 // CUDA graphs never slow a step. Overlapped all-to-alls may, so both ways are bounded.
-StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes) {
+StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes, Closeness closeness) {
   const Speedups& may_try = scenario.search.may_try;
   const std::vector<LayoutCandidate> space = search_space(scenario);
   Scenario fastest = with_dispatcher(scenario);
   Software& software = fastest.job.software;
   software.cuda_graphs = software.cuda_graphs || may_try[Speedup::kCudaGraphs];
   const auto floor_within = [&](std::span<const LayoutCandidate> layouts) {
-    const StepFloor roomy = floor_of(layouts, fastest, scenario.search.memory_headroom, shapes);
-    return std::isfinite(roomy.time.value) ? roomy : floor_of(layouts, fastest, 0, shapes);
+    const StepFloor roomy =
+        floor_of(layouts, fastest, scenario.search.memory_headroom, shapes, closeness);
+    return std::isfinite(roomy.time.value) ? roomy
+                                           : floor_of(layouts, fastest, 0, shapes, closeness);
   };
   StepFloor floor = floor_within(space);
   if (may_try[Speedup::kOverlapEp] && scenario.job.model.experts > 0 && !software.overlap_ep) {

@@ -11,6 +11,6 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
                               double headroom, const SearchOptions& options);
 
 // Lower bounds on the step of whatever that finds.
-StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes);
+StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes, Closeness closeness);
 
 }  // namespace rackcast

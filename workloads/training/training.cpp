@@ -209,9 +209,9 @@ Job TrainingWorkload::fabric_proxy(const Job& job) const {
 }
 
 // Enough to hold the model's state and, at the data sheet's rate, to meet the deadline.
-std::optional<StepFloor> TrainingWorkload::step_floor(const Scenario& scenario,
-                                                      TimedShapes& shapes) const {
-  return floor_with_speedups(scenario, shapes);
+std::optional<StepFloor> TrainingWorkload::step_floor(const Scenario& scenario, TimedShapes& shapes,
+                                                      Closeness closeness) const {
+  return floor_with_speedups(scenario, shapes, closeness);
 }
 
 double TrainingWorkload::fewest_gpus(const Scenario& scenario, Seconds deadline) const {

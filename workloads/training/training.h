@@ -31,7 +31,8 @@ class TrainingWorkload : public SteppedWorkload {
   std::vector<Finding> review_layout(const JobFacts& facts) const override;
   Job fabric_proxy(const Job& job) const override;
   double fewest_gpus(const Scenario& scenario, Seconds deadline) const override;
-  std::optional<StepFloor> step_floor(const Scenario& scenario, TimedShapes& shapes) const override;
+  std::optional<StepFloor> step_floor(const Scenario& scenario, TimedShapes& shapes,
+                                      Closeness closeness) const override;
 
  protected:
   double share_of_peak(const Job& job, const Gpu& gpu, Seconds step) const override;
