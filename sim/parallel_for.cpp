@@ -20,8 +20,8 @@ void start_elsewhere([[maybe_unused]] std::thread& thread) {
 #endif
 }
 
-void side_by_side(const std::function<void()>& here,
-                  const std::function<void(const std::function<void()>&)>& beside) {
+void on_two_threads(const std::function<void()>& here,
+                    const std::function<void(const std::function<void()>&)>& beside) {
   std::atomic<bool> stopped = false;
   std::exception_ptr failure;
   std::thread thread([&] {

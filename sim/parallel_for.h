@@ -22,8 +22,8 @@ inline std::size_t threads_of(int jobs) {
 
 // Calls here() on this thread, and beside(stop_if_asked) on another. If here() throws, so does
 // stop_if_asked(). The exception that is rethrown is here()'s, if both throw.
-void side_by_side(const std::function<void()>& here,
-                  const std::function<void(const std::function<void()>&)>& beside);
+void on_two_threads(const std::function<void()>& here,
+                    const std::function<void(const std::function<void()>&)>& beside);
 
 // Calls body(i) for each i below `count`, on `jobs` threads; 0 means one per core. The first
 // exception stops the remaining calls, and is rethrown here.

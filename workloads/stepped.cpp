@@ -50,7 +50,7 @@ JobProfile SteppedWorkload::simulate(const Job& job, const Cluster& cluster,
   try {
     const Stages stages(job);
     const Step& step =
-        profile.step.emplace(simulate_stages(job, stages, cluster, step_options, options.jobs));
+        profile.step.emplace(simulate_stages(job, stages, cluster, step_options, {options.jobs}));
     check_folding(job, cluster, options, profile);
     const Seconds time = step.time;
     profile.throughput = {job.training.tokens_per_step() / time.value,

@@ -103,24 +103,31 @@ std::map<int, int> switches_by_ports_used(const Cluster& cluster) {
     return cables / ways + (way < cables % ways ? 1 : 0);
   };
   std::map<int, int> switches;
+  // Likewise among some switches of each tree, whose ports follow from the cables that each gets.
+  const auto deal = [&](int cables, int ways, auto ports_of) {
+    const int fuller = cables % ways;
+    if (fuller > 0) switches[ports_of(cables / ways + 1)] += fuller * shape.trees();
+    switches[ports_of(cables / ways)] += (ways - fuller) * shape.trees();
+  };
   const int ports = cluster.nodes * cluster.ports_per_node() + shape.other_ports;
   const int row_ports = shape.ports_per_leaf_row();
   for (int site = 0; site < shape.sites; ++site) {
     const int here = std::min(ports - site * shape.ports_per_site, shape.ports_per_site);
-    for (int leaf = 0; leaf < shape.trees_per_site * shape.leaves; ++leaf) {
+    const int leaves = shape.trees_per_site * shape.leaves;
+    const int in_full_rows = std::clamp(here / row_ports * shape.rails, 0, leaves);
+    if (in_full_rows > 0) switches[shape.leaf_down + shape.leaf_up] += in_full_rows;
+    for (int leaf = in_full_rows; leaf < leaves; ++leaf) {
       const int in_row = std::clamp(here - leaf / shape.rails * row_ports, 0, row_ports);
       ++switches[dealt(in_row, shape.rails, leaf % shape.rails) + shape.leaf_up];
     }
   }
-  for (int pod = 0; pod < shape.pods; ++pod) {
+  for (int pod = 0; pod < shape.pods && shape.spines_per_pod > 0; ++pod) {
     const int leaves = std::min(shape.leaves - pod * shape.leaves_per_pod, shape.leaves_per_pod);
-    for (int spine = 0; spine < shape.spines_per_pod; ++spine) {
-      switches[dealt(leaves * shape.leaf_up, shape.spines_per_pod, spine) + shape.spine_up] +=
-          shape.trees();
-    }
+    deal(leaves * shape.leaf_up, shape.spines_per_pod,
+         [&](int cables) { return cables + shape.spine_up; });
   }
-  for (int core = 0; core < shape.cores; ++core)
-    switches[shape.pods * dealt(shape.pod_up(), shape.cores, core)] += shape.trees();
+  if (shape.cores > 0)
+    deal(shape.pod_up(), shape.cores, [&](int cables) { return shape.pods * cables; });
   return switches;
 }
 

@@ -23,18 +23,31 @@ std::map<int, int> ranks_by_curve(const PowerTimeline& timeline, int first_rank,
   return counts;
 }
 
+// Of levels that start together, the last stands.
+PowerCurve scaled(PowerCurve curve, double count) {
+  std::size_t kept = 0;
+  for (const PowerLevel level : curve) {
+    if (kept == 0 || level.from > curve[kept - 1].from) curve[kept++].from = level.from;
+    curve[kept - 1].draw = level.draw * count;
+  }
+  curve.resize(kept);
+  return curve;
+}
+
 // The sum of two curves, each times a count.
 PowerCurve added(const PowerCurve& a, double a_count, const PowerCurve& b, double b_count) {
-  PowerCurve total;
-  total.reserve(a.size() + b.size());
+  PowerCurve total(a.size() + b.size());
+  auto next = total.begin();
   Watts of_a;
   Watts of_b;
   for (auto i = a.begin(), j = b.begin(); i != a.end() || j != b.end();) {
     const Seconds from = j == b.end() || (i != a.end() && i->from < j->from) ? i->from : j->from;
     for (; i != a.end() && i->from <= from; ++i) of_a = i->draw * a_count;
     for (; j != b.end() && j->from <= from; ++j) of_b = j->draw * b_count;
-    total.push_back({from, of_a + of_b});
+    next->from = from;
+    (next++)->draw = of_a + of_b;
   }
+  total.erase(next, total.end());
   return total;
 }
 
@@ -84,7 +97,7 @@ PowerCurve PowerTimeline::sum(int first_rank, int ranks) const {
   for (auto next = counts.begin(); next != counts.end();) {
     const auto [curve, count] = *next++;
     if (next == counts.end()) {
-      sums.push_back(added(curves[curve], count, {}, 0));
+      sums.push_back(scaled(curves[curve], count));
     } else {
       sums.push_back(added(curves[curve], count, curves[next->first], next->second));
       ++next;

@@ -20,8 +20,6 @@ constexpr double kNormTraffic = 6;
 // Estimated: the rate of a kernel that loads one value at a time, relative to a streaming one.
 constexpr double kUnvectorisedRate = 0.7;
 
-constexpr std::size_t kUsualOps = 16;
-
 Collective mirror(Collective op) {
   if (op == Collective::kAllGather) return Collective::kReduceScatter;
   return op == Collective::kReduceScatter ? Collective::kAllGather : op;
@@ -37,8 +35,6 @@ BlockWriter::BlockWriter(const Job& of_job, std::string_view name, RecomputeKind
       adapted(job.training.lora_rank > 0),
       recompute_(recompute) {
   block_.name = name;
-  for (const Phase phase : {Phase::kForward, Phase::kBackward})
-    block_.ops[phase].reserve(kUsualOps);
 }
 
 bool BlockWriter::dropped() const {

@@ -43,7 +43,7 @@ Watts mean_draw(const PowerTimeline& power, Seconds length) {
 class StepPlayer {
  public:
   StepPlayer(const Job& job, const Stages& stages, const Cluster& cluster,
-             const StepOptions& options)
+             const StepOptions& options, bool gives_up_early)
       : options_(options), folded_(options.engine == Engine::kFolded) {
     claim(kBytesPerRank * (folded_ ? 0 : job.training.gpus));
     StepGraph& graph = graph_.emplace(job, stages, cluster, !folded_);
@@ -58,7 +58,7 @@ class StepPlayer {
       const double tasks = task_estimate(job, {.window = lanes, .folded = false}, most);
       const Bytes needed =
           kBytesPerTask * tasks + kBytesPerPlayedRank * lanes * job.parallel.pp * graph.ranks.lane;
-      if (needed > options.memory_budget) refuse("over", needed, options.memory_budget);
+      if (gives_up_early && needed > options.memory_budget) refuse(needed, options.memory_budget);
     });
   }
 
@@ -96,12 +96,12 @@ class StepPlayer {
   void claim(Bytes needed, double tasks = 0) {
     const Bytes free = std::min(options_.memory_budget, claim_.claim(needed));
     if (needed <= free && tasks < sim::kNone / 4.0) return;
-    refuse("about", needed, free);
+    refuse(needed, free);
   }
 
-  [[noreturn]] void refuse(std::string_view how, Bytes needed, Bytes free) const {
+  [[noreturn]] void refuse(Bytes needed, Bytes free) const {
     throw Infeasible(fmt::format(
-        "this simulation needs {} {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}", how,
+        "this simulation needs about {:.1f} GiB of memory, and {:.1f} GiB is free here; use {}",
         needed / kGiB, free / kGiB,
         folded_ ? "a shorter pipeline" : "--engine folded, or fewer GPUs"));
   }
@@ -169,22 +169,22 @@ std::optional<std::pair<int, int>> shortened_steps(const Job& job, Engine engine
 }
 
 Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
-                     const StepOptions& options, int jobs) {
+                     const StepOptions& options, StepEffort effort) {
   const int microbatches = job.microbatches();
-  auto player = std::make_unique<StepPlayer>(job, stages, cluster, options);
+  auto player = std::make_unique<StepPlayer>(job, stages, cluster, options, effort.gives_up_early);
   const std::optional<std::pair<int, int>> shortened = shortened_steps(job, options.engine);
   if (options.no_shortcut || !shortened) return player->play(microbatches, true);
   const int first = shortened->first;
   const int second = shortened->second;
   const double beyond = 1.0 * (microbatches - second) / (second - first);
-  if (threads_of(jobs) == 1 || options.engine != Engine::kFull ||
+  if (threads_of(effort.jobs) == 1 || options.engine != Engine::kFull ||
       player->tasks_for(first) < kTasksForThread * job.training.gpus + kLeastTasksForThread) {
     const Step shorter = player->play(first, false);
     return extend(shorter, player->play(second, true), beyond);
   }
   Step shorter;
   Step longer;
-  side_by_side(
+  on_two_threads(
       [&] {
         // Its claim on memory ends with it, since the other may be waiting for that.
         const std::unique_ptr<StepPlayer> own = std::move(player);
@@ -193,7 +193,7 @@ Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluste
       [&](const std::function<void()>& stop_if_asked) {
         StepOptions quiet = options;
         quiet.progress = [&](double /*share*/) { stop_if_asked(); };
-        shorter = StepPlayer(job, stages, cluster, quiet).play(first, false);
+        shorter = StepPlayer(job, stages, cluster, quiet, false).play(first, false);
       });
   return extend(shorter, std::move(longer), beyond);
 }

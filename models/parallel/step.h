@@ -25,6 +25,13 @@ struct StepOptions {
   std::function<void(const StepGraph&, const sim::Timeline&)> inspect = {};
 };
 
+// None of this changes a step.
+struct StepEffort {
+  int jobs = 1;  // threads, as in Work
+  // It stops as soon as it is sure to pass its budget, and so may understate what it needs.
+  bool gives_up_early = false;
+};
+
 struct Step {
   Seconds time;
   Breakdown breakdown;
@@ -51,10 +58,9 @@ Seconds step_time(const Job& job, const Cluster& cluster, Engine engine = Engine
 // reach that stage and come back.
 Seconds step_time_floor(const Job& job, const Cluster& cluster);
 
-// simulate_step and step_time_floor, for a caller that already has the job's stages. `jobs`
-// counts threads, as in Work.
+// simulate_step and step_time_floor, for a caller that already has the job's stages.
 Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
-                     const StepOptions& options = {}, int jobs = 1);
+                     const StepOptions& options = {}, StepEffort effort = {});
 Seconds stages_time_floor(const Job& job, const Stages& stages, const Cluster& cluster);
 
 // The time that the mean stage spends in its passes, when none is held up.

@@ -21,10 +21,14 @@ constexpr int kMostGpusConfirmed = 4096;
 KeyValues changed_keys(const Scenario& before, const Scenario& after) {
   const KeyValues old = resolved_settings(before);
   KeyValues changed = resolved_settings(after);
+  // The keys come in the same order, but some may come and go.
+  auto next = old.begin();
   std::erase_if(changed, [&](const auto& now) {
-    return std::any_of(old.begin(), old.end(), [&](const auto& was) {
-      return was.first == now.first && was.second.toml() == now.second.toml();
-    });
+    const auto was =
+        std::find_if(next, old.end(), [&](const auto& it) { return it.first == now.first; });
+    if (was == old.end()) return false;
+    next = was + 1;
+    return was->second.toml() == now.second.toml();
   });
   return changed;
 }

@@ -92,7 +92,8 @@ Found slow_checkpoints(const Result& result, const Step& step) {
       fmt::format("{} of the run{}", percent(1 - site.run->goodput / goodput),
                   saving(result, best->second))};
   best->first.chosen = {};  // storage does not change which layout is best
-  prescribe(finding, result, best->first);
+  const bool waits_for_input = step.breakdown[Activity::kInput] > Seconds{};
+  prescribe(finding, result, best->first, waits_for_input ? std::nullopt : std::optional(1.0));
   finding.remedy =
       fmt::format("{} raises the goodput to {}", keys_text(finding.set), percent(goodput));
   return finding;

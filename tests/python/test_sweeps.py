@@ -31,6 +31,13 @@ def test_a_sweep_is_a_table_with_a_row_and_a_reason_for_a_point_that_cannot_work
     pd.testing.assert_frame_equal(table, study.to_frame())
 
 
+def test_no_two_rows_share_a_list_and_none_holds_a_table_of_its_own(flagship):
+    table = rackcast.sweep(flagship, {"cluster.seed": [1, 2]})
+    table["warnings"][0].append("mine")
+    assert table["warnings"][1] == []
+    assert not {"power.curve", "power.swings", "cost.cash_flow", "racks.list"} & set(table.columns)
+
+
 def test_the_table_is_the_same_in_whatever_batches_its_rows_come(flagship, monkeypatch):
     vary = {"cluster.gpus": [1000, 512, 1024], "gpu.power_limit": ["500 W", "700 W"]}
     whole = rackcast.sweep_study(flagship, vary).to_frame()

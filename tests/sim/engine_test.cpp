@@ -176,6 +176,38 @@ TEST(Flows, RingsOfManyLinksShareFairlyWithShortFlows) {
   }
 }
 
+// With many loads the engine groups events of one time, and reads ahead.
+TEST(Flows, ThousandsThatStartInGroupsShareFairly) {
+  constexpr int kLinks = 300;
+  for (unsigned seed = 0; seed < 2; ++seed) {
+    SCOPED_TRACE(seed);
+    test::Random random(seed);
+    TaskGraph graph;
+    for (int link = 0; link < kLinks; ++link) graph.add_resource(1);
+    const auto any_link = [&] { return static_cast<ResourceId>(random.below(kLinks)); };
+    for (int group = 0; group < 150; ++group) {
+      const TaskId start = graph.add({Seconds{0.5 * random.below(40)}});
+      for (int flow = 0; flow < 8; ++flow) {
+        Load load{{{any_link(), 1}, {any_link(), 0.5}, {any_link(), 0.5}}};
+        if (random.below(20) == 0) load.holds.push_back({any_link(), 0.3});
+        graph.order(start, graph.add({Seconds{0.25}, group < 2 ? 9.0 : 1.0, graph.add_load(load)}));
+      }
+    }
+    expect_fair_throughout(graph);
+  }
+}
+
+// Alone it would end at 4. It shares the link from 1 to 3, and so ends at 5.
+TEST(Flows, OneThatSlowsAndSpeedsUpAgainEndsOnceAndLater) {
+  TaskGraph graph;
+  const LoadId link = graph.add_load({{{graph.add_resource(1), 1}}});
+  const TaskId slowed = graph.add({Seconds{}, 4, link});
+  graph.add({Seconds{1}, 1, link});
+  const Timeline timeline = simulate(graph);
+  EXPECT_DOUBLE_EQ(timeline.end[slowed].value, 5);
+  EXPECT_DOUBLE_EQ(timeline.length.value, 5);
+}
+
 // As under ECMP: equal links fill in simple ratios, so most rates and many events tie.
 TEST(Flows, EqualLinksShareFairlyWhereRatesTie) {
   constexpr int kLinks = 60;

@@ -92,12 +92,14 @@ double expect_bounded(const Scenario& s) {
   EXPECT_LE(floor.of_present_cut(), step.time);
   EXPECT_LE(floor.along_schedule(), step.time);
 
-  TimedShapes shapes;
-  if (StageBlocks* blocks = shapes.split_of(s.job)) {
+  for (const bool with_graphs : {false, true}) {
+    TimedShapes shapes;
+    StageBlocks* blocks = shapes.split_of(s.job);
+    if (blocks == nullptr) break;
     blocks->count(s.job);
     const Watts above_idle = step.gpu_mean - s.cluster.gpu.idle_power;
     for (TimedShape* shape : {&shapes.of(s.job), &shapes.family_of(s.job)}) {
-      const LayoutScreen screen = shape->screen(s.job, s.cluster, *blocks);
+      const LayoutScreen screen = shape->screen(s.job, s.cluster, *blocks, with_graphs);
       EXPECT_LE(screen.time, step.time);
       EXPECT_LE(screen.energy, above_idle * step.time * s.job.training.gpus);
     }
@@ -185,6 +187,45 @@ TEST(Engines, TheOneThatIsChosenIsWithinFivePercentOfFull) {
     EXPECT_NEAR(gaps.back(), 0, 0.05);
   });
   report("the chosen engine against full, not lined up", gaps);
+}
+
+// Where a taper seems to cost next to nothing, `folded` is not checked against `full`.
+TEST(Engines, TheOneThatIsChosenIsNearFullUnderAnyTaper) {
+  std::vector<double> gaps;
+  test::Random random(21);
+  for_random_scenarios(Variety::kLinedUp, 150, [&](Scenario s) {
+    s.cluster.fabric.oversubscription = {random.pick({1.3, 1.5, 2.0, 3.0, 4.0})};
+    s.cluster.fabric.switch_ports = random.pick({9, 10, 12, 14, 20});
+    const Step chosen = step_in(workload_for(s.job).simulate(s.job, s.cluster, {}));
+    gaps.push_back(chosen.time.value / test::step_s(s, Engine::kFull) - 1);
+    EXPECT_NEAR(gaps.back(), 0, 0.03);
+  });
+  report("the chosen engine against full, tapered", gaps);
+}
+
+TEST(Engines, TheTwoLengthsOfALongStepGiveTheSameSideBySide) {
+  const Scenario s = test::flagship({"cluster.gpus=256", "fabric.routing=ecmp",
+                                     "fabric.switch_ports=16", "training.global_batch=1024"});
+  const Stages stages(s.job);
+  StepOptions options{.engine = Engine::kFull};
+  const Step in_turn = simulate_stages(s.job, stages, s.cluster, options, {.jobs = 1});
+  const Step beside = simulate_stages(s.job, stages, s.cluster, options, {.jobs = 2});
+  ASSERT_LT(in_turn.microbatches_played, s.job.microbatches());
+  EXPECT_EQ(beside.time, in_turn.time);
+  EXPECT_EQ(beside.gpu_mean, in_turn.gpu_mean);
+  EXPECT_EQ(beside.breakdown.values, in_turn.breakdown.values);
+  options.no_shortcut = true;
+  EXPECT_NEAR(beside.time / simulate_step(s.job, s.cluster, options).time, 1, 1e-3);
+
+  options = {.engine = Engine::kFull, .progress = [](double /*share*/) { throw Interrupted(); }};
+  EXPECT_THROW(simulate_stages(s.job, stages, s.cluster, options, {.jobs = 2}), Interrupted);
+}
+
+TEST(Engines, OnlyMillionsOfTasksShortenAStepOfSixteenRounds) {
+  const Job large = test::flagship({"cluster.gpus=16384", "training.global_batch=32768"}).job;
+  EXPECT_EQ(shortened_steps(large, Engine::kFull), std::pair(16, 24));
+  EXPECT_FALSE(shortened_steps(large, Engine::kFolded));
+  EXPECT_FALSE(shortened_steps(test::flagship().job, Engine::kFull));
 }
 
 // A step that is inspected plays every rank.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
 #include <limits>
 #include <numeric>
 
@@ -16,6 +15,7 @@ namespace rackcast {
 namespace {
 
 constexpr int kLargestMicroBatch = 128;
+constexpr std::size_t kGrowth = 8;
 constexpr int kMostImages = 4096;
 constexpr int kShortestContextShard = 2048;
 
@@ -50,18 +50,22 @@ class Walk {
 
   // A `tolerant` walk keeps layouts that no framework would divide. The keys that are fixed may
   // break some of the stack's rules, so the layouts kept are those that break the fewest.
-  std::deque<Parallel> layouts(bool tolerant, bool first_only = false) {
+  std::vector<LayoutCandidate> layouts(bool tolerant, bool first_only = false) {
     using enum LayoutKey;
     const int gpus = job_.training.gpus;
     const Model& model = job_.model;
     Parallel& p = job_.parallel;
-    std::deque<Parallel> found;  // a vector would be copied as it grows to megabytes
+    std::vector<LayoutCandidate> found;
     int fewest = std::numeric_limits<int>::max();
     const auto keep = [&] {
       const int broken = broken_rule_count(job_);
       if (broken < fewest) found.clear();
       fewest = std::min(fewest, broken);
-      if (broken == fewest) found.push_back(p);
+      if (broken > fewest) return;
+      // It grows to megabytes, and spare room costs nothing until it is written.
+      if (found.size() == found.capacity())
+        found.reserve(std::max<std::size_t>(kGrowth * found.size(), 32));
+      found.push_back({gpus, p});
     };
     const std::vector<Recompute> recomputed = recomputations();
     std::vector<int> levels;
@@ -180,9 +184,9 @@ int broken_rules_of(Job job, const LayoutCandidate& candidate) {
   return broken_rule_count(job);
 }
 
-std::deque<Parallel> valid_layouts(const Scenario& scenario, const FreeKeys& free) {
+std::vector<LayoutCandidate> valid_layouts(const Scenario& scenario, const FreeKeys& free) {
   Walk walk(scenario, free, scenario.job.training.gpus);
-  std::deque<Parallel> valid = walk.layouts(false);
+  std::vector<LayoutCandidate> valid = walk.layouts(false);
   if (valid.empty() && scenario.measured) return walk.layouts(true);
   return valid;
 }
@@ -190,8 +194,10 @@ std::deque<Parallel> valid_layouts(const Scenario& scenario, const FreeKeys& fre
 }  // namespace
 
 std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
-  const std::deque<Parallel> valid = valid_layouts(scenario, free);
-  return {valid.begin(), valid.end()};
+  std::vector<Parallel> layouts;
+  for (const LayoutCandidate& valid : valid_layouts(scenario, free))
+    layouts.push_back(valid.layout);
+  return layouts;
 }
 
 int most_gpus_divided(Scenario scenario) {
@@ -201,10 +207,7 @@ int most_gpus_divided(Scenario scenario) {
 }
 
 std::vector<LayoutCandidate> own_space(const Scenario& scenario) {
-  std::vector<LayoutCandidate> space;
-  const std::deque<Parallel> layouts = valid_layouts(scenario, scenario.free);
-  space.reserve(layouts.size());
-  for (const Parallel& layout : layouts) space.push_back({scenario.job.training.gpus, layout});
+  std::vector<LayoutCandidate> space = valid_layouts(scenario, scenario.free);
   if (space.empty()) return space;
   const int broken = broken_rules_of(scenario.job, space.front());
   // The free keys still have their defaults, which break only what the fixed keys do.
@@ -228,9 +231,7 @@ std::vector<int> smaller_counts(const Scenario& scenario, int than) {
 
 std::vector<LayoutCandidate> smaller_space(const Scenario& scenario, int gpus,
                                            const LayoutCandidate& own) {
-  std::vector<LayoutCandidate> space;
-  for (const Parallel& layout : Walk(scenario, scenario.free, gpus).layouts(false))
-    space.push_back({gpus, layout});
+  std::vector<LayoutCandidate> space = Walk(scenario, scenario.free, gpus).layouts(false);
   if (!space.empty() &&
       broken_rules_of(scenario.job, space.front()) > broken_rules_of(scenario.job, own))
     space.clear();
