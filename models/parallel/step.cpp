@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/parallel/steady_state.h"
 #include "sim/engine.h"
 #include "sim/memory_claim.h"
 #include "sim/parallel_for.h"
@@ -17,6 +18,8 @@ constexpr int kMostRounds = 16;
 constexpr double kMostPasses = 1000;
 constexpr double kMostTasks = 4e6;
 constexpr std::array kShortRounds{4, 6};
+// A step that turns out not to have settled is then played twice.
+constexpr int kFewestRoundsToSettle = 10;
 
 // The shorter of them gets a thread if it has this many tasks, and this many more for each GPU,
 // whose routes that thread lays again.
@@ -62,10 +65,11 @@ class StepPlayer {
     });
   }
 
+  const StepGraph& graph() const { return graph_.value(); }
   double tasks_for(int microbatches) { return graph_.value().tasks_for(microbatches); }
 
-  // It is inspected if it is the `last`.
-  Step play(int microbatches, bool last) {
+  // It is inspected if it is the `last`. `settled` gets the whole step's length, if this shows it.
+  Step play(int microbatches, bool last, std::optional<Seconds>* settled = nullptr) {
     StepGraph& graph = graph_.value();
     const bool simgrid = options_.engine == Engine::kSimgrid;
     const double tasks = graph.tasks_for(microbatches);
@@ -81,6 +85,7 @@ class StepPlayer {
     step.microbatches_played = microbatches;
     step.exact = graph.ranks.exact;
     if (options_.inspect && last) options_.inspect(graph, timeline);
+    if (settled != nullptr) *settled = settled_length(graph, timeline, microbatches);
     if (options_.time_only) return step;
 
     const StepReading reading(graph, timeline);
@@ -111,6 +116,13 @@ class StepPlayer {
   MemoryClaim claim_;
   std::optional<StepGraph> graph_;
 };
+
+// Its time alone may follow from one short step.
+bool may_settle(const StepGraph& graph, const StepOptions& options) {
+  const Job& job = graph.job;
+  return options.time_only && !options.no_shortcut && !options.inspect &&
+         job.microbatches() >= kFewestRoundsToSettle * job.parallel.pp && tends_to_settle(graph);
+}
 
 // Extrapolates linearly. `beyond` is how far past `second` to go, in units of the distance from
 // `first` to `second`.
@@ -173,17 +185,27 @@ Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluste
   const int microbatches = job.microbatches();
   auto player = std::make_unique<StepPlayer>(job, stages, cluster, options, effort.gives_up_early);
   const std::optional<std::pair<int, int>> shortened = shortened_steps(job, options.engine);
+  std::optional<Step> longer;
+  if (may_settle(player->graph(), options)) {
+    std::optional<Seconds> length;
+    longer = player->play(kShortRounds[1] * job.parallel.pp + microbatches % job.parallel.pp, true,
+                          &length);
+    if (length) {
+      longer->time = *length;
+      return *longer;
+    }
+  }
   if (options.no_shortcut || !shortened) return player->play(microbatches, true);
   const int first = shortened->first;
   const int second = shortened->second;
   const double beyond = 1.0 * (microbatches - second) / (second - first);
+  if (longer) return extend(player->play(first, false), *longer, beyond);
   if (threads_of(effort.jobs) == 1 || options.engine != Engine::kFull ||
       player->tasks_for(first) < kTasksForThread * job.training.gpus + kLeastTasksForThread) {
     const Step shorter = player->play(first, false);
     return extend(shorter, player->play(second, true), beyond);
   }
   Step shorter;
-  Step longer;
   on_two_threads(
       [&] {
         // Its claim on memory ends with it, since the other may be waiting for that.
@@ -195,7 +217,7 @@ Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluste
         quiet.progress = [&](double /*share*/) { stop_if_asked(); };
         shorter = StepPlayer(job, stages, cluster, quiet, false).play(first, false);
       });
-  return extend(shorter, std::move(longer), beyond);
+  return extend(shorter, std::move(longer).value(), beyond);
 }
 
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine) {

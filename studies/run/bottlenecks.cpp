@@ -9,6 +9,9 @@
 namespace rackcast {
 namespace {
 
+// So that resources which gain nothing stay in their order.
+constexpr double kRounding = 1e-10;
+
 // True where the step waits for none of the resource, which a second simulation would only confirm.
 bool is_ample(Resource resource, const JobFacts& facts) {
   const Cluster& cluster = facts.scenario.cluster;
@@ -86,8 +89,8 @@ std::vector<Bottleneck> bottlenecks_of(const JobFacts& facts, int jobs) {
 
   parallel_for(found.size(), jobs, [&](std::size_t i) {
     const Resource resource = kResources.at(i);
-    found[i] = {resource,
-                is_ample(resource, facts) ? 1 : speedup(relieved(facts.scenario, resource))};
+    const double gain = is_ample(resource, facts) ? 1 : speedup(relieved(facts.scenario, resource));
+    found[i] = {resource, std::abs(gain - 1) < kRounding ? 1 : gain};
   });
   std::stable_sort(found.begin(), found.end(),
                    [](const Bottleneck& a, const Bottleneck& b) { return a.speedup > b.speedup; });

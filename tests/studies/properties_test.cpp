@@ -143,6 +143,30 @@ TEST(Steps, NoneIsFasterThanThoseBoundsOnThousandsOfGpus) {
   report("the tightest bound against the step", gaps);
 }
 
+TEST(Steps, OneThatIsSeenToSettleIsAsLongAsWhenPlayedWhole) {
+  std::vector<double> gaps;
+  unsigned all = 0;
+  test::Random random(21);
+  for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward, Variety::kIrregular}) {
+    for_random_scenarios(variety, 40, [&](Scenario s) {
+      const Parallel& p = s.job.parallel;
+      const int microbatches = (10 + random.below(7)) * p.pp + random.pick({0, 0, p.pp - 1});
+      s.job.training.global_batch = std::min(microbatches, 16 * p.pp) * s.job.dp() * p.micro_batch;
+      if (random.below(8) == 0)
+        s.cluster.storage.read_bandwidth = Bandwidth{random.between(1e4, 1e6)};
+      StepOptions options{.engine = engine_for(s.cluster), .time_only = true};
+      const Step step = simulate_step(s.job, s.cluster, options);
+      ++all;
+      if (step.microbatches_played == s.job.microbatches()) return;
+      options.no_shortcut = true;
+      gaps.push_back(step.time / simulate_step(s.job, s.cluster, options).time - 1);
+      EXPECT_NEAR(gaps.back(), 0, 1e-6);
+    });
+  }
+  EXPECT_GT(gaps.size(), all / 8);
+  report("a settled step against the whole", gaps);
+}
+
 TEST(Steps, EachBottleneckIsWhatSimulatingItsReliefGives) {
   for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward}) {
     int index = 0;
