@@ -1,5 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "cli/completion.h"
 #include "cli/execute.h"
@@ -81,6 +84,13 @@ int main(int argc, char** argv) {
   // A closed pipe or a file-size limit then fails the write, which says so.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+#ifdef __GLIBC__
+  // Each simulation then reuses the memory of the last, where it would ask the system for it again.
+  constexpr int kKeptBytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
+  mallopt(M_TOP_PAD, kKeptBytes / 16);
+#endif
   try {
     return cli::dispatch(argc, argv);
   } catch (const rackcast::InputError& error) {

@@ -141,7 +141,14 @@ void Network::add_path_in_part(Endpoint from, Endpoint to, double weight, Path& 
 }
 
 void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
-  if (place_of(from.gpu).domain == place_of(to.gpu).domain) return;
+  const Place& source = place_of(from.gpu);
+  const Place& target = place_of(to.gpu);
+  if (source.domain == target.domain) return;
+  // Most hops stay on their rail.
+  if (!graph_ && source.on_rails == target.on_rails) {
+    if (source.leaf != target.leaf) add_pooled_path(from, to, path);
+    return;
+  }
   const Gateways gateways = choose_gateways(from.gpu, to.gpu);
   add_pooled_path(from.neighbour(gateways.from_gpu), to.neighbour(gateways.to_gpu), path);
 }

@@ -28,6 +28,8 @@ KeyValues changed_keys(const Scenario& before, const Scenario& after) {
         std::find_if(next, old.end(), [&](const auto& it) { return it.first == now.first; });
     if (was == old.end()) return false;
     next = was + 1;
+    const std::optional<double> number = now.second.number();
+    if (number && number == was->second.number()) return true;
     return was->second.toml() == now.second.toml();
   });
   return changed;
