@@ -50,7 +50,11 @@ Answer answer_search(Document document, const SearchOptions& options) {
   const bool all_fixed = document.has_table("parallel") && !has_auto_key(document);
   const ScenarioSpec spec(std::move(document));
   const Search found = search((all_fixed ? spec.with_free_layout() : spec).resolve(), options);
-  Answer answer = answer_from(search_schema(), found, render_search, search_table_csv);
+  // With no more than the text shows, the JSON and the table would have gaps.
+  const Schema<Search>& schema = search_schema();
+  Answer answer = options.explains_all
+                      ? answer_from(schema, found, render_search, search_table_csv)
+                      : Answer{schema.root().key, render_search(schema.read(found))};
   answer.warnings = found.results.front().warnings;
   answer.works = found.results.front().obstacles.empty();
   return answer;

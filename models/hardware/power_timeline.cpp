@@ -34,6 +34,16 @@ PowerCurve scaled(PowerCurve curve, double count) {
   return curve;
 }
 
+Watts highest(const PowerCurve& curve) {
+  Watts most;
+  for (std::size_t i = 0; i < curve.size(); ++i) {
+    if (curve[i].draw > most && (i + 1 == curve.size() || curve[i + 1].from > curve[i].from))
+        [[unlikely]]
+      most = curve[i].draw;
+  }
+  return most;
+}
+
 // The sum of two curves, each times a count.
 PowerCurve added(const PowerCurve& a, double a_count, const PowerCurve& b, double b_count) {
   PowerCurve total(a.size() + b.size());
@@ -120,8 +130,12 @@ Watts PowerTimeline::peak(int ranks) const {
     for (const int run : {first / ranks, (first + ranks - 1) / ranks}) {
       if (run <= done) continue;
       done = run;
-      if (!seen.insert(ranks_by_curve(*this, run * ranks, ranks)).second) continue;
-      for (const PowerLevel& level : sum(run * ranks, ranks)) most = std::max(most, level.draw);
+      const auto [counts, fresh] = seen.insert(ranks_by_curve(*this, run * ranks, ranks));
+      if (!fresh) continue;
+      const auto [only, count] =
+          counts->size() == 1 ? *counts->begin() : std::pair<const int, int>{};
+      most = std::max(most,
+                      count > 0 ? highest(curves[only]) * count : highest(sum(run * ranks, ranks)));
     }
   }
   return most;

@@ -74,6 +74,7 @@ Found slow_checkpoints(const Result& result, const Step& step) {
   double goodput = site.run->goodput;
   std::optional<std::pair<Scenario, Site>> best;
   for (const Edit& edit : faster_checkpoints(result.scenario)) {
+    if (goodput > 1 - kNotableGoodput) break;
     Scenario fixed = result.scenario;
     edit(fixed);
     // At the same capital, so that the price of faster storage does not hide what it would save.
