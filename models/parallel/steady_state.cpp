@@ -1,5 +1,6 @@
 #include "models/parallel/steady_state.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "sim/engine.h"
@@ -28,8 +29,7 @@ bool tends_to_settle(const StepGraph& step) {
          (p.vpp == 1 || job.microbatches() % p.pp == 0);
 }
 
-std::optional<Seconds> settled_length(const StepGraph& step, const sim::Timeline& timeline,
-                                      int played) {
+Settling settling_of(const StepGraph& step, const sim::Timeline& timeline, int played) {
   const int pp = step.job.parallel.pp;
   std::array<std::vector<sim::TaskId>, 2> rounds;
   Seconds input;
@@ -41,19 +41,24 @@ std::optional<Seconds> settled_length(const StepGraph& step, const sim::Timeline
     if (label != nullptr && label->activity == Activity::kInput) input = timeline.end[task];
   }
   const auto& [third, fourth] = rounds;
-  if (third.empty() || third.size() != fourth.size()) return std::nullopt;
+  if (third.empty() || third.size() != fourth.size()) return {};
   const Seconds period = timeline.end[fourth.front()] - timeline.end[third.front()];
+  Settling settling;
+  bool alike = true;
   for (std::size_t i = 0; i < third.size(); ++i) {
-    if (step.graph.tasks()[third[i]].tag != step.graph.tasks()[fourth[i]].tag ||
-        !same_time(timeline.end[third[i]] + period, timeline.end[fourth[i]]))
-      return std::nullopt;
+    const Label* label = step.label_of(third[i]);
+    if (label != step.label_of(fourth[i])) return {};
+    const Seconds own = timeline.end[fourth[i]] - timeline.end[third[i]];
+    alike = alike && same_time(own, period);
+    if (label != nullptr && label->kind == Label::Kind::kPass)
+      settling.longest_round = std::max(settling.longest_round, own);
   }
   const int microbatches = step.job.microbatches();
   const Seconds length = timeline.length + period * (1.0 * (microbatches - played) / pp);
   // The next batch loads beside the passes, and may take longer than they do.
-  if (input >= timeline.length || input * (1.0 * microbatches / played) >= length)
-    return std::nullopt;
-  return length;
+  if (input >= timeline.length || input * (1.0 * microbatches / played) >= length) return {};
+  if (alike) settling.length = length;
+  return settling;
 }
 
 }  // namespace rackcast

@@ -11,9 +11,13 @@ namespace rackcast {
 // whose own traffic meets the sends on the fabric seldom settle.
 bool tends_to_settle(const StepGraph& step);
 
-// The length of the job's whole step, from one of six rounds and `played` microbatches. Empty
-// unless every task of the fourth round ran exactly one period after its like in the third.
-std::optional<Seconds> settled_length(const StepGraph& step, const sim::Timeline& timeline,
-                                      int played);
+// What a step of six rounds shows, from each task of the third round and its like in the fourth.
+struct Settling {
+  // Of the job's whole step. Empty unless all the tasks repeat after exactly the same time.
+  std::optional<Seconds> length;
+  // The longest time after which a pass repeats. Lanes that differ each keep a period of their own.
+  Seconds longest_round;
+};
+Settling settling_of(const StepGraph& step, const sim::Timeline& timeline, int played);
 
 }  // namespace rackcast

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <memory>
+#include <utility>
+
 #include "models/parallel/steady_state.h"
 #include "sim/engine.h"
 #include "sim/memory_claim.h"
@@ -13,13 +16,13 @@ namespace {
 
 // A steady pipeline repeats every round of microbatches. A step with more than kMostRounds rounds
 // and kMostPasses passes is simulated at the two lengths of kShortRounds, and extrapolated
-// linearly. So is one of more than kMostTasks tasks on every rank, if that plays fewer.
+// linearly.
 constexpr int kMostRounds = 16;
 constexpr double kMostPasses = 1000;
-constexpr double kMostTasks = 4e6;
 constexpr std::array kShortRounds{4, 6};
-// A step that turns out not to have settled is then played twice.
-constexpr int kFewestRoundsToSettle = 10;
+// So is one of more than this many tasks, if its rounds are steady to within kSteady.
+constexpr double kMostTasks = 4e6;
+constexpr double kSteady = 2e-3;
 
 // The shorter of them gets a thread if it has this many tasks, and this many more for each GPU,
 // whose routes that thread lays again.
@@ -32,6 +35,23 @@ constexpr Bytes kBytesPerTask{110};
 constexpr Bytes kSimgridBytesPerTask{200};
 constexpr Bytes kBytesPerRank{2560};
 constexpr Bytes kBytesPerPlayedRank{6144};
+
+std::pair<int, int> short_lengths(const Job& job) {
+  const int pp = job.parallel.pp;
+  const int odd = job.microbatches() % pp;
+  return {kShortRounds[0] * pp + odd, kShortRounds[1] * pp + odd};
+}
+
+// How far the job's step lies past the second, in units of the distance between the two.
+double beyond_short_lengths(const Job& job) {
+  const auto [first, second] = short_lengths(job);
+  return 1.0 * (job.microbatches() - second) / (second - first);
+}
+
+struct Played {
+  Step step;
+  Settling settling;
+};
 
 Watts mean_draw(const PowerTimeline& power, Seconds length) {
   Watts mean;
@@ -54,11 +74,9 @@ class StepPlayer {
       graph.lay_routes();
       return;
     }
-    const auto shortened =
-        options.no_shortcut ? std::nullopt : shortened_steps(job, options.engine);
-    const int most = shortened ? shortened->second : job.microbatches();
+    const int fewest = std::min(job.microbatches(), short_lengths(job).second);
     graph.fold([&](int lanes) {
-      const double tasks = task_estimate(job, {.window = lanes, .folded = false}, most);
+      const double tasks = task_estimate(job, {.window = lanes, .folded = false}, fewest);
       const Bytes needed =
           kBytesPerTask * tasks + kBytesPerPlayedRank * lanes * job.parallel.pp * graph.ranks.lane;
       if (gives_up_early && needed > options.memory_budget) refuse(needed, options.memory_budget);
@@ -68,8 +86,8 @@ class StepPlayer {
   const StepGraph& graph() const { return graph_.value(); }
   double tasks_for(int microbatches) { return graph_.value().tasks_for(microbatches); }
 
-  // It is inspected if it is the `last`. `settled` gets the whole step's length, if this shows it.
-  Step play(int microbatches, bool last, std::optional<Seconds>* settled = nullptr) {
+  // It is inspected if it is the `last`.
+  Played play(int microbatches, bool last) {
     StepGraph& graph = graph_.value();
     const bool simgrid = options_.engine == Engine::kSimgrid;
     const double tasks = graph.tasks_for(microbatches);
@@ -85,8 +103,10 @@ class StepPlayer {
     step.microbatches_played = microbatches;
     step.exact = graph.ranks.exact;
     if (options_.inspect && last) options_.inspect(graph, timeline);
-    if (settled != nullptr) *settled = settled_length(graph, timeline, microbatches);
-    if (options_.time_only) return step;
+    Settling settling;
+    if (last && microbatches < graph.job.microbatches() && tends_to_settle(graph))
+      settling = settling_of(graph, timeline, microbatches);
+    if (options_.time_only) return {step, settling};
 
     const StepReading reading(graph, timeline);
     step.breakdown = reading.breakdown();
@@ -94,7 +114,7 @@ class StepPlayer {
     step.gpu_mean = mean_draw(step.power, step.time);
     step.busiest_links = reading.busiest_links();
     step.holdback = reading.holdback();
-    return step;
+    return {std::move(step), settling};
   }
 
  private:
@@ -117,13 +137,6 @@ class StepPlayer {
   std::optional<StepGraph> graph_;
 };
 
-// Its time alone may follow from one short step.
-bool may_settle(const StepGraph& graph, const StepOptions& options) {
-  const Job& job = graph.job;
-  return options.time_only && !options.no_shortcut && !options.inspect &&
-         job.microbatches() >= kFewestRoundsToSettle * job.parallel.pp && tends_to_settle(graph);
-}
-
 // Extrapolates linearly. `beyond` is how far past `second` to go, in units of the distance from
 // `first` to `second`.
 Step extend(const Step& first, Step second, double beyond) {
@@ -132,8 +145,10 @@ Step extend(const Step& first, Step second, double beyond) {
   second.gpu_mean = onward(first.gpu_mean * first.time, second.gpu_mean * second.time) / time;
   for (LinkUse& link : second.busiest_links) {
     const auto before = std::find_if(first.busiest_links.begin(), first.busiest_links.end(),
-                                     [&](const LinkUse& use) { return use.tier == link.tier; });
-    const double earlier = before == first.busiest_links.end() ? 0 : before->utilization;
+                                     [&](const LinkUse& use) { return use.name == link.name; });
+    // One that was not among the busiest there is taken to be as busy throughout.
+    if (before == first.busiest_links.end()) continue;
+    const double earlier = before->utilization;
     link.utilization =
         std::min(onward(first.time * earlier, second.time * link.utilization) / time, 1.0);
   }
@@ -152,6 +167,36 @@ Step extend(const Step& first, Step second, double beyond) {
   return second;
 }
 
+// Plays the step at its two short lengths, and extrapolates. `player` may be used up. Empty
+// if it is not a long step, and the rounds that the second adds are not those of its slowest lane.
+std::optional<Step> play_shortened(std::unique_ptr<StepPlayer>& player, const Stages& stages,
+                                   const StepOptions& options, int jobs) {
+  const Job& job = player->graph().job;
+  const Cluster& cluster = player->graph().cluster;
+  const int first = short_lengths(job).first;
+  const int second = short_lengths(job).second;
+  Step shorter;
+  Played longer;
+  if (threads_of(jobs) == 1 || options.engine != Engine::kFull ||
+      player->tasks_for(first) < kTasksForThread * job.training.gpus + kLeastTasksForThread) {
+    shorter = player->play(first, false).step;
+    longer = player->play(second, true);
+  } else {
+    on_two_threads(
+        // Its claim on memory ends with it, since the other may be waiting for that.
+        [&] { longer = std::exchange(player, nullptr)->play(second, true); },
+        [&](const std::function<void()>& stop_if_asked) {
+          StepOptions quiet = options;
+          quiet.progress = [&](double /*share*/) { stop_if_asked(); };
+          shorter = StepPlayer(job, stages, cluster, quiet, false).play(first, false).step;
+        });
+  }
+  const Seconds round = (longer.step.time - shorter.time) / (kShortRounds[1] - kShortRounds[0]);
+  if (!shortened_steps(job) && std::abs(longer.settling.longest_round / round - 1) > kSteady)
+    return std::nullopt;
+  return extend(shorter, std::move(longer.step), beyond_short_lengths(job));
+}
+
 }  // namespace
 
 Engine engine_for(const Cluster& cluster) {
@@ -166,58 +211,41 @@ Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& op
   return simulate_stages(job, Stages(job), cluster, options);
 }
 
-std::optional<std::pair<int, int>> shortened_steps(const Job& job, Engine engine) {
+std::optional<std::pair<int, int>> shortened_steps(const Job& job) {
   const int microbatches = job.microbatches();
-  const int pp = job.parallel.pp;
-  const std::pair lengths(kShortRounds[0] * pp + microbatches % pp,
-                          kShortRounds[1] * pp + microbatches % pp);
   const double pieces = job.shards_within_step() ? job.model.layers : job.chunks();
-  if (microbatches > kMostRounds * pp && pieces * microbatches > kMostPasses) return lengths;
-  if (engine != Engine::kFolded && microbatches > lengths.first + lengths.second &&
-      task_estimate(job, every_rank(job.stage_ranks(), lockstep_ranks(job)), microbatches) >
-          kMostTasks)
-    return lengths;
-  return std::nullopt;
+  if (microbatches <= kMostRounds * job.parallel.pp || pieces * microbatches <= kMostPasses)
+    return std::nullopt;
+  return short_lengths(job);
 }
 
 Step simulate_stages(const Job& job, const Stages& stages, const Cluster& cluster,
                      const StepOptions& options, StepEffort effort) {
+  const auto new_player = [&] {
+    return std::make_unique<StepPlayer>(job, stages, cluster, options, effort.gives_up_early);
+  };
+  std::unique_ptr<StepPlayer> player = new_player();
   const int microbatches = job.microbatches();
-  auto player = std::make_unique<StepPlayer>(job, stages, cluster, options, effort.gives_up_early);
-  const std::optional<std::pair<int, int>> shortened = shortened_steps(job, options.engine);
-  std::optional<Step> longer;
-  if (may_settle(player->graph(), options)) {
-    std::optional<Seconds> length;
-    longer = player->play(kShortRounds[1] * job.parallel.pp + microbatches % job.parallel.pp, true,
-                          &length);
-    if (length) {
-      longer->time = *length;
-      return *longer;
+  if (options.no_shortcut) return player->play(microbatches, true).step;
+
+  const bool is_long = shortened_steps(job).has_value();
+  const auto [first, second] = short_lengths(job);
+  // One that turns out not to have settled is played again, so the saving must be worth that.
+  const bool may_settle = microbatches > first + second && options.engine != Engine::kSimgrid &&
+                          tends_to_settle(player->graph());
+  if (may_settle && options.time_only && !options.inspect) {
+    auto [step, settling] = player->play(second, true);
+    if (settling.length) {
+      step.time = *settling.length;
+      return step;
     }
+    if (is_long) return extend(player->play(first, false).step, step, beyond_short_lengths(job));
+  } else if (is_long || (may_settle && options.engine == Engine::kFull &&
+                         player->tasks_for(microbatches) > kMostTasks)) {
+    if (auto step = play_shortened(player, stages, options, effort.jobs)) return std::move(*step);
+    if (!player) player = new_player();
   }
-  if (options.no_shortcut || !shortened) return player->play(microbatches, true);
-  const int first = shortened->first;
-  const int second = shortened->second;
-  const double beyond = 1.0 * (microbatches - second) / (second - first);
-  if (longer) return extend(player->play(first, false), *longer, beyond);
-  if (threads_of(effort.jobs) == 1 || options.engine != Engine::kFull ||
-      player->tasks_for(first) < kTasksForThread * job.training.gpus + kLeastTasksForThread) {
-    const Step shorter = player->play(first, false);
-    return extend(shorter, player->play(second, true), beyond);
-  }
-  Step shorter;
-  on_two_threads(
-      [&] {
-        // Its claim on memory ends with it, since the other may be waiting for that.
-        const std::unique_ptr<StepPlayer> own = std::move(player);
-        longer = own->play(second, true);
-      },
-      [&](const std::function<void()>& stop_if_asked) {
-        StepOptions quiet = options;
-        quiet.progress = [&](double /*share*/) { stop_if_asked(); };
-        shorter = StepPlayer(job, stages, cluster, quiet, false).play(first, false);
-      });
-  return extend(shorter, std::move(longer).value(), beyond);
+  return player->play(microbatches, true).step;
 }
 
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine) {

@@ -50,7 +50,7 @@ Step simulate_step(const Job& job, const Cluster& cluster, const StepOptions& op
 
 // The two counts of microbatches from which a long step is extrapolated. Empty if it is played
 // whole.
-std::optional<std::pair<int, int>> shortened_steps(const Job& job, Engine engine = Engine::kFolded);
+std::optional<std::pair<int, int>> shortened_steps(const Job& job);
 
 Seconds step_time(const Job& job, const Cluster& cluster, Engine engine = Engine::kFolded);
 

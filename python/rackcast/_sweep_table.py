@@ -54,7 +54,8 @@ class _Column:
         # Ctrl-C may have cut a last row short, whose cell must not decide the column's type.
         starts = [start for start in self._starts if start < len(rows)]
         runs = np.searchsorted(starts, rows, side="right") - 1
-        return pd.Series(self._values[: len(starts)]).iloc[runs].reset_index(drop=True)
+        distinct: pd.Series[Any] = pd.Series(self._values[: len(starts)])
+        return distinct.take(runs).reset_index(drop=True)
 
 
 class SweepTable:

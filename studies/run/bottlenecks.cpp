@@ -10,7 +10,7 @@ namespace rackcast {
 namespace {
 
 // So that resources which gain nothing stay in their order.
-constexpr double kRounding = 1e-10;
+constexpr double kRounding = 1e-13;
 
 // True where the step waits for none of the resource, which a second simulation would only confirm.
 bool is_ample(Resource resource, const JobFacts& facts) {

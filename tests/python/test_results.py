@@ -89,3 +89,17 @@ def test_a_pickled_result_still_opens():
     result = pickle.loads((STORED / "result.pickle").read_bytes())
     assert result.inference.tokens_per_s > 0
     assert "TTFT" in result.to_html()
+
+
+def test_a_step_of_millions_of_tasks_is_shortened_only_if_it_is_steady(flagship):
+    def step(rounds, **software):
+        changes = {"cluster.gpus": 8192, "training.global_batch": 1024 * rounds}
+        changes |= {f"software.{key}": value for key, value in software.items()}
+        return rackcast.run(flagship.replace({"fabric.routing": "ecmp"} | changes)).step
+
+    eight, ten, sixteen = step(8), step(10), step(16)
+    assert [s.microbatches_played for s in (eight, ten, sixteen)] == [32, 40, 24]
+    line = ten.time_s + 3 * (ten.time_s - eight.time_s)
+    assert sixteen.time_s == pytest.approx(line, rel=1e-4)
+    # Its passes wait for sends that meet by chance.
+    assert step(16, overlap_pp=False).microbatches_played == 64

@@ -150,7 +150,7 @@ TEST(Steps, OneThatIsSeenToSettleIsAsLongAsWhenPlayedWhole) {
   for (const Variety variety : {Variety::kLinedUp, Variety::kAwkward, Variety::kIrregular}) {
     for_random_scenarios(variety, 40, [&](Scenario s) {
       const Parallel& p = s.job.parallel;
-      const int microbatches = (10 + random.below(7)) * p.pp + random.pick({0, 0, p.pp - 1});
+      const int microbatches = (11 + random.below(6)) * p.pp + random.pick({0, 0, p.pp - 1});
       s.job.training.global_batch = std::min(microbatches, 16 * p.pp) * s.job.dp() * p.micro_batch;
       if (random.below(8) == 0)
         s.cluster.storage.read_bandwidth = Bandwidth{random.between(1e4, 1e6)};
@@ -245,11 +245,23 @@ TEST(Engines, TheTwoLengthsOfALongStepGiveTheSameSideBySide) {
   EXPECT_THROW(simulate_stages(s.job, stages, s.cluster, options, {.jobs = 2}), Interrupted);
 }
 
-TEST(Engines, OnlyMillionsOfTasksShortenAStepOfSixteenRounds) {
-  const Job large = test::flagship({"cluster.gpus=16384", "training.global_batch=32768"}).job;
-  EXPECT_EQ(shortened_steps(large, Engine::kFull), std::pair(16, 24));
-  EXPECT_FALSE(shortened_steps(large, Engine::kFolded));
-  EXPECT_FALSE(shortened_steps(test::flagship().job, Engine::kFull));
+TEST(Engines, EachBusyLinkOfALongStepIsExtendedFromItsOwnUse) {
+  const Scenario s =
+      test::flagship({"cluster.gpus=128", "fabric.routing=ecmp", "fabric.switch_ports=16",
+                      "fabric.oversubscription=3", "training.global_batch=512"});
+  const Step extended = simulate_step(s.job, s.cluster, {.engine = Engine::kFull});
+  const Step whole =
+      simulate_step(s.job, s.cluster, {.engine = Engine::kFull, .no_shortcut = true});
+  ASSERT_LT(extended.microbatches_played, whole.microbatches_played);
+  int compared = 0;
+  for (const LinkUse& link : extended.busiest_links) {
+    for (const LinkUse& same : whole.busiest_links) {
+      if (same.name != link.name) continue;
+      EXPECT_NEAR(link.utilization / same.utilization, 1, 0.02) << link.name;
+      ++compared;
+    }
+  }
+  EXPECT_GE(compared, 6);
 }
 
 // A step that is inspected plays every rank.
