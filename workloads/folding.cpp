@@ -8,7 +8,8 @@ namespace rackcast {
 namespace {
 
 constexpr double kNotableGap = 0.02;
-constexpr double kHarmlessTaper = 0.01;
+// Experts' all-to-alls meet other traffic by chance, so `full` may be slower than `folded` too.
+constexpr double kHarmlessToExperts = 0.01;
 // About 1.5 million tasks, once twins are folded.
 constexpr Bytes kLargestCheck = 160 * kMiB;
 
@@ -28,7 +29,8 @@ bool taper_is_harmless(const Job& job, const Cluster& cluster, const Step& step)
   Cluster non_blocking = cluster;
   non_blocking.fabric.oversubscription = {1};
   const Step least = simulate_step(job, non_blocking, {.time_only = true});
-  return least.exact && std::abs(step.time / least.time - 1) < kHarmlessTaper;
+  return least.exact && std::abs(step.time / least.time - 1) <
+                            (job.parallel.ep > 1 ? kHarmlessToExperts : kNotableGap);
 }
 
 }  // namespace
