@@ -1,4 +1,5 @@
 // What a search picks can be launched, and what is exported is what was predicted.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
