@@ -32,8 +32,8 @@ std::optional<Alternative> nearest_on(const Scenario& scenario) {
   all[LayoutKey::kSchedule] = scenario.job.parallel.schedule == Schedule::kGpipe;
   std::map<int, std::vector<LayoutCandidate>> by_distance;
   for (const Parallel& layout : candidate_layouts(scenario, all)) {
-    by_distance[keys_changed(layout, scenario.job.parallel)].emplace_back(
-        scenario.job.training.gpus, layout);
+    by_distance[keys_changed(layout, scenario.job.parallel)].push_back(
+        {scenario.job.training.gpus, layout});
   }
   for (const auto& [distance, space] : by_distance) {
     const auto found = fastest_of(space, scenario, scenario.search.memory_headroom, {});

@@ -65,7 +65,7 @@ class Walk {
       // It grows to megabytes, and spare room costs nothing until it is written.
       if (found.size() == found.capacity())
         found.reserve(std::max<std::size_t>(kGrowth * found.size(), 32));
-      found.emplace_back(gpus, p);
+      found.push_back({gpus, p});
     };
     const std::vector<Recompute> recomputed = recomputations();
     std::vector<int> levels;
@@ -195,11 +195,8 @@ std::vector<LayoutCandidate> valid_layouts(const Scenario& scenario, const FreeK
 
 std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
   std::vector<Parallel> layouts;
-  Job job = scenario.job;
-  for (const LayoutCandidate& valid : valid_layouts(scenario, free)) {
-    valid.apply(job);
-    layouts.push_back(job.parallel);
-  }
+  for (const LayoutCandidate& valid : valid_layouts(scenario, free))
+    layouts.push_back(valid.layout);
   return layouts;
 }
 

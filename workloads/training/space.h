@@ -5,44 +5,14 @@
 
 namespace rackcast {
 
-// A count of GPUs, and the keys that a search may choose. A space holds 100,000, so the other keys
-// are left to the job.
-class LayoutCandidate {
- public:
-  LayoutCandidate(int on_gpus, const Parallel& p)
-      : gpus(on_gpus),
-        tp_(p.tp),
-        cp_(p.cp),
-        pp_(p.pp),
-        vpp_(p.vpp),
-        ep_(p.ep),
-        micro_batch_(p.micro_batch),
-        zero_(static_cast<std::uint8_t>(p.zero)),
-        schedule_(static_cast<std::uint8_t>(p.schedule)),
-        recomputed_(static_cast<std::uint8_t>(p.recompute.kind)),
-        recomputed_share_(p.recompute.share) {}
+struct LayoutCandidate {
+  int gpus = 1;
+  Parallel layout;
 
-  // To the job whose space it is in.
   void apply(Job& job) const {
     job.training.gpus = gpus;
-    Parallel& p = job.parallel;
-    p.tp = tp_;
-    p.cp = cp_;
-    p.pp = pp_;
-    p.vpp = vpp_;
-    p.ep = ep_;
-    p.micro_batch = micro_batch_;
-    p.zero = zero_;
-    p.schedule = static_cast<Schedule>(schedule_);
-    p.recompute = {static_cast<RecomputeKind>(recomputed_), recomputed_share_};
+    job.parallel = layout;
   }
-
-  int gpus;
-
- private:
-  int tp_, cp_, pp_, vpp_, ep_, micro_batch_;
-  std::uint8_t zero_, schedule_, recomputed_;
-  double recomputed_share_;
 };
 
 // The valid layouts that differ from the job's only in the free keys, and use only what its stack
