@@ -136,4 +136,9 @@ inline Cluster without_faults(Cluster cluster) {
   return cluster;
 }
 
+inline Cluster non_blocking(Cluster cluster) {
+  cluster.fabric.oversubscription = {1};
+  return cluster;
+}
+
 }  // namespace rackcast

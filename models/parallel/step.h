@@ -43,6 +43,8 @@ struct Step {
   int microbatches_played = 0;  // simulated; fewer than the job's if it was extrapolated
   Seconds period_played;        // the simulated time, which `power` spans
   bool exact = true;            // false if folding used each stage's worst-placed ranks for all
+
+  bool waits_for_input() const { return breakdown[Activity::kInput] > Seconds{}; }
 };
 
 // Throws Infeasible if faults cut the job in two, or if the simulation would exceed its budget.

@@ -93,8 +93,8 @@ Found slow_checkpoints(const Result& result, const Step& step) {
       fmt::format("{} of the run{}", percent(1 - site.run->goodput / goodput),
                   saving(result, best->second))};
   best->first.chosen = {};  // storage does not change which layout is best
-  const bool waits_for_input = step.breakdown[Activity::kInput] > Seconds{};
-  prescribe(finding, result, best->first, waits_for_input ? std::nullopt : std::optional(1.0));
+  prescribe(finding, result, best->first,
+            step.waits_for_input() ? std::nullopt : std::optional(1.0));
   finding.remedy =
       fmt::format("{} raises the goodput to {}", keys_text(finding.set), percent(goodput));
   return finding;
@@ -192,9 +192,9 @@ Found fabric_mismatch(const Result& result, const Step& step) {
   const bool is_own_proxy =
       result.engine == Engine::kFolded && workload.info().uses_engines &&
       workload.fabric_proxy(scenario.job).training.gpus == scenario.job.training.gpus;
-  const Seconds non_blocking = is_own_proxy ? step.time : proxy_time(scenario);
+  const Seconds untapered = is_own_proxy ? step.time : proxy_time(scenario);
   for (const double ratio : {3, 2}) {
-    const double slowing = proxy_time(oversubscribed(ratio)) / non_blocking - 1;
+    const double slowing = proxy_time(oversubscribed(ratio)) / untapered - 1;
     const double saved = slowing < kNoSlowing ? price(scenario) - price(oversubscribed(ratio)) : 0;
     if (saved <= 0) continue;
     Finding finding{

@@ -16,8 +16,7 @@ constexpr double kRounding = 1e-13;
 bool is_ample(Resource resource, const JobFacts& facts) {
   const Cluster& cluster = facts.scenario.cluster;
   if (!workload_for(facts.scenario.job).info().uses_engines) return false;
-  if (resource == Resource::kStorage)
-    return step_in(facts.profile).breakdown[Activity::kInput] <= Seconds{};
+  if (resource == Resource::kStorage) return !step_in(facts.profile).waits_for_input();
   return resource == Resource::kFabricCore && facts.profile.engine == Engine::kFolded &&
          cluster.fabric.sites == 1 && !Network(cluster, false).has_uplinks();
 }
