@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "text/words.h"
 #include "workloads/registry.h"
 
@@ -20,28 +18,6 @@ std::vector<std::string> unmeasured_parts(const Model& model,
     if (!runs.contains(part_key(part))) parts.emplace_back(part);
   }
   return parts;
-}
-
-double estimate_of(const Constant& constant) {
-  thread_local Scenario untouched;
-  return constant.in(untouched);
-}
-
-// By the constant's name, in the order in which value() looks for them.
-std::vector<std::pair<std::string_view, double>> values_of(const Calibration& calibration,
-                                                           std::string_view owner) {
-  std::vector<std::pair<std::string_view, double>> all;
-  for (;;) {
-    const std::string prefix = std::string(owner) + ".";
-    for (const auto* values : {&calibration.fitted, &calibration.estimates}) {
-      for (auto next = values->lower_bound(prefix);
-           next != values->end() && next->first.starts_with(prefix); ++next)
-        all.emplace_back(std::string_view(next->first).substr(prefix.size()), next->second);
-    }
-    const auto parent = calibration.like.find(owner);
-    if (parent == calibration.like.end()) return all;
-    owner = parent->second;
-  }
 }
 
 }  // namespace
@@ -86,18 +62,13 @@ double Calibration::value(std::string_view owner, const Constant& constant) cons
     if (parent == like.end()) break;
     owner = parent->second;
   }
-  return estimate_of(constant);
+  thread_local Scenario untouched;
+  return constant.in(untouched);
 }
 
 void Calibration::apply(Scenario& scenario) const {
-  EnumArray<Part, std::vector<std::pair<std::string_view, double>>> known;
-  for (const Part part : all_of_enum<Part>()) known[part] = values_of(*this, scenario.owners[part]);
-  for (const Constant& constant : constants()) {
-    const auto& values = known[constant.part];
-    const auto found = std::find_if(values.begin(), values.end(),
-                                    [&](const auto& it) { return it.first == constant.name; });
-    constant.in(scenario) = found != values.end() ? found->second : estimate_of(constant);
-  }
+  for (const Constant& constant : constants())
+    constant.in(scenario) = value(scenario.owners[constant.part], constant);
   Stack& stack = scenario.job.stack;
   for (Seconds* time :
        {&stack.launch_time, &stack.collective_launch, &stack.step_overhead,

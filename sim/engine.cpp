@@ -116,7 +116,7 @@ class Simulator {
       if (kLarge) {
         prefetch(dependencies_.successors(task).data());
         prefetch(&timeline_.end[task]);
-        if (tasks_[task].load != kNone) share_.expect(tasks_[task].load);
+        if (tasks_[task].load != kNone) share_.prefetch_demands(tasks_[task].load);
       }
       if (tasks_[task].delay > Seconds{}) {
         events_.add(now_ + tasks_[task].delay.value, {task, kNone});

@@ -46,7 +46,7 @@ FairShare::FairShare(const TaskGraph& graph)
   }
 }
 
-void FairShare::expect(LoadId load) const {
+void FairShare::prefetch_demands(LoadId load) const {
   for (const Demand& demand : demands(paths_[load])) sim::prefetch(&demand);
 }
 
@@ -56,7 +56,7 @@ void FairShare::prefetch_rooms(const Path& path) const {
 }
 
 void FairShare::prefetch(std::span<const LoadId> loads) const {
-  for (const LoadId load : loads) expect(load);
+  for (const LoadId load : loads) prefetch_demands(load);
   for (const LoadId load : loads) prefetch_rooms(paths_[load]);
 }
 

@@ -27,7 +27,8 @@ class FairShare {
 
   // Readies the CPU cache for flows of these loads to be added or removed.
   void prefetch(std::span<const LoadId> loads) const;
-  void expect(LoadId load) const;
+  // The first half of that, which needs no wait for memory.
+  void prefetch_demands(LoadId load) const;
 
   // Brings the rates up to date. Returns the flows that are new, or whose rate may have changed.
   std::span<const FlowId> solve();

@@ -17,8 +17,6 @@ constexpr std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
 class Rng {
  public:
   explicit Rng(std::uint64_t seed) : seed_(seed) {}
-  // As it is after that many draws.
-  Rng(std::uint64_t seed, std::uint64_t draws) : seed_(seed), draws_(draws) {}
   // Strictly between 0 and 1.
   double uniform() { return (static_cast<double>(mix(seed_, draws_++) >> 11U) + 0.5) * 0x1p-53; }
   // With a mean of 1.

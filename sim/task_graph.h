@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "sim/prefetch.h"
 #include "sim/units.h"
 
 namespace rackcast::sim {
@@ -109,7 +110,7 @@ class Dependencies {
     return {successors_.data() + nodes_[task].first, successors_.data() + nodes_[task + 1].first};
   }
 
-  void prefetch(TaskId task) const { __builtin_prefetch(&nodes_[task]); }
+  void prefetch(TaskId task) const { sim::prefetch(&nodes_[task]); }
 
   template <class Start>
   void finish(TaskId task, Start start) {

@@ -24,23 +24,22 @@ double traffic_share(const Step& step) {
 
 // Whether only the taper keeps the ranks from folding, and it costs next to nothing although every
 // rank was held to the busiest uplink. No taper speeds a step, so `full` has little room to differ.
-bool taper_is_harmless(const Job& job, const Cluster& cluster, const Step& step) {
+bool taper_is_harmless(const Job& job, const Stages& stages, const Cluster& cluster,
+                       const Step& step) {
   if (cluster.has_local_faults() || !Network(cluster, false).has_uplinks()) return false;
-  Cluster non_blocking = cluster;
-  non_blocking.fabric.oversubscription = {1};
-  const Step least = simulate_step(job, non_blocking, {.time_only = true});
+  const Step least = simulate_stages(job, stages, non_blocking(cluster), {.time_only = true});
   return least.exact && std::abs(step.time / least.time - 1) <
                             (job.parallel.ep > 1 ? kHarmlessToExperts : kNotableGap);
 }
 
 }  // namespace
 
-void check_folding(const Job& job, const Cluster& cluster, const SimOptions& options,
-                   JobProfile& profile) {
+void check_folding(const Job& job, const Stages& stages, const Cluster& cluster,
+                   const SimOptions& options, JobProfile& profile) {
   Step& step = profile.step.value();
   if (step.exact || !options.checks_folding || options.step.time_only ||
       (!cluster.has_local_faults() && traffic_share(step) < kNotableGap) ||
-      taper_is_harmless(job, cluster, step))
+      taper_is_harmless(job, stages, cluster, step))
     return;
   std::string advice = "--engine full simulates them all";
   StepOptions check = options.step;
@@ -49,13 +48,13 @@ void check_folding(const Job& job, const Cluster& cluster, const SimOptions& opt
   check.inspect = {};
   check.time_only = options.engine.has_value();
   try {
-    Step full = simulate_stages(job, Stages(job), cluster, check,
+    Step full = simulate_stages(job, stages, cluster, check,
                                 {.jobs = options.jobs, .gives_up_early = true});
     if (std::abs(step.time / full.time - 1) < kNotableGap) return;
     if (!options.engine) {
       check = options.step;
       check.engine = Engine::kFull;
-      step = check.inspect ? simulate_step(job, cluster, check) : std::move(full);
+      step = check.inspect ? simulate_stages(job, stages, cluster, check) : std::move(full);
       profile.engine = Engine::kFull;
       return;
     }

@@ -51,7 +51,7 @@ JobProfile SteppedWorkload::simulate(const Job& job, const Cluster& cluster,
     const Stages stages(job);
     const Step& step =
         profile.step.emplace(simulate_stages(job, stages, cluster, step_options, {options.jobs}));
-    check_folding(job, cluster, options, profile);
+    check_folding(job, stages, cluster, options, profile);
     const Seconds time = step.time;
     profile.throughput = {job.training.tokens_per_step() / time.value,
                           job.training.global_batch / time.value,

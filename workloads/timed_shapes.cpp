@@ -152,9 +152,15 @@ TimedShape& TimedShapes::family_of(const Job& job) {
   return key ? families_.try_emplace(*key, kFamilyBatch).first->second : of(job);
 }
 
-StageBlocks* TimedShapes::split_of(const Job& job) {
+std::optional<TimedShapes::Split> TimedShapes::split(const Job& job) {
   const Parallel& p = job.parallel;
-  return p.recompute.share != 1 || p.offload_layers > 0 ? nullptr : &splits_[{p.pp, p.vpp}];
+  if (p.recompute.share != 1 || p.offload_layers > 0) return std::nullopt;
+  return Split{p.pp, p.vpp};
+}
+
+StageBlocks* TimedShapes::split_of(const Job& job) {
+  const std::optional<Split> key = split(job);
+  return key ? &splits_[*key] : nullptr;
 }
 
 }  // namespace rackcast

@@ -81,6 +81,7 @@ class TimedShape {
 class TimedShapes {
  public:
   using Family = std::array<int, 7>;
+  using Split = std::pair<int, int>;
 
   // The job may be searched with CUDA graphs too.
   void expect_graphs() { expects_graphs_ = true; }
@@ -92,7 +93,9 @@ class TimedShapes {
   // Stands for all the shapes that differ only in their microbatch and their ZeRO level. It has a
   // very large microbatch, which takes no more time, energy or memory for each sequence than any.
   TimedShape& family_of(const Job& job);
-  // Null where a block's place in `Stages::blocks` depends on the split.
+  // Empty where a block's place in `Stages::blocks` depends on the split.
+  static std::optional<Split> split(const Job& job);
+  // Null if there is no split.
   StageBlocks* split_of(const Job& job);
 
  private:
@@ -100,7 +103,7 @@ class TimedShapes {
   std::map<Key, TimedShape> shapes_;
   bool expects_graphs_ = false;
   std::map<Family, TimedShape> families_;
-  std::map<std::pair<int, int>, StageBlocks> splits_;
+  std::map<Split, StageBlocks> splits_;
 };
 
 }  // namespace rackcast

@@ -34,28 +34,39 @@ struct Repaired {
 };
 
 // A trial's exponential draws, where it draws nothing else. A study repeats them for each design.
-std::vector<double>& known_lifetimes(int seed, int trial) {
-  thread_local std::pair<int, std::array<std::vector<double>, kMostTrials>> known;
-  if (std::exchange(known.first, seed) != seed) {
-    for (std::vector<double>& draws : known.second) draws.clear();
+class Lifetimes {
+ public:
+  static Lifetimes& of(int seed, int trial) {
+    thread_local std::array<Lifetimes, kMostTrials> known;
+    Lifetimes& own = known.at(trial);
+    if (std::exchange(own.seed_, seed) != seed) {
+      own.rng_ = Rng(mix(seed, trial));
+      own.drawn_.clear();
+    }
+    return own;
   }
-  return known.second.at(trial);
-}
+
+  double at(std::size_t index) {
+    while (drawn_.size() <= index) drawn_.push_back(rng_.exponential());
+    return drawn_[index];
+  }
+
+ private:
+  std::optional<int> seed_;
+  Rng rng_{0};
+  std::vector<double> drawn_;
+};
 
 RunOutcome trial(RunShape run, Seconds work, Seconds interval, int seed, int index) {
   Rng rng(mix(seed, index));
-  std::vector<double>& known = known_lifetimes(seed, index);
-  auto lifetime = [&, drawn = std::size_t{0}]() mutable {
-    if (run.spares) return rng.exponential();
-    if (drawn == known.size()) known.push_back(Rng(mix(seed, index), drawn).exponential());
-    return known[drawn++];
-  };
+  Lifetimes& known = Lifetimes::of(seed, index);
+  std::size_t drawn = 0;
   RunOutcome out;
   const Seconds cycle = interval + run.stall;
   sim::EventQueue<Repaired> in_repair;
   Seconds starting;
   for (Seconds left = work;; starting = run.restart) {
-    const Seconds lasts = run.mtbf * lifetime();
+    const Seconds lasts = run.mtbf * (run.spares ? rng.exponential() : known.at(drawn++));
     Seconds to_finish = starting + left;
     if (lasts >= to_finish)
       to_finish += run.stall * std::max(std::ceil(left / interval - 1e-9) - 1, 0.0);

@@ -141,14 +141,7 @@ void Network::add_path_in_part(Endpoint from, Endpoint to, double weight, Path& 
 }
 
 void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
-  const Place& source = place_of(from.gpu);
-  const Place& target = place_of(to.gpu);
-  if (source.domain == target.domain) return;
-  // Most hops stay on their rail.
-  if (!graph_ && source.on_rails == target.on_rails) {
-    if (source.leaf != target.leaf) add_pooled_path(from, to, path);
-    return;
-  }
+  if (place_of(from.gpu).domain == place_of(to.gpu).domain) return;
   const Gateways gateways = choose_gateways(from.gpu, to.gpu);
   add_pooled_path(from.neighbour(gateways.from_gpu), to.neighbour(gateways.to_gpu), path);
 }
@@ -158,6 +151,8 @@ void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
 // connected.
 Network::Gateways Network::choose_gateways(int from, int to) const {
   const Node& node = cluster_.node;
+  // Most hops stay on their rail.
+  if (!graph_ && place_of(from).on_rails == place_of(to).on_rails) return {from, to};
   const int on_rail = from - place_of(from).on_rails + place_of(to).on_rails;
   const int exit = place_of(on_rail).port != place_of(from).port ? on_rail : from;
   if (cluster_.faults.empty() || !graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to)))

@@ -23,12 +23,15 @@ std::map<int, int> ranks_by_curve(const PowerTimeline& timeline, int first_rank,
   return counts;
 }
 
-// Of levels that start together, the last stands.
+// Of levels that start together, only the last does.
+bool stands(const PowerCurve& curve, std::size_t i) {
+  return i + 1 == curve.size() || curve[i + 1].from > curve[i].from;
+}
+
 PowerCurve scaled(PowerCurve curve, double count) {
   std::size_t kept = 0;
-  for (const PowerLevel level : curve) {
-    if (kept == 0 || level.from > curve[kept - 1].from) curve[kept++].from = level.from;
-    curve[kept - 1].draw = level.draw * count;
+  for (std::size_t i = 0; i < curve.size(); ++i) {
+    if (stands(curve, i)) curve[kept++] = {curve[i].from, curve[i].draw * count};
   }
   curve.resize(kept);
   return curve;
@@ -37,8 +40,7 @@ PowerCurve scaled(PowerCurve curve, double count) {
 Watts highest(const PowerCurve& curve) {
   Watts most;
   for (std::size_t i = 0; i < curve.size(); ++i) {
-    if (curve[i].draw > most && (i + 1 == curve.size() || curve[i + 1].from > curve[i].from))
-        [[unlikely]]
+    if (curve[i].draw > most && stands(curve, i)) [[unlikely]]
       most = curve[i].draw;
   }
   return most;

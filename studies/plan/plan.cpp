@@ -300,6 +300,7 @@ bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>,
   for (const Trial& trial : plan.chosen) shown.push_back(&trial);
   if (plan.nearest) shown.push_back(&*plan.nearest);
   std::vector<Result*> results;
+  const Depth of_others = most_explained > 0 ? Depth::kUnexplained : Depth::kRow;
   const auto in_full = [&](std::size_t i) {
     return i == 0 || shown[i]->scenario.value().job.training.gpus <= most_explained;
   };
@@ -308,10 +309,7 @@ bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>,
   share_out(shown.size(), work, "simulating the best", [&](std::size_t i, const Work& own) {
     const Scenario& scenario = shown[i]->scenario.value();
     if (results[i]->step && results[i]->step->time == shown[i]->step.value().time) return;
-    *results[i] = in_full(i) ? run(scenario, {.work = own})
-                  : most_explained > 0
-                      ? run(scenario, {.bottlenecks = false, .advice = false, .work = own})
-                      : run_briefly(scenario, own);
+    *results[i] = run_in(in_full(i) ? Depth::kExplained : of_others, scenario, own);
   });
   bool stands = true;
   for (std::size_t i = 0; i < shown.size(); ++i) {

@@ -143,8 +143,10 @@ Result run(const Scenario& scenario, const RunOptions& options) {
   return result_of(scenario, options, true);
 }
 
-Result run_briefly(const Scenario& scenario, const Work& work) {
-  return result_of(scenario, {.bottlenecks = false, .advice = false, .work = work}, false);
+Result run_in(Depth depth, const Scenario& scenario, const Work& work) {
+  if (depth == Depth::kExplained) return run(scenario, {.work = work});
+  return result_of(scenario, {.bottlenecks = false, .advice = false, .work = work},
+                   depth != Depth::kRow);
 }
 
 }  // namespace rackcast

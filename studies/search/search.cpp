@@ -15,11 +15,10 @@ Search search(const Scenario& scenario, const SearchOptions& options) {
               // A runner-up is reviewed as it stands. The winner's remedies may move its layout.
               Scenario one = choices.best[i];
               if (i > 0) one.chosen = {};
+              const bool explains = i == 0 || options.explains_all;
               found.results[i] =
-                  i == 0 || options.explains_all
-                      ? run(one, {.work = {options.explains_all ? own.jobs : options.work.jobs,
-                                           own.progress}})
-                      : run_briefly(one, own);
+                  run_in(explains ? Depth::kExplained : Depth::kRow, one,
+                         {options.explains_all ? own.jobs : options.work.jobs, own.progress});
               found.results[i].scenario.chosen = choices.best[i].chosen;
             });
   // The layouts were ranked by `folded` on a healthy cluster, and `full` may reorder them.

@@ -22,6 +22,11 @@ Seconds passes_time(const Alternative& found, const Scenario& scenario) {
   return step.time - time[Activity::kBubble] - time[Activity::kPp] - time[Activity::kDp];
 }
 
+// No more than passes_time(), and needs no simulation.
+Seconds passes_floor(const Alternative& found, const Scenario& scenario) {
+  return mean_passes_time(found.job, healthy(scenario.cluster));
+}
+
 // The GPU time that the passes take where the count does not stand in the layout's way: on the
 // largest of `counts` that suits the batch. Infinite if there is none, or no layout fits it.
 Seconds unhindered_gpu_time(const std::vector<int>& counts, const LayoutCandidate& own,
@@ -53,19 +58,19 @@ Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenari
 
   const Seconds on_all = best.empty() ? kNoTime : best.front().step_time;
   const bool suits = !is_indivisible_for_dp(own_gpus, scenario.job.training);
-  // This needs no simulation, and is no more than passes_time().
-  if (suits && !scenario.search.any_count && !best.empty() &&
-      mean_passes_time(best.front().job, healthy(scenario.cluster)) *
-              best.front().job.training.gpus / own_gpus >=
-          on_all * kWellUsed)
-    return ranking;
-  Seconds gpu_time =
-      best.empty() ? kNoTime : passes_time(best.front(), scenario) * best.front().job.training.gpus;
+  const auto in_passes = [&](auto time_of) {
+    return best.empty() ? kNoTime
+                        : time_of(best.front(), scenario) * best.front().job.training.gpus;
+  };
+  const auto well_used = [&](Seconds gpu_time) {
+    return suits && !scenario.search.any_count && gpu_time / own_gpus >= on_all * kWellUsed;
+  };
+  if (well_used(in_passes(passes_floor))) return ranking;
+  Seconds gpu_time = in_passes(passes_time);
+  if (well_used(gpu_time)) return ranking;
   if (!suits) {
     gpu_time =
         std::min(gpu_time, unhindered_gpu_time(counts, own.front(), scenario, headroom, options));
-  } else if (!scenario.search.any_count && gpu_time / own_gpus >= on_all * kWellUsed) {
-    return ranking;
   }
   for (const int gpus : counts) {
     if (!best.empty() && gpu_time * kPassesSafety / gpus >= best.front().step_time) break;

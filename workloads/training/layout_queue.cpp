@@ -59,11 +59,10 @@ void LayoutQueue::screen_by_family(std::size_t first, std::size_t end) {
   Job job = job_;
   Joules energy{kUnbounded};
   std::vector<std::pair<TimedShapes::Family, TimedShape*>> recent;
-  std::optional<Parallel> split_for;
+  std::optional<TimedShapes::Split> split_for;
   StageBlocks* split = nullptr;
   for (std::size_t i = first; i < end; ++i) {
     space_[i].apply(job);
-    const Parallel& p = job.parallel;
     const Bytes left = room_left(job);
     queue_[i] = {kUnbounded, Bound::kFamily, queue_[i].index};
     if (left < Bytes{}) continue;
@@ -77,12 +76,10 @@ void LayoutQueue::screen_by_family(std::size_t first, std::size_t end) {
       if (recent.size() == kRecentFamilies) recent.clear();
       if (key) recent.emplace_back(*key, family);
     }
-    if (!split_for || split_for->pp != p.pp || split_for->vpp != p.vpp ||
-        split_for->recompute.share != p.recompute.share ||
-        split_for->offload_layers != p.offload_layers) {
+    if (TimedShapes::split(job) != split_for) {
       const std::scoped_lock lock(mutex_);
       split = shapes_.split_of(job);
-      split_for = p;
+      split_for = TimedShapes::split(job);
     }
     const LayoutScreen least = screen(job, left, *family, split);
     queue_[i].floor = least.time.value;

@@ -64,8 +64,7 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
     return job;
   };
   // A lower bound: a non-blocking fabric is never slower than an oversubscribed one.
-  Cluster non_blocking = cluster;
-  non_blocking.fabric.oversubscription = {1};
+  const Cluster untapered = non_blocking(cluster);
   const bool screens = !options.exhaustive && scenario.job.training.gpus >= kManyUplinks &&
                        (cluster.fabric.taper(0) > 1 || cluster.fabric.taper(1) > 1);
   Leaders leaders(options.top, to_beat.value);
@@ -81,8 +80,7 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
         const auto time_on = [&](const Cluster& machine) {
           return simulate_stages(job, stages, machine, {.time_only = true}).time.value;
         };
-        if (screens && cutoff() < kNever &&
-            time_on(non_blocking) * kOversubscriptionSafety > cutoff())
+        if (screens && cutoff() < kNever && time_on(untapered) * kOversubscriptionSafety > cutoff())
           return;
         leaders.enter({time_on(cluster), index});
       });
