@@ -58,8 +58,6 @@ void TimedShape::shrink() {
 }
 
 Bytes TimedShape::saved(const Job& job, const StageBlocks& split) {
-  // A lone microbatch may make the gradients only as it frees its activations.
-  if (job.microbatches() == 1 && job.parallel.pp == 1) return {};
   if (saved_.empty()) {
     for (const Block& block : stages(job).blocks) saved_.push_back(saved_by(block, job.stack));
   }

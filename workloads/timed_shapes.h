@@ -41,7 +41,7 @@ class TimedShape {
   Stages& keep_stages(const Job& job);
   // Frees the blocks, which take 100 kB, unless they are kept.
   void shrink();
-  // A lower bound on the activations that the first stage holds beside all its state.
+  // A lower bound on the activations that the first stage holds when its backward pass starts.
   Bytes saved(const Job& job, const StageBlocks& split);
   // Lower bounds on a step. Blocks that have no times yet are timed `with_graphs` if asked, which
   // bounds both ways.

@@ -96,7 +96,9 @@ Memory peak_memory(const Job& job, const Gpu& gpu) { return peak_memory(job, Sta
 
 Bytes usable_memory(const Gpu& gpu) { return gpu.memory * kUsableShare; }
 
-Bytes state_floor(const Job& job, Parameters whole_model) {
+namespace {
+
+Bytes least_state(const Job& job, Parameters whole_model, bool with_gradients) {
   if (job.model.takes_images() || job.training.lora_rank > 0 || job.parallel.offloads_state())
     return {};
   const BytesPerParameter each = bytes_per_parameter(job);
@@ -106,8 +108,19 @@ Bytes state_floor(const Job& job, Parameters whole_model) {
   const double shard = sharded_parameters(job, own);
   // FSDP may keep no weights but the optimizer's master copy.
   const Bytes weights = job.software.sharder == Sharder::kFsdp ? Bytes{} : each.weights;
-  return (weights + each.gradients) * (job.shards_within_step() ? shard : own.total()) +
+  const Bytes gradients = with_gradients ? each.gradients : Bytes{};
+  return (weights + gradients) * (job.shards_within_step() ? shard : own.total()) +
          each.optimizer * shard;
+}
+
+}  // namespace
+
+Bytes state_floor(const Job& job, Parameters whole_model) {
+  return least_state(job, whole_model, true);
+}
+
+Bytes state_floor_at_loss(const Job& job, Parameters whole_model) {
+  return least_state(job, whole_model, !makes_gradients_late(job));
 }
 
 Bytes memory_floor(const Job& job, const Stages& stages) {

@@ -91,6 +91,13 @@ void MemoryTimeline::place_state() {
                    Bytes{job_.stack.named[kCommunicatorMemory] * communicators(job_)};
 }
 
+bool makes_gradients_late(const Job& job) {
+  const Sharder sharder = job.software.sharder;
+  return (sharder == Sharder::kFsdp ||
+          (sharder == Sharder::kDeepSpeed && job.parallel.zero == 0)) &&
+         job.parallel.pp == 1 && job.microbatches() == 1;
+}
+
 Bytes saved_by(const Block& block, const Stack& stack) {
   return block.saved_exactly + (block.saved - block.saved_exactly) * stack.activation_overhead;
 }
@@ -151,11 +158,7 @@ Memory MemoryTimeline::peak(Bytes in_flight) const {
   fullest.moment = MemoryMoment::kOptimizer;
   fullest = with_slack(fullest);
 
-  // PyTorch frees the gradients after an update, so the first microbatch makes them as it goes.
-  const Sharder sharder = job_.software.sharder;
-  const bool made_late =
-      (sharder == Sharder::kFsdp || (sharder == Sharder::kDeepSpeed && job_.parallel.zero == 0)) &&
-      job_.microbatches() == 1 && job_.parallel.pp == 1 && own_.total() > 0;
+  const bool made_late = makes_gradients_late(job_) && own_.total() > 0;
   for (int chunk = state_.stage; chunk < job_.chunks(); chunk += job_.parallel.pp) {
     const std::span<const int> blocks = stages_.chunks[chunk];
     Memory now = state_;

@@ -37,6 +37,9 @@ class MemoryTimeline {
   Memory state_;  // what lasts the whole step, with all the gradients
 };
 
+// PyTorch frees the gradients after an update, so a lone microbatch makes them as it goes.
+bool makes_gradients_late(const Job& job);
+
 // The activations that a block keeps for its backward pass, with what the stack adds to them.
 Bytes saved_by(const Block& block, const Stack& stack);
 

@@ -90,7 +90,7 @@ void LayoutQueue::screen_by_family(std::size_t first, std::size_t end) {
 }
 
 Bytes LayoutQueue::room_left(const Job& job) const {
-  return room_ - state_floor(job, parameters_) - job.stack.runtime_memory;
+  return room_ - state_floor_at_loss(job, parameters_) - job.stack.runtime_memory;
 }
 
 LayoutScreen LayoutQueue::screen(const Job& job, Bytes left, TimedShape& shape,
