@@ -89,7 +89,7 @@ int main(int argc, char** argv) {
   constexpr int kKeptBytes = 32 << 20;
   mallopt(M_MMAP_THRESHOLD, kKeptBytes);
   mallopt(M_TRIM_THRESHOLD, kKeptBytes);
-  mallopt(M_TOP_PAD, kKeptBytes / 16);
+  mallopt(M_TOP_PAD, kKeptBytes / 2);
 #endif
   try {
     return cli::dispatch(argc, argv);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/parallel_for.h"
 #include "studies/review/review.h"
 #include "workloads/registry.h"
 
@@ -105,6 +106,26 @@ void set_profile(Result& result, const JobProfile& profile) {
 
 namespace {
 
+void explain(Result& result, const JobProfile& profile, bool bottlenecks,
+             const RunOptions& options) {
+  std::vector<Bottleneck> found;
+  const auto probe = [&] {
+    if (bottlenecks) found = bottlenecks_of({result.scenario, profile}, options.work.jobs);
+  };
+  const auto advise = [&] {
+    if (options.advice) result.findings = review(result);
+  };
+  // Under another engine, each simulation may need much of the machine's memory.
+  if (bottlenecks && options.advice && threads_of(options.work.jobs) > 1 &&
+      result.engine == Engine::kFolded) {
+    on_two_threads(advise, [&](const auto& /*stop_if_asked*/) { probe(); });
+  } else {
+    probe();
+    advise();
+  }
+  result.bottlenecks = std::move(found);
+}
+
 Result result_of(const Scenario& scenario, const RunOptions& options, bool both_tunings) {
   Result result;
   result.scenario = with_layout(scenario, options.work);
@@ -129,11 +150,9 @@ Result result_of(const Scenario& scenario, const RunOptions& options, bool both_
   result.supply = supply_of(placed, *profile.step, result.site);
   for (const Issue& issue : check_ramp(placed, result.supply)) add_issue(result, issue);
   check_step(result, *profile.step);
-  if (options.bottlenecks.value_or(options.engine.value_or(engine_for(placed.cluster)) ==
-                                       Engine::kFolded ||
-                                   !workload.info().uses_engines))
-    result.bottlenecks = bottlenecks_of({placed, profile}, options.work.jobs);
-  if (options.advice) result.findings = review(result);
+  const bool folds = options.engine.value_or(engine_for(placed.cluster)) == Engine::kFolded;
+  explain(result, profile, options.bottlenecks.value_or(folds || !workload.info().uses_engines),
+          options);
   return result;
 }
 

@@ -130,7 +130,7 @@ TEST(Steps, NoneIsFasterThanThoseBoundsOnThousandsOfGpus) {
             {fmt::format("node.preset={}", node), fmt::format("cluster.nodes={}", nodes),
              fmt::format("model.preset={}", model), fmt::format("software.preset={}", stack),
              "training.gpus=4096", "training.seq_len=4096", "training.global_batch=2048"});
-        const std::vector<LayoutCandidate> space = own_space(s);
+        const std::vector<LayoutCandidate> space = own_space(s).all();
         test::Random random(21);
         for (unsigned i = 0; i < 12 * test::test_scale(); ++i) {
           space.at(random.below(static_cast<int>(space.size()))).apply(s.job);

@@ -34,7 +34,8 @@ Seconds unhindered_gpu_time(const std::vector<int>& counts, const LayoutCandidat
   options.top = 1;
   for (const int gpus : counts) {
     if (is_indivisible_for_dp(gpus, scenario.job.training)) continue;
-    const auto found = fastest_of(smaller_space(scenario, gpus, own), scenario, headroom, options);
+    const auto found =
+        faster_than(kNoTime, smaller_space(scenario, gpus, own), scenario, headroom, options);
     return found.empty() ? kNoTime : passes_time(found.front(), scenario) * gpus;
   }
   return kNoTime;
@@ -44,8 +45,8 @@ Seconds unhindered_gpu_time(const std::vector<int>& counts, const LayoutCandidat
 
 // Fewer GPUs can win only by waiting less. So the counts are tried in turn, until one would lose
 // even if it never waited, at the least GPU time that any count's winner has spent in passes.
-Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenario& scenario,
-                             double headroom, const SearchOptions& options,
+Ranking fastest_on_any_count(const LayoutList& own, const Scenario& scenario, double headroom,
+                             const SearchOptions& options,
                              const std::optional<Alternative>& incumbent) {
   Ranking ranking{
       faster_than(incumbent ? incumbent->step_time : kNoTime, own, scenario, headroom, options),
@@ -76,7 +77,7 @@ Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenari
     if (!best.empty() && gpu_time * kPassesSafety / gpus >= best.front().step_time) break;
     const Seconds to_beat =
         std::ssize(best) < options.top ? on_all : std::min(on_all, best.back().step_time);
-    const std::vector<LayoutCandidate> space = smaller_space(scenario, gpus, own.front());
+    const LayoutList space = smaller_space(scenario, gpus, own.front());
     if (space.empty()) continue;
     ranking.considered += space.size();
     const std::vector<Alternative> found = faster_than(to_beat, space, scenario, headroom, options);

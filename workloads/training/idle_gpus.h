@@ -13,8 +13,8 @@ struct Ranking {
 
 // The fastest of `own`, the layouts on the job's GPUs, and of those on fewer that beat all of
 // these. `own` is not empty. An `incumbent` stands in their place if none beats it.
-Ranking fastest_on_any_count(std::span<const LayoutCandidate> own, const Scenario& scenario,
-                             double headroom, const SearchOptions& options,
+Ranking fastest_on_any_count(const LayoutList& own, const Scenario& scenario, double headroom,
+                             const SearchOptions& options,
                              const std::optional<Alternative>& incumbent = {});
 
 }  // namespace rackcast

@@ -28,9 +28,9 @@ Parameters split_parameters(const Model& model) {
 
 }  // namespace
 
-LayoutQueue::LayoutQueue(std::span<const LayoutCandidate> space, const Job& job,
-                         const Cluster& cluster, Bytes room, const SearchOptions& options,
-                         double to_beat, Closeness closeness)
+LayoutQueue::LayoutQueue(const LayoutList& space, const Job& job, const Cluster& cluster,
+                         Bytes room, const SearchOptions& options, double to_beat,
+                         Closeness closeness)
     : space_(space),
       job_(job),
       cluster_(cluster),
@@ -62,7 +62,7 @@ void LayoutQueue::screen_by_family(std::size_t first, std::size_t end) {
   std::optional<TimedShapes::Split> split_for;
   StageBlocks* split = nullptr;
   for (std::size_t i = first; i < end; ++i) {
-    space_[i].apply(job);
+    space_.apply(i, job);
     const Bytes left = room_left(job);
     queue_[i] = {kUnbounded, Bound::kFamily, queue_[i].index};
     if (left < Bytes{}) continue;
@@ -118,7 +118,7 @@ LayoutQueue::Entry LayoutQueue::tightened(const Taken& taken, Job& job) {
   const auto next = [&](Seconds floor, Bound bound) {
     return Entry{std::max(entry.floor, floor.value), bound, entry.index};
   };
-  const LayoutCandidate& candidate = space_[entry.index];
+  const LayoutCandidate candidate = space_[entry.index];
   candidate.apply(job);
   TimedShape& shape = *taken.shape;
   if (entry.bound == Bound::kFamily)
@@ -155,7 +155,7 @@ void LayoutQueue::exchange(std::vector<Taken>& taken, std::size_t most, double c
     queue_.pop_back();
     Taken& next = taken.emplace_back(Taken{entry});
     if (entry.bound <= last_bound_) return;
-    space_[entry.index].apply(job);
+    space_.apply(entry.index, job);
     next.shape = &shapes_.of(job);
     if (entry.bound != Bound::kFamily) {
       next.timed = &timed_[{next.shape, job.training.gpus}];

@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 
 #include "workloads/layouts.h"
 #include "workloads/timed_shapes.h"
@@ -17,8 +16,8 @@ class LayoutQueue {
  public:
   // Leaves out the layouts that surely need more memory than `room`, or longer than `to_beat`.
   // It refers to its arguments.
-  LayoutQueue(std::span<const LayoutCandidate> space, const Job& job, const Cluster& cluster,
-              Bytes room, const SearchOptions& options, double to_beat, Closeness closeness);
+  LayoutQueue(const LayoutList& space, const Job& job, const Cluster& cluster, Bytes room,
+              const SearchOptions& options, double to_beat, Closeness closeness);
 
   // Visits each layout whose bound is no more than the cutoff when its turn comes, on any thread.
   void drain(const std::function<double()>& cutoff,
@@ -62,7 +61,7 @@ class LayoutQueue {
   // The next bound.
   Entry tightened(const Taken& taken, Job& job);
 
-  std::span<const LayoutCandidate> space_;
+  const LayoutList& space_;
   const Job& job_;
   const Cluster& cluster_;
   Bytes room_;

@@ -62,7 +62,7 @@ void note_idle_gpus(Scenario& scenario) {
 }  // namespace
 
 Choices training_layouts(const Scenario& scenario, const SearchOptions& options) {
-  const std::vector<LayoutCandidate> space = own_space(scenario);
+  const LayoutList space = own_space(scenario, options.work.jobs);
   if (space.empty()) {
     throw Infeasible(
         no_layout_divides(scenario.job) +
@@ -83,7 +83,7 @@ Choices training_layouts(const Scenario& scenario, const SearchOptions& options)
     }
   }
   if (best.empty())
-    leanest_of(space, scenario, options.work)
+    leanest_of(space.all(), scenario, options.work)
         .apply(best.emplace_back(Alternative{scenario.job}).job);
 
   Choices choices{{}, ranking.considered};

@@ -50,17 +50,17 @@ class Leaders {
 std::vector<Alternative> fastest_of(std::span<const LayoutCandidate> space,
                                     const Scenario& scenario, double headroom,
                                     const SearchOptions& options) {
-  return faster_than(Seconds{kNever}, space, scenario, headroom, options);
+  return faster_than(Seconds{kNever}, LayoutList(space), scenario, headroom, options);
 }
 
-std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCandidate> space,
+std::vector<Alternative> faster_than(Seconds to_beat, const LayoutList& space,
                                      const Scenario& scenario, double headroom,
                                      const SearchOptions& options) {
   const Cluster cluster = healthy(scenario.cluster);
   const Bytes room = usable_memory(cluster.gpu) * (1 - headroom);
   const auto job_at = [&](std::size_t index) {
     Job job = scenario.job;
-    space[index].apply(job);
+    space.apply(index, job);
     return job;
   };
   // A lower bound: a non-blocking fabric is never slower than an oversubscribed one.
@@ -93,8 +93,8 @@ std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCand
   return best;
 }
 
-StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scenario,
-                   double headroom, TimedShapes& shapes, Closeness closeness) {
+StepFloor floor_of(const LayoutList& space, const Scenario& scenario, double headroom,
+                   TimedShapes& shapes, Closeness closeness) {
   const Cluster cluster = healthy(scenario.cluster);
   const Bytes room = usable_memory(cluster.gpu) * (1 - headroom);
   const SearchOptions options{.shapes = &shapes};
@@ -103,7 +103,7 @@ StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scena
   Job job = scenario.job;
   queue.drain([&] { return std::nextafter(least, 0); },
               [&](std::size_t index, double floor) {
-                space[index].apply(job);
+                space.apply(index, job);
                 Stages& stages = shapes.of(job).keep_stages(job);
                 stages.cut(job);
                 if (peak_memory(job, stages, cluster.gpu).peak() <= room) least = floor;

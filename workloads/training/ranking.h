@@ -15,13 +15,13 @@ std::vector<Alternative> fastest_of(std::span<const LayoutCandidate> space,
                                     const SearchOptions& options);
 
 // The same, of those whose step is shorter than `to_beat`.
-std::vector<Alternative> faster_than(Seconds to_beat, std::span<const LayoutCandidate> space,
+std::vector<Alternative> faster_than(Seconds to_beat, const LayoutList& space,
                                      const Scenario& scenario, double headroom,
                                      const SearchOptions& options);
 
 // Lower bounds on the step of every layout that leaves `headroom` free, with no simulation of one.
-StepFloor floor_of(std::span<const LayoutCandidate> space, const Scenario& scenario,
-                   double headroom, TimedShapes& shapes, Closeness closeness);
+StepFloor floor_of(const LayoutList& space, const Scenario& scenario, double headroom,
+                   TimedShapes& shapes, Closeness closeness);
 
 // The one that needs the least memory. `space` is not empty.
 LayoutCandidate leanest_of(std::span<const LayoutCandidate> space, const Scenario& scenario,

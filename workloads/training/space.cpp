@@ -7,6 +7,7 @@
 
 #include "models/parallel/ranks.h"
 #include "models/rules.h"
+#include "sim/parallel_for.h"
 #include "workloads/layouts.h"
 #include "workloads/training/rules.h"
 #include "workloads/training/stack_rules.h"
@@ -15,7 +16,6 @@ namespace rackcast {
 namespace {
 
 constexpr int kLargestMicroBatch = 128;
-constexpr std::size_t kGrowth = 8;
 constexpr int kMostImages = 4096;
 constexpr int kShortestContextShard = 2048;
 
@@ -27,6 +27,18 @@ std::vector<int> divisors_up_to(int n, int most) {
   return all;
 }
 
+// The keys that are fixed may break some of the stack's rules, so the layouts kept are those that
+// break the fewest.
+struct Listed {
+  LayoutList layouts;
+  int broken = std::numeric_limits<int>::max();
+
+  bool admits(int rules) {
+    if (rules < broken) *this = {{}, rules};
+    return rules == broken;
+  }
+};
+
 // Enumerates the layouts key by key, by changing one job in place.
 class Walk {
  public:
@@ -36,6 +48,8 @@ class Walk {
         domain_gpus_(scenario.cluster.node.domain_gpus()),
         has_(job_.software.supports) {
     job_.training.gpus = gpus;
+    // It is varied only after the checks that DualPipe could fail.
+    if (free[LayoutKey::kSchedule]) job_.parallel.schedule = Schedule::kOneFOneB;
     // A measured run may have used any feature, whatever the catalog says of its stack.
     if (scenario.measured) {
       has_.values.fill(true);
@@ -48,30 +62,42 @@ class Walk {
     if (job_.model.convolutional()) has_[Feature::kFull] = false;
   }
 
-  // A `tolerant` walk keeps layouts that no framework would divide. The keys that are fixed may
-  // break some of the stack's rules, so the layouts kept are those that break the fewest.
-  std::vector<LayoutCandidate> layouts(bool tolerant, bool first_only = false) {
+  // The ways to divide the GPUs by tp, cp and pp. A `tolerant` walk keeps layouts that no framework
+  // would divide.
+  std::vector<Parallel> replicas(bool tolerant) {
     using enum LayoutKey;
     const int gpus = job_.training.gpus;
-    const Model& model = job_.model;
     Parallel& p = job_.parallel;
-    std::vector<LayoutCandidate> found;
-    int fewest = std::numeric_limits<int>::max();
+    std::vector<Parallel> found;
     const auto keep = [&] {
-      const int broken = broken_rule_count(job_);
-      if (broken < fewest) found.clear();
-      fewest = std::min(fewest, broken);
-      if (broken > fewest) return;
-      // It grows to megabytes, and spare room costs nothing until it is written.
-      if (found.size() == found.capacity())
-        found.reserve(std::max<std::size_t>(kGrowth * found.size(), 32));
-      found.push_back({gpus, p});
+      if (gpus % (std::int64_t{p.tp} * p.cp * p.pp) == 0 &&
+          (tolerant || job_.training.global_batch % job_.dp() == 0))
+        found.push_back(p);
+    };
+    const std::vector<int> contexts =
+        sizes_of(Feature::kCp, gpus, std::max(job_.training.seq_len / kShortestContextShard, 1));
+    const std::vector<int> depths = sizes_of(Feature::kPp, gpus, job_.model.layers);
+    vary(kTp, p.tp,
+         sizes_of(Feature::kTp, std::gcd(gpus, job_.model.heads),
+                  std::min(domain_gpus_, kLargestFilledDomain)),
+         [&] { vary(kCp, p.cp, contexts, [&] { vary(kPp, p.pp, depths, keep); }); });
+    return found;
+  }
+
+  // The layouts with the tp, cp and pp of one of those.
+  Listed layouts_of(const Parallel& replica, bool tolerant, bool first_only = false) {
+    using enum LayoutKey;
+    Parallel& p = job_.parallel;
+    p = replica;
+    Listed found;
+    const auto keep = [&] {
+      if (found.admits(broken_rule_count(job_))) found.layouts.add(job_.training.gpus, p);
     };
     const std::vector<Recompute> recomputed = recomputations();
-    std::vector<int> levels;
-    std::vector<Schedule> orders;
+    const std::vector<int> levels = zero_levels();
+    const std::vector<Schedule> orders = schedules();
     const auto finish = [&] {
-      if (first_only && !found.empty()) return;
+      if (first_only && !found.layouts.empty()) return;
       const std::vector<Problem> problems = training_layout_problems(job_);
       if (!std::all_of(problems.begin(), problems.end(),
                        [&](const Problem& it) { return tolerant && it.tolerable; }))
@@ -81,28 +107,16 @@ class Walk {
              [&] { vary(kSchedule, p.schedule, orders, keep); });
       });
     };
-    const auto within_stage = [&] {
-      if (gpus % (std::int64_t{p.tp} * p.cp * p.pp) != 0 || (first_only && !found.empty())) return;
-      if (!tolerant && job_.training.global_batch % job_.dp() != 0) return;
-      levels = zero_levels();
-      orders = schedules();
-      const int experts = model.experts > 0 ? std::gcd(model.experts, job_.stage_ranks()) : 1;
-      std::vector<int> sizes =
-          divisors_up_to(ceil_div(job_.training.global_batch, job_.dp()),
-                         job_.model.takes_images() ? kMostImages : kLargestMicroBatch);
-      // Largest first: in an input-bound job all sizes tie, and a tie goes to the first.
-      if (job_.model.takes_images()) std::reverse(sizes.begin(), sizes.end());
-      vary(kEp, p.ep, sizes_of(Feature::kEp, experts, experts), [&] {
-        vary(kMicroBatch, p.micro_batch, sizes, [&] { vary(kVpp, p.vpp, chunk_counts(), finish); });
-      });
-    };
-    const std::vector<int> contexts =
-        sizes_of(Feature::kCp, gpus, std::max(job_.training.seq_len / kShortestContextShard, 1));
-    const std::vector<int> depths = sizes_of(Feature::kPp, gpus, model.layers);
-    vary(kTp, p.tp,
-         sizes_of(Feature::kTp, std::gcd(gpus, model.heads),
-                  std::min(domain_gpus_, kLargestFilledDomain)),
-         [&] { vary(kCp, p.cp, contexts, [&] { vary(kPp, p.pp, depths, within_stage); }); });
+    const Model& model = job_.model;
+    const int experts = model.experts > 0 ? std::gcd(model.experts, job_.stage_ranks()) : 1;
+    std::vector<int> sizes =
+        divisors_up_to(ceil_div(job_.training.global_batch, job_.dp()),
+                       model.takes_images() ? kMostImages : kLargestMicroBatch);
+    // Largest first: in an input-bound job all sizes tie, and a tie goes to the first.
+    if (model.takes_images()) std::reverse(sizes.begin(), sizes.end());
+    vary(kEp, p.ep, sizes_of(Feature::kEp, experts, experts), [&] {
+      vary(kMicroBatch, p.micro_batch, sizes, [&] { vary(kVpp, p.vpp, chunk_counts(), finish); });
+    });
     return found;
   }
 
@@ -170,8 +184,24 @@ class Walk {
   Features has_;
 };
 
+LayoutList listed(Walk walk, bool tolerant, int jobs) {
+  const std::vector<Parallel> replicas = walk.replicas(tolerant);
+  std::vector<Listed> parts(replicas.size());
+  parallel_for(parts.size(), jobs,
+               [&](std::size_t i) { parts[i] = Walk(walk).layouts_of(replicas[i], tolerant); });
+  Listed all;
+  for (const Listed& part : parts) {
+    if (all.admits(part.broken)) all.layouts.append(part.layouts);
+  }
+  return std::move(all.layouts);
+}
+
 bool divides(const Scenario& scenario, int gpus) {
-  return !Walk(scenario, scenario.free, gpus).layouts(scenario.measured, true).empty();
+  Walk walk(scenario, scenario.free, gpus);
+  const std::vector<Parallel> replicas = walk.replicas(scenario.measured);
+  return std::any_of(replicas.begin(), replicas.end(), [&](const Parallel& replica) {
+    return !walk.layouts_of(replica, scenario.measured, true).layouts.empty();
+  });
 }
 
 // Whole nodes, or part of one.
@@ -184,10 +214,10 @@ int broken_rules_of(Job job, const LayoutCandidate& candidate) {
   return broken_rule_count(job);
 }
 
-std::vector<LayoutCandidate> valid_layouts(const Scenario& scenario, const FreeKeys& free) {
-  Walk walk(scenario, free, scenario.job.training.gpus);
-  std::vector<LayoutCandidate> valid = walk.layouts(false);
-  if (valid.empty() && scenario.measured) return walk.layouts(true);
+LayoutList valid_layouts(const Scenario& scenario, const FreeKeys& free, int jobs) {
+  const Walk walk(scenario, free, scenario.job.training.gpus);
+  LayoutList valid = listed(walk, false, jobs);
+  if (valid.empty() && scenario.measured) return listed(walk, true, jobs);
   return valid;
 }
 
@@ -195,7 +225,7 @@ std::vector<LayoutCandidate> valid_layouts(const Scenario& scenario, const FreeK
 
 std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
   std::vector<Parallel> layouts;
-  for (const LayoutCandidate& valid : valid_layouts(scenario, free))
+  for (const LayoutCandidate& valid : valid_layouts(scenario, free, 1).all())
     layouts.push_back(valid.layout);
   return layouts;
 }
@@ -206,14 +236,14 @@ int most_gpus_divided(Scenario scenario) {
   return gpus;
 }
 
-std::vector<LayoutCandidate> own_space(const Scenario& scenario) {
-  std::vector<LayoutCandidate> space = valid_layouts(scenario, scenario.free);
+LayoutList own_space(const Scenario& scenario, int jobs) {
+  LayoutList space = valid_layouts(scenario, scenario.free, jobs);
   if (space.empty()) return space;
   const int broken = broken_rules_of(scenario.job, space.front());
   // The free keys still have their defaults, which break only what the fixed keys do.
   if (scenario.job.dp() == 0 || broken <= broken_rule_count(scenario.job)) return space;
   for (const int gpus : smaller_counts(scenario, scenario.job.training.gpus)) {
-    std::vector<LayoutCandidate> fewer = smaller_space(scenario, gpus, space.front());
+    LayoutList fewer = smaller_space(scenario, gpus, space.front());
     if (!fewer.empty() && broken_rules_of(scenario.job, fewer.front()) < broken) return fewer;
   }
   return space;
@@ -229,23 +259,24 @@ std::vector<int> smaller_counts(const Scenario& scenario, int than) {
   return counts;
 }
 
-std::vector<LayoutCandidate> smaller_space(const Scenario& scenario, int gpus,
-                                           const LayoutCandidate& own) {
-  std::vector<LayoutCandidate> space = Walk(scenario, scenario.free, gpus).layouts(false);
+LayoutList smaller_space(const Scenario& scenario, int gpus, const LayoutCandidate& own) {
+  LayoutList space = listed(Walk(scenario, scenario.free, gpus), false, 1);
   if (!space.empty() &&
       broken_rules_of(scenario.job, space.front()) > broken_rules_of(scenario.job, own))
-    space.clear();
+    return {};
+  return space;
+}
+
+LayoutList whole_space(const Scenario& scenario) {
+  LayoutList space = own_space(scenario);
+  if (space.empty()) return space;
+  for (const int gpus : smaller_counts(scenario, space.front().gpus))
+    space.append(smaller_space(scenario, gpus, space.front()));
   return space;
 }
 
 std::vector<LayoutCandidate> search_space(const Scenario& scenario) {
-  std::vector<LayoutCandidate> space = own_space(scenario);
-  if (space.empty()) return space;
-  for (const int gpus : smaller_counts(scenario, space.front().gpus)) {
-    const std::vector<LayoutCandidate> more = smaller_space(scenario, gpus, space.front());
-    space.insert(space.end(), more.begin(), more.end());
-  }
-  return space;
+  return whole_space(scenario).all();
 }
 
 }  // namespace rackcast

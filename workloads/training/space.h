@@ -2,18 +2,9 @@
 #pragma once
 
 #include "models/scenario.h"
+#include "workloads/training/layout_list.h"
 
 namespace rackcast {
-
-struct LayoutCandidate {
-  int gpus = 1;
-  Parallel layout;
-
-  void apply(Job& job) const {
-    job.training.gpus = gpus;
-    job.parallel = layout;
-  }
-};
 
 // The valid layouts that differ from the job's only in the free keys, and use only what its stack
 // supports. They break none of the stack's rules, or as few as the other keys allow.
@@ -25,17 +16,17 @@ int most_gpus_divided(Scenario scenario);
 
 // The candidate layouts on the job's own GPUs; or, if only a smaller count lets it keep more of its
 // stack's rules, on the largest such count.
-std::vector<LayoutCandidate> own_space(const Scenario& scenario);
+LayoutList own_space(const Scenario& scenario, int jobs = 1);
 
 // Where the scenario lets GPUs stand idle, the counts that the job may shrink to, largest first:
 // whole nodes, or part of one. None leaves half of the GPUs idle.
 std::vector<int> smaller_counts(const Scenario& scenario, int than);
 
 // The candidate layouts on one of those counts. Empty if they break more rules than `own` does.
-std::vector<LayoutCandidate> smaller_space(const Scenario& scenario, int gpus,
-                                           const LayoutCandidate& own);
+LayoutList smaller_space(const Scenario& scenario, int gpus, const LayoutCandidate& own);
 
 // The candidate layouts on the job's GPUs and, where the scenario lets some stand idle, on fewer.
+LayoutList whole_space(const Scenario& scenario);
 std::vector<LayoutCandidate> search_space(const Scenario& scenario);
 
 }  // namespace rackcast

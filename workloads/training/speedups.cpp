@@ -29,44 +29,39 @@ Scenario with_dispatcher(const Scenario& scenario) {
 struct Option {
   Speedup speedup;
   bool Software::*flag;
+  StackRule rule;  // the only one that it can break
 };
 
-constexpr std::array kOptions{Option{Speedup::kOverlapEp, &Software::overlap_ep},
-                              Option{Speedup::kCudaGraphs, &Software::cuda_graphs}};
+constexpr Option kOverlap{Speedup::kOverlapEp, &Software::overlap_ep,
+                          StackRule::kEpOverlapInterleaves};
+constexpr Option kGraphs{Speedup::kCudaGraphs, &Software::cuda_graphs, StackRule::kGraphsStatic};
+constexpr std::array kOptions{kOverlap, kGraphs};
 
-// The space of `changed`, which is `before` with an option on. That can only break more rules, so
-// the layouts that break no more are the whole space, if there are any.
-std::vector<LayoutCandidate> narrowed(std::span<const LayoutCandidate> space, Job before,
-                                      const Scenario& changed) {
+// The space of `changed`, which has `option` on, from the space with it off. That can only break
+// more rules, so the layouts that break none of the option's are the whole space, if there are any.
+LayoutList narrowed(const LayoutList& space, const Option& option, const Scenario& changed) {
   if (space.front().gpus != changed.job.training.gpus) return own_space(changed);
-  space.front().apply(before);
-  const int broken = broken_rule_count(before);
-  Job job = changed.job;
-  std::vector<LayoutCandidate> kept;
-  kept.reserve(space.size());
-  for (const LayoutCandidate& candidate : space) {
-    candidate.apply(job);
-    if (broken_rule_count(job) == broken) kept.push_back(candidate);
-  }
+  LayoutList kept =
+      space.where(changed.job, [&](const Job& job) { return !breaks(job, option.rule); });
   return kept.empty() ? own_space(changed) : std::move(kept);
 }
 
 // The search with the options that are on so far.
 struct Standing {
   Scenario scenario;
-  std::vector<LayoutCandidate> space;  // empty if it is the scenario's own, with none on
+  LayoutList space;  // empty if it is the scenario's own, with none on
   Ranking ranking;
   bool has_runners_up = true;
 };
 
 // Overlap usually wins. So it goes first, and leaves the search without it few layouts to try.
-Standing with_or_without_overlap(std::span<const LayoutCandidate> own, const Scenario& scenario,
-                                 double headroom, const SearchOptions& options) {
+Standing with_or_without_overlap(const LayoutList& own, const Scenario& scenario, double headroom,
+                                 const SearchOptions& options) {
   Standing plain{with_dispatcher(scenario)};
   Standing overlapped = plain;
   if (scenario.job.model.experts > 0 && scenario.search.may_try[Speedup::kOverlapEp] &&
       !std::exchange(overlapped.scenario.job.software.overlap_ep, true))
-    overlapped.space = narrowed(own, scenario.job, overlapped.scenario);
+    overlapped.space = narrowed(own, kOverlap, overlapped.scenario);
   if (!overlapped.space.empty())
     overlapped.ranking =
         fastest_on_any_count(overlapped.space, overlapped.scenario, headroom, options);
@@ -90,8 +85,8 @@ Standing with_or_without_overlap(std::span<const LayoutCandidate> own, const Sce
 
 }  // namespace
 
-Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenario& scenario,
-                              double headroom, const SearchOptions& options) {
+Ranking fastest_with_speedups(const LayoutList& own, const Scenario& scenario, double headroom,
+                              const SearchOptions& options) {
   TimedShapes shapes;
   SearchOptions sharing = options;
   if (sharing.shapes == nullptr) sharing.shapes = &shapes;
@@ -103,17 +98,17 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
   // One option may pay only once another is on, so they go round until none gains. The first has
   // had its turn.
   for (std::size_t turn = 1, last = kOptions.size(); turn < last; ++turn) {
-    const auto [speedup, flag] = kOptions.at(turn % kOptions.size());
+    const Option& option = kOptions.at(turn % kOptions.size());
+    const Speedup speedup = option.speedup;
     if (ranking.best.empty() || !scenario.search.may_try[speedup]) continue;
     const Alternative best = ranking.best.front();
-    if (best.job.software.*flag || (speedup == Speedup::kOverlapEp && best.job.model.experts == 0))
+    if (best.job.software.*option.flag ||
+        (speedup == Speedup::kOverlapEp && best.job.model.experts == 0))
       continue;
     // The whole search is repeated, as the best so far may have won by not needing the option.
     Scenario changed = chosen;
-    changed.job.software.*flag = true;
-    std::vector<LayoutCandidate> space = its_space.empty()
-                                             ? narrowed(own, scenario.job, changed)
-                                             : narrowed(its_space, chosen.job, changed);
+    changed.job.software.*option.flag = true;
+    LayoutList space = narrowed(its_space.empty() ? own : its_space, option, changed);
     if (space.empty()) continue;
     const Seconds to_beat = best.step_time / (1 + kWorthTurningOn);
     Ranking other =
@@ -137,11 +132,11 @@ Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenar
 // CUDA graphs never slow a step. Overlapped all-to-alls may, so both ways are bounded.
 StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes, Closeness closeness) {
   const Speedups& may_try = scenario.search.may_try;
-  const std::vector<LayoutCandidate> space = search_space(scenario);
+  const LayoutList space = whole_space(scenario);
   Scenario fastest = with_dispatcher(scenario);
   Software& software = fastest.job.software;
   software.cuda_graphs = software.cuda_graphs || may_try[Speedup::kCudaGraphs];
-  const auto floor_within = [&](std::span<const LayoutCandidate> layouts) {
+  const auto floor_within = [&](const LayoutList& layouts) {
     const StepFloor roomy =
         floor_of(layouts, fastest, scenario.search.memory_headroom, shapes, closeness);
     return std::isfinite(roomy.time.value) ? roomy
@@ -150,7 +145,7 @@ StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes, Clo
   StepFloor floor = floor_within(space);
   if (may_try[Speedup::kOverlapEp] && scenario.job.model.experts > 0 && !software.overlap_ep) {
     software.overlap_ep = true;
-    const StepFloor other = floor_within(search_space(fastest));
+    const StepFloor other = floor_within(whole_space(fastest));
     floor = {std::min(floor.time, other.time), std::min(floor.energy, other.energy)};
   }
   return floor;

@@ -7,8 +7,8 @@ namespace rackcast {
 
 // As fastest_on_any_count, but it tries each of the scenario's `search.may_try` in turn, and keeps
 // those that pay.
-Ranking fastest_with_speedups(std::span<const LayoutCandidate> own, const Scenario& scenario,
-                              double headroom, const SearchOptions& options);
+Ranking fastest_with_speedups(const LayoutList& own, const Scenario& scenario, double headroom,
+                              const SearchOptions& options);
 
 // Lower bounds on the step of whatever that finds.
 StepFloor floor_with_speedups(const Scenario& scenario, TimedShapes& shapes, Closeness closeness);

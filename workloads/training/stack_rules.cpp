@@ -136,9 +136,15 @@ constexpr std::array kStackRuleChecks{
     "parallel.recompute", "FP8 scales that are not delayed to recompute the experts' activations",
     "change recompute or training.fp8_scaling"}};
 // clang-format on
-static_assert(kStackRuleChecks.size() == names(StackRule{}).size());
+static_assert(kStackRuleChecks.size() == names(StackRule{}).size() &&
+              std::ranges::is_sorted(kStackRuleChecks, {}, &StackRuleCheck::rule));
 
 }  // namespace
+
+bool breaks(const Job& job, StackRule rule) {
+  return job.software.rules[rule] &&
+         kStackRuleChecks.at(static_cast<std::size_t>(rule)).broken_by(job);
+}
 
 int broken_rule_count(const Job& job) {
   return static_cast<int>(std::count_if(

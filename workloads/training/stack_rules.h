@@ -6,6 +6,9 @@
 
 namespace rackcast {
 
+// Whether its stack has this rule, and the job breaks it.
+bool breaks(const Job& job, StackRule rule);
+
 // How many of its own stack's rules the job breaks.
 int broken_rule_count(const Job& job);
 
