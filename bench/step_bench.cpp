@@ -50,7 +50,13 @@ void unreviewed_result(benchmark::State& state) {
 }
 
 BENCHMARK(unreviewed_result)->Arg(1024)->Arg(131072)->UseRealTime()->Unit(benchmark::kMillisecond);
-BENCHMARK(whole_result)->Arg(1024)->Arg(131072)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(whole_result)
+    ->Arg(1024)
+    ->Arg(4096)
+    ->Arg(16384)
+    ->Arg(131072)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK(time_only)->Arg(1024)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(simulate, folded, Engine::kFolded)
     ->Arg(512)

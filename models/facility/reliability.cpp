@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <span>
 #include <utility>
 
 #include "sim/event_queue.h"
@@ -46,9 +48,10 @@ class Lifetimes {
     return own;
   }
 
-  double at(std::size_t index) {
-    while (drawn_.size() <= index) drawn_.push_back(rng_.exponential());
-    return drawn_[index];
+  // At least this many.
+  std::span<const double> first(std::size_t count) {
+    while (drawn_.size() < count) drawn_.push_back(rng_.exponential());
+    return drawn_;
   }
 
  private:
@@ -57,42 +60,71 @@ class Lifetimes {
   std::vector<double> drawn_;
 };
 
-RunOutcome trial(RunShape run, Seconds work, Seconds interval, int seed, int index) {
-  Rng rng(mix(seed, index));
-  Lifetimes& known = Lifetimes::of(seed, index);
-  std::size_t drawn = 0;
-  RunOutcome out;
+// `next_lifetime` gives an exponential draw. `repair` is called after each failure, and moves the
+// clock on if the job must wait for nodes.
+template <class Lifetime, class Repair>
+RunOutcome trial(RunShape run, Seconds work, Seconds interval, Lifetime next_lifetime,
+                 Repair repair) {
   const Seconds cycle = interval + run.stall;
-  sim::EventQueue<Repaired> in_repair;
-  Seconds starting;
+  Seconds length, computing, awaiting_repair, starting;
+  double interruptions = 0;
   for (Seconds left = work;; starting = run.restart) {
-    const Seconds lasts = run.mtbf * (run.spares ? rng.exponential() : known.at(drawn++));
+    const Seconds lasts = run.mtbf * next_lifetime();
     Seconds to_finish = starting + left;
-    if (lasts >= to_finish)
+    if (lasts >= to_finish) [[unlikely]] {
       to_finish += run.stall * std::max(std::ceil(left / interval - 1e-9) - 1, 0.0);
-    if (lasts >= to_finish) {
-      out.length += to_finish;
-      out.computing += left;
-      return out;
+      if (lasts >= to_finish) {
+        RunOutcome out;
+        out.length = length + to_finish;
+        out.computing = computing + left;
+        out.awaiting_repair = awaiting_repair;
+        out.interruptions = interruptions;
+        return out;
+      }
     }
     const Seconds running = std::max(lasts - starting, Seconds{});
-    out.length += lasts;
-    out.computing += running * (interval / cycle);
+    length += lasts;
+    computing += running * (interval / cycle);
     left -= interval * std::max(std::floor((running - run.lag) / cycle), 0.0);
-    ++out.interruptions;
+    ++interruptions;
+    repair(length, awaiting_repair);
+  }
+}
 
-    if (!run.spares) continue;
-    in_repair.run_until(out.length, [](Repaired /*node*/) {});
+// With no limit on spares. The draws are made first, which leaves the trial's loop with no call.
+RunOutcome trial_with_any_spares(const RunShape& run, Seconds work, Seconds interval,
+                                 Lifetimes& known) {
+  for (std::size_t count = 1;;) {
+    const std::span<const double> draws = known.first(count);
+    std::size_t drawn = 0;
+    const auto next = [&] {
+      return ++drawn <= draws.size() ? draws[drawn - 1] : std::numeric_limits<double>::infinity();
+    };
+    const RunOutcome out =
+        trial(run, work, interval, next, [](Seconds& /*now*/, Seconds& /*waited*/) {});
+    if (drawn <= draws.size()) return out;
+    count = 2 * draws.size();
+  }
+}
+
+RunOutcome trial_of(const RunShape& run, Seconds work, Seconds interval, int seed, int index) {
+  if (!run.spares) return trial_with_any_spares(run, work, interval, Lifetimes::of(seed, index));
+  Rng rng(mix(seed, index));
+  sim::EventQueue<Repaired> in_repair;
+  const auto repair = [&](Seconds& now, Seconds& waited) {
+    in_repair.run_until(now, [](Repaired /*node*/) {});
     // A node that was draining leaves as the job restarts.
     for (const double chance : {kHardwareShare, kDrainsPerInterruption}) {
-      if (rng.uniform() < chance) in_repair.schedule({out.length + repair_length(run.repair, rng)});
+      if (rng.uniform() < chance) in_repair.schedule({now + repair_length(run.repair, rng)});
     }
     while (std::ssize(in_repair) > *run.spares) {
       const Seconds back = in_repair.pop().time;
-      out.awaiting_repair += back - out.length;
-      out.length = back;
+      waited += back - now;
+      now = back;
     }
-  }
+  };
+  return trial(
+      run, work, interval, [&] { return rng.exponential(); }, repair);
 }
 
 }  // namespace
@@ -140,7 +172,7 @@ std::optional<RunOutcome> simulate_run(const RunShape& run, Seconds interval, in
   RunOutcome mean;
   std::vector<Seconds> lengths;
   for (int i = 0; i < trials; ++i) {
-    const RunOutcome one = trial(run, run.work / scale, interval, seed, i);
+    const RunOutcome one = trial_of(run, run.work / scale, interval, seed, i);
     lengths.push_back(one.length * scale);
     mean.length += one.length * (scale / trials);
     mean.computing += one.computing * (scale / trials);

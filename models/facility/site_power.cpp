@@ -29,6 +29,13 @@ struct Nodes {
   Watts beside_ranks;
 };
 
+// Of the equipment whose draw does not follow the job.
+Watts steady_draw(const Inventory& inventory) {
+  Watts steady;
+  for (const Item& item : inventory.items) steady += item.equipment.typical_power * item.count;
+  return steady;
+}
+
 }  // namespace
 
 Watts node_peak(const Cluster& cluster, const JobDraw& job) {
@@ -36,31 +43,39 @@ Watts node_peak(const Cluster& cluster, const JobDraw& job) {
   return node.at_wall(job.timeline.peak(node.ranks));
 }
 
+PowerSummary power_means(const Cluster& cluster, const Facility& facility,
+                         const Inventory& inventory, const JobDraw& job) {
+  const auto mean_of = [&](int nodes) {
+    const Nodes first(cluster, job, nodes);
+    return first.at_wall(job.gpu_mean * first.ranks);
+  };
+  PowerSummary power;
+  power.gpu_mean = job.gpu_mean;
+  power.node_mean = mean_of(1);
+  power.rack_mean = mean_of(inventory.compute.each);
+  power.rack_nameplate = cluster.node.max_power * inventory.compute.each;
+  for (const Item& item : inventory.items)
+    power.it_parts[item.subsystem] += item.equipment.typical_power * item.count;
+  power.it_nameplate = inventory.nameplate();
+  power.it_parts[Subsystem::kNodes] = mean_of(cluster.nodes);
+  const Watts steady = steady_draw(inventory);
+  power.it_mean = steady + power.it_parts[Subsystem::kNodes];
+  power.it_idle = steady + cluster.node.idle_power * cluster.nodes;
+  power.facility_mean = power.it_mean * facility.pue;
+  return power;
+}
+
 PowerSummary summarize_power(const Cluster& cluster, const Facility& facility,
                              const Inventory& inventory, const JobDraw& job) {
   const Nodes node(cluster, job, 1);
   const Nodes rack(cluster, job, inventory.compute.each);
   const Nodes all(cluster, job, cluster.nodes);
-  PowerSummary power;
-  power.gpu_mean = job.gpu_mean;
-  power.node_mean = node.at_wall(job.gpu_mean * node.ranks);
+  PowerSummary power = power_means(cluster, facility, inventory, job);
   // The peaks are the first stage's, and the means those of all stages.
   power.node_peak = std::max(node_peak(cluster, job), power.node_mean);
-  power.rack_mean = rack.at_wall(job.gpu_mean * rack.ranks);
   power.rack_peak = std::max(rack.at_wall(job.timeline.peak(rack.ranks)), power.rack_mean);
-  power.rack_nameplate = cluster.node.max_power * rack.count;
 
-  Watts steady;
-  for (const Item& item : inventory.items) {
-    power.it_parts[item.subsystem] += item.equipment.typical_power * item.count;
-    steady += item.equipment.typical_power * item.count;
-  }
-  power.it_nameplate = inventory.nameplate();
-  power.it_parts[Subsystem::kNodes] = all.at_wall(job.gpu_mean * all.ranks);
-  power.it_mean = steady + power.it_parts[Subsystem::kNodes];
-  power.it_idle = steady + cluster.node.idle_power * cluster.nodes;
-  power.facility_mean = power.it_mean * facility.pue;
-
+  const Watts steady = steady_draw(inventory);
   const PowerCurve whole = job.timeline.sum(0, all.ranks);
   const auto [lowest, highest] = std::minmax_element(
       whole.begin(), whole.end(), [](PowerLevel a, PowerLevel b) { return a.draw < b.draw; });

@@ -47,5 +47,8 @@ struct PowerSummary {
 
 PowerSummary summarize_power(const Cluster& cluster, const Facility& facility,
                              const Inventory& inventory, const JobDraw& job);
+// The same without what needs the job's timeline: the peaks, the swing and the curve.
+PowerSummary power_means(const Cluster& cluster, const Facility& facility,
+                         const Inventory& inventory, const JobDraw& job);
 
 }  // namespace rackcast

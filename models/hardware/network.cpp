@@ -140,6 +140,15 @@ void Network::add_path_in_part(Endpoint from, Endpoint to, double weight, Path& 
   if (entry.gpu != to.gpu) add_local_path(cluster_, entry, to, path);
 }
 
+int Network::domains_in_row() const {
+  const int gpus = cluster_.node.domain_gpus();
+  const int ports = cluster_.port_of(gpus);
+  const bool alike = !graph_ && shape_.sites == 1 && gpus % cluster_.node.gpus == 0 && ports > 0 &&
+                     ports % shape_.rails == 0 && gpus % std::max(rail_span_, 1) == 0 &&
+                     shape_.ports_per_leaf_row() % ports == 0;
+  return alike ? shape_.ports_per_leaf_row() / ports : 1;
+}
+
 void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
   if (place_of(from.gpu).domain == place_of(to.gpu).domain) return;
   const Gateways gateways = choose_gateways(from.gpu, to.gpu);

@@ -28,6 +28,15 @@ class Network {
   void forward(Connections& connections) const { graph_->forward(connections); }
 
   bool has_uplinks() const { return leaves_count_ || pods_count_; }
+  // Whether the path stays in its domain, or on its rail and under its leaf, as most hops do.
+  bool stays_low(int from, int to) const {
+    const Place& a = place_of(from);
+    const Place& b = place_of(to);
+    return a.domain == b.domain || (a.leaf == b.leaf && a.on_rails == b.on_rails && !graph_);
+  }
+  // So many domains lie under each row of leaves, and use its uplinks in the same way. It is 1
+  // where they differ.
+  int domains_in_row() const;
   // Only its pools of uplinks, under adaptive routing.
   void add_uplinks(Endpoint from, Endpoint to, Path& path) const;
 

@@ -142,6 +142,10 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
       if (offset == local_.head && !(route.leaves_scale_up && network_.has_uplinks()))
         offset = ranks_.stage - local_.tail;
       if (offset == ranks_.stage) break;
+      if (const int covered = add_alike_sends(base, offset, request.sending, route); covered > 0) {
+        offset += covered - 1;
+        continue;
+      }
       add_member(base + offset, local_.has(offset), members.at(base + offset),
                  request.sending.groups.span(), route);
       if (holds && !ranks_.folded) {
@@ -183,8 +187,11 @@ void Traffic::add_member(int rank, bool is_laid, const Member& member, int span,
   Network::Connections* later = member.others.size() >= kManyPeers ? &connections_ : nullptr;
   const int left = span - rank % span;
   const auto add = [&](const std::vector<Hop>& hops) {
-    for (const auto [ahead, weight] : hops)
-      add_hop(rank, rank + ahead - (ahead < left ? 0 : span), is_laid, weight, route, later);
+    for (const auto [ahead, weight] : hops) {
+      const int to = rank + ahead - (ahead < left ? 0 : span);
+      if (is_laid || !network_.stays_low(map_.gpu_of(rank), map_.gpu_of(to)))
+        add_hop(rank, to, is_laid, weight, route, later);
+    }
   };
   if (is_laid) add(member.local);
   add(member.others);
@@ -193,6 +200,22 @@ void Traffic::add_member(int rank, bool is_laid, const Member& member, int span,
     for (const FabricGraph::Connection& it : connections_)
       add_load({LinkType::kCable, it.last.upward, it.last.cable}, it.weight);
   }
+}
+
+int Traffic::add_alike_sends(int base, int offset, const Sending& sending, Route& route) {
+  const int domain = map_.per_island();
+  if (sending.message.op != Collective::kSendRecv || local_.has(offset) || offset % domain != 0 ||
+      ranks_.stage % domain != 0 || sending.groups.stride != ranks_.stage || map_.scattered())
+    return 0;
+  const int row = network_.domains_in_row();
+  const int from = base + offset;
+  const int to = sending.groups.shifted(from, sending.shift);
+  const int not_laid = std::min(ranks_.window, ranks_.stage - local_.tail) - offset;
+  const int domains =
+      std::min({row - from / domain % row, row - to / domain % row, not_laid / domain});
+  if (domains == 0) return 0;
+  for (int i = 0; i < domain; ++i) add_hop(from + i, to + i, false, domains, route, nullptr);
+  return domains * domain;
 }
 
 void Traffic::add_hop(int from, int to, bool is_laid, double weight, Route& route,

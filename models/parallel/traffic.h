@@ -92,6 +92,9 @@ class Traffic {
   std::vector<Route>& routes_of(int stage, const Request& request, Coupling coupling);
   std::vector<Route> lay_routes(int stage, const Request& request, Coupling coupling);
   void add_member(int rank, bool is_laid, const Member& member, int span, Route& route);
+  // Adds the uplinks of the sends of some whole domains, from `offset` in the stage on, as
+  // multiples of the first one's. Returns the ranks covered, which may be none.
+  int add_alike_sends(int base, int offset, const Sending& sending, Route& route);
   void add_hop(int from, int to, bool is_laid, double weight, Route& route,
                Network::Connections* later);
   inline void add_load(Link link, double weight);

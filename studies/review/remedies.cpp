@@ -30,6 +30,9 @@ KeyValues changed_keys(const Scenario& before, const Scenario& after) {
     next = was + 1;
     const std::optional<double> number = now.second.number();
     if (number && number == was->second.number()) return true;
+    const auto* text = now.second.template as<std::string>();
+    const auto* earlier = was->second.template as<std::string>();
+    if (text != nullptr && earlier != nullptr) return *text == *earlier;
     return was->second.toml() == now.second.toml();
   });
   return changed;

@@ -80,7 +80,7 @@ Found slow_checkpoints(const Result& result, const Step& step) {
     // At the same capital, so that the price of faster storage does not hide what it would save.
     Scenario priced = fixed;
     priced.costs.capex = site.bill.capex;
-    Site better = plan_site(priced, step);
+    Site better = plan_run(priced, step);
     if (!better.run || better.run->goodput - goodput < kNotableGoodput) continue;
     goodput = better.run->goodput;
     best.emplace(std::move(fixed), std::move(better));
@@ -170,7 +170,7 @@ Found fabric_mismatch(const Result& result, const Step& step) {
         !costs.fabric_price && !costs.gpu_hour)
       return result.site.bill.capex;
     other.costs.capex = other.costs.fabric_price = other.costs.gpu_hour = std::nullopt;
-    return plan_hall(other, step).bill.capex;
+    return capital_of(other, step);
   };
 
   if (fabric.taper(0) > 1 || fabric.taper(1) > 1) {
@@ -223,7 +223,7 @@ Found empty_rails(const Result& result, const Step& step) {
     return {};
   Scenario tree = scenario;
   tree.cluster.fabric.topology = Topology::kFatTree;
-  const double saved = result.site.bill.capex - plan_hall(tree, step).bill.capex;
+  const double saved = result.site.bill.capex - capital_of(tree, step);
   if (saved < kNotableSaving * result.site.bill.capex) return {};
   const double slowing = folded_time(tree) / folded_time(scenario) - 1;
   if (slowing >= kNoSlowing) return {};

@@ -176,7 +176,13 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
   }
 }
 
-Site site_of(const Scenario& scenario, const Step& step, bool with_run) {
+// What a caller may go without.
+struct Extent {
+  bool peaks = true;  // of power, and the checks of the hall, which need them
+  bool run = true;
+};
+
+Site site_of(const Scenario& scenario, const Step& step, Extent extent) {
   Cluster cluster = scenario.cluster;
   if (cluster.whole_gpu) cluster.gpu = *cluster.whole_gpu;
   const Facility& facility = scenario.facility;
@@ -186,7 +192,8 @@ Site site_of(const Scenario& scenario, const Step& step, bool with_run) {
 
   Site site;
   site.inventory = take_inventory(cluster, facility, each);
-  site.power = summarize_power(cluster, facility, site.inventory, draw.job());
+  site.power =
+      (extent.peaks ? summarize_power : power_means)(cluster, facility, site.inventory, draw.job());
   site.rack_provisioned = each * site.inventory.compute.each;
   const Watts provisioned = site.inventory.provisioned();
   site.facility_provisioned = provisioned * facility.pue;
@@ -195,11 +202,13 @@ Site site_of(const Scenario& scenario, const Step& step, bool with_run) {
   if (has_end)
     site.checkpoint = simulate_checkpoint(scenario.job, cluster, workload.saved_state(scenario.job),
                                           scenario.checkpointing.asynchronous);
-  site.issues = check_hall(scenario, site.inventory);
-  check_draw(scenario, site);
-  check_hosts(scenario, site);
-  check_storage(scenario, site);
-  if (has_end && with_run) add_run(scenario, step, site);
+  if (extent.peaks) {
+    site.issues = check_hall(scenario, site.inventory);
+    check_draw(scenario, site);
+    check_hosts(scenario, site);
+    check_storage(scenario, site);
+  }
+  if (has_end && extent.run) add_run(scenario, step, site);
   site.warnings = messages_of(site.issues, Severity::kWarning);
   site.obstacles = messages_of(site.issues, Severity::kObstacle);
 
@@ -219,10 +228,18 @@ Site site_of(const Scenario& scenario, const Step& step, bool with_run) {
 
 }  // namespace
 
-Site plan_site(const Scenario& scenario, const Step& step) { return site_of(scenario, step, true); }
+Site plan_site(const Scenario& scenario, const Step& step) { return site_of(scenario, step, {}); }
+
+Site plan_run(const Scenario& scenario, const Step& step) {
+  return site_of(scenario, step, {.peaks = false});
+}
 
 Site plan_hall(const Scenario& scenario, const Step& step) {
-  return site_of(scenario, step, false);
+  return site_of(scenario, step, {.run = false});
+}
+
+double capital_of(const Scenario& scenario, const Step& step) {
+  return site_of(scenario, step, {.peaks = false, .run = false}).bill.capex;
 }
 
 Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak) {

@@ -35,6 +35,10 @@ struct Site {
 Site plan_site(const Scenario& scenario, const Step& step);
 // All of that but the whole run, whose failures take most of the time to simulate.
 Site plan_hall(const Scenario& scenario, const Step& step);
+// The whole run and the bill, with no peaks of power and no checks of the hall.
+Site plan_run(const Scenario& scenario, const Step& step);
+// Its bill's capital.
+double capital_of(const Scenario& scenario, const Step& step);
 
 // Of a node's mean draw, or of its peak.
 Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak);

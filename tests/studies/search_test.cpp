@@ -2,8 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "models/parallel/memory_timeline.h"
 #include "models/parallel/step_floor.h"
 #include "tests/support/scenarios.h"
+#include "workloads/timed_shapes.h"
 #include "workloads/training/space.h"
 
 namespace rackcast::test {
@@ -87,6 +89,67 @@ TEST(Search, NoLayoutBeatsItsFloors) {
     EXPECT_LE(step_time_floor(s.job, s.cluster).value, time);
     EXPECT_LE(memory_floor(s.job, stages).value,
               peak_memory(s.job, s.cluster.gpu).peak().value * (1 + 1e-9));
+  }
+}
+
+// A lone microbatch may make its gradients only as it frees its activations.
+TEST(Search, NoLayoutNeedsLessMemoryThanItsScreen) {
+  Random random(21);
+  int lone = 0;
+  for (const char* stack : {"nemo", "fsdp", "torchtitan", "deepspeed"}) {
+    for (const char* model : {"llama-3-8b", "mixtral-8x7b"}) {
+      for (const char* length : {"128", "4096"}) {
+        Scenario s = scenario_of(
+            {"node.preset=dgx-h100", "cluster.gpus=16", "training.global_batch=32",
+             std::string("software.preset=") + stack, std::string("model.preset=") + model,
+             std::string("training.seq_len=") + length});
+        const LayoutList space = own_space(s);
+        for (int i = 0; i < 40; ++i) {
+          space.apply(random.below(static_cast<int>(space.size())), s.job);
+          SCOPED_TRACE(testing::Message() << stack << " " << model << " " << layout_text(s.job));
+          Job whole = s.job;
+          whole.parallel = {};
+          const Stages unsplit(whole);
+          TimedShapes shapes;
+          StageBlocks& split = *shapes.split_of(s.job);
+          split.count(s.job);
+          EXPECT_LE(state_floor_at_loss(s.job, unsplit.parameters(unsplit.chunks.front())) * 0.98 +
+                        shapes.of(s.job).saved(s.job, split) + s.job.stack.runtime_memory,
+                    peak_memory(s.job, s.cluster.gpu).peak());
+          lone += makes_gradients_late(s.job) ? 1 : 0;
+        }
+      }
+    }
+  }
+  EXPECT_GT(lone, 40);
+}
+
+TEST(Search, ListsTheSameLayoutsOnAnyCountOfThreads) {
+  const Scenario s = scenario_of(gpt3());
+  const std::vector<Parallel> one = candidate_layouts(s, s.free);
+  const LayoutList several = own_space(s, 3);
+  ASSERT_EQ(several.size(), one.size());
+  for (std::size_t i = 0; i < one.size(); ++i) ASSERT_EQ(several[i].layout, one[i]) << i;
+}
+
+TEST(Search, AListGivesBackTheLayoutsThatWentIn) {
+  Random random(21);
+  std::vector<LayoutCandidate> layouts(300);
+  for (auto& [gpus, layout] : layouts) {
+    gpus = random.pick({8, 8, 8, 16});
+    layout.tp = random.pick({1, 1, 1, 2});
+    layout.zero = random.below(4);
+    layout.recompute = {random.pick({RecomputeKind::kNone, RecomputeKind::kFull}),
+                        random.pick({1.0, 1.0, 0.5})};
+    layout.schedule = random.pick({Schedule::kOneFOneB, Schedule::kDualPipe});
+  }
+  const std::span<const LayoutCandidate> all(layouts);
+  LayoutList list(all.first(100));
+  list.append(LayoutList(all.subspan(100)));
+  ASSERT_EQ(list.size(), layouts.size());
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    EXPECT_EQ(list[i].gpus, layouts[i].gpus) << i;
+    EXPECT_EQ(list[i].layout, layouts[i].layout) << i;
   }
 }
 

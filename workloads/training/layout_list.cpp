@@ -6,6 +6,18 @@ LayoutList::LayoutList(std::span<const LayoutCandidate> layouts) {
   for (const LayoutCandidate& each : layouts) add(each.gpus, each.layout);
 }
 
+LayoutList::LayoutList(std::span<const LayoutList> parts) {
+  std::size_t bases = 0;
+  std::size_t variants = 0;
+  for (const LayoutList& part : parts) {
+    bases += part.bases_.size();
+    variants += part.size();
+  }
+  bases_.reserve(bases);
+  variants_.reserve(variants);
+  for (const LayoutList& part : parts) append(part);
+}
+
 LayoutCandidate LayoutList::operator[](std::size_t index) const {
   const Variant variant = variants_.at(index);
   LayoutCandidate candidate = bases_[variant.base];

@@ -24,6 +24,8 @@ class LayoutList {
  public:
   LayoutList() = default;
   explicit LayoutList(std::span<const LayoutCandidate> layouts);
+  // One after the other.
+  explicit LayoutList(std::span<const LayoutList> parts);
 
   bool empty() const { return variants_.empty(); }
   std::size_t size() const { return variants_.size(); }

@@ -189,11 +189,13 @@ LayoutList listed(Walk walk, bool tolerant, int jobs) {
   std::vector<Listed> parts(replicas.size());
   parallel_for(parts.size(), jobs,
                [&](std::size_t i) { parts[i] = Walk(walk).layouts_of(replicas[i], tolerant); });
-  Listed all;
-  for (const Listed& part : parts) {
-    if (all.admits(part.broken)) all.layouts.append(part.layouts);
+  int fewest = std::numeric_limits<int>::max();
+  for (const Listed& part : parts) fewest = std::min(fewest, part.broken);
+  std::vector<LayoutList> kept;
+  for (Listed& part : parts) {
+    if (part.broken == fewest) kept.push_back(std::move(part.layouts));
   }
-  return std::move(all.layouts);
+  return LayoutList(kept);
 }
 
 bool divides(const Scenario& scenario, int gpus) {
