@@ -300,7 +300,6 @@ bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>,
   for (const Trial& trial : plan.chosen) shown.push_back(&trial);
   if (plan.nearest) shown.push_back(&*plan.nearest);
   std::vector<Result*> results;
-  const Depth of_others = most_explained > 0 ? Depth::kUnexplained : Depth::kRow;
   const auto in_full = [&](std::size_t i) {
     return i == 0 || shown[i]->scenario.value().job.training.gpus <= most_explained;
   };
@@ -309,7 +308,12 @@ bool add_results(Planner& planner, Plan& plan, std::map<std::pair<Design, bool>,
   share_out(shown.size(), work, "simulating the best", [&](std::size_t i, const Work& own) {
     const Scenario& scenario = shown[i]->scenario.value();
     if (results[i]->step && results[i]->step->time == shown[i]->step.value().time) return;
-    *results[i] = run_in(in_full(i) ? Depth::kExplained : of_others, scenario, own);
+    *results[i] = run_briefly(scenario, own);
+    if (in_full(i)) {
+      explain(*results[i], {.work = own});
+    } else if (most_explained > 0) {
+      explain(*results[i], {.bottlenecks = false, .advice = false, .work = own});
+    }
   });
   bool stands = true;
   for (std::size_t i = 0; i < shown.size(); ++i) {

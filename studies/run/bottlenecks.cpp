@@ -82,11 +82,18 @@ Scenario relieved(Scenario scenario, Resource resource) {
 }
 
 std::vector<Bottleneck> bottlenecks_of(const JobFacts& facts, int jobs) {
+  return bottlenecks_beside([] {}, facts, jobs);
+}
+
+std::vector<Bottleneck> bottlenecks_beside(const std::function<void()>& other,
+                                           const JobFacts& facts, int jobs) {
   const auto speedup = workload_for(facts.scenario.job).speedup_from(facts);
   constexpr auto kResources = all_of_enum<Resource>();
   std::vector<Bottleneck> found(kResources.size());
 
-  parallel_for(found.size(), jobs, [&](std::size_t i) {
+  parallel_for(found.size() + 1, jobs, [&](std::size_t task) {
+    if (task == 0) return other();
+    const std::size_t i = task - 1;
     const Resource resource = kResources.at(i);
     const double gain = is_ample(resource, facts) ? 1 : speedup(relieved(facts.scenario, resource));
     found[i] = {resource, std::abs(gain - 1) < kRounding ? 1 : gain};

@@ -33,5 +33,8 @@ Scenario relieved(Scenario scenario, Resource resource);
 
 // Largest first.
 std::vector<Bottleneck> bottlenecks_of(const JobFacts& facts, int jobs = 1);
+// The same, with one `other` task among those that its threads share.
+std::vector<Bottleneck> bottlenecks_beside(const std::function<void()>& other,
+                                           const JobFacts& facts, int jobs);
 
 }  // namespace rackcast

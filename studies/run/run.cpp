@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/parallel_for.h"
 #include "studies/review/review.h"
 #include "workloads/registry.h"
 
@@ -106,66 +105,56 @@ void set_profile(Result& result, const JobProfile& profile) {
 
 namespace {
 
-void explain(Result& result, const JobProfile& profile, bool bottlenecks,
-             const RunOptions& options) {
-  std::vector<Bottleneck> found;
-  const auto probe = [&] {
-    if (bottlenecks) found = bottlenecks_of({result.scenario, profile}, options.work.jobs);
-  };
-  const auto advise = [&] {
-    if (options.advice) result.findings = review(result);
-  };
-  // Under another engine, each simulation may need much of the machine's memory.
-  if (bottlenecks && options.advice && threads_of(options.work.jobs) > 1 &&
-      result.engine == Engine::kFolded) {
-    on_two_threads(advise, [&](const auto& /*stop_if_asked*/) { probe(); });
-  } else {
-    probe();
-    advise();
-  }
-  result.bottlenecks = std::move(found);
-}
-
-Result result_of(const Scenario& scenario, const RunOptions& options, bool both_tunings) {
+// What a table's row shows.
+Result row_of(const Scenario& scenario, const RunOptions& options) {
   Result result;
   result.scenario = with_layout(scenario, options.work);
   const Scenario& placed = result.scenario;
-  const WorkloadModel& workload = workload_for(placed.job);
   result.warnings = placed.warnings;
   result.issues = placed.issues;
   result.fabric = summarize_fabric(placed.cluster);
   check_fabric(result);
 
-  const JobProfile profile = workload.simulate(
-      placed.job, placed.cluster,
-      {.engine = options.engine, .step = options.step, .jobs = options.work.jobs});
+  const JobProfile profile =
+      workload_for(placed.job)
+          .simulate(placed.job, placed.cluster,
+                    {.engine = options.engine, .step = options.step, .jobs = options.work.jobs});
   set_profile(result, profile);
   check_memory_band(result);
-  if (options.advice && !profile.memory.fits()) result.nearest = workload.nearest_fit(placed);
   if (!profile.step) return result;
 
-  if (both_tunings) time_both_tunings(result, profile.step->time);
   result.site = plan_site(placed, *profile.step);
   for (const Issue& issue : result.site.issues) add_issue(result, issue);
   result.supply = supply_of(placed, *profile.step, result.site);
   for (const Issue& issue : check_ramp(placed, result.supply)) add_issue(result, issue);
   check_step(result, *profile.step);
-  const bool folds = options.engine.value_or(engine_for(placed.cluster)) == Engine::kFolded;
-  explain(result, profile, options.bottlenecks.value_or(folds || !workload.info().uses_engines),
-          options);
   return result;
 }
 
 }  // namespace
 
-Result run(const Scenario& scenario, const RunOptions& options) {
-  return result_of(scenario, options, true);
+Result run_briefly(const Scenario& scenario, const Work& work) {
+  return row_of(scenario, {.work = work});
 }
 
-Result run_in(Depth depth, const Scenario& scenario, const Work& work) {
-  if (depth == Depth::kExplained) return run(scenario, {.work = work});
-  return result_of(scenario, {.bottlenecks = false, .advice = false, .work = work},
-                   depth != Depth::kRow);
+void explain(Result& result, const RunOptions& options) {
+  const Scenario& placed = result.scenario;
+  const WorkloadModel& workload = workload_for(placed.job);
+  if (options.advice && !result.memory.fits()) result.nearest = workload.nearest_fit(placed);
+  if (!result.step) return;
+  const auto advise = [&, time = result.step->time] {
+    time_both_tunings(result, time);
+    if (options.advice) result.findings = review(result);
+  };
+  const bool folds = options.engine.value_or(engine_for(placed.cluster)) == Engine::kFolded;
+  if (!options.bottlenecks.value_or(folds || !workload.info().uses_engines)) return advise();
+  result.bottlenecks = bottlenecks_beside(advise, {placed, profile_of(result)}, options.work.jobs);
+}
+
+Result run(const Scenario& scenario, const RunOptions& options) {
+  Result result = row_of(scenario, options);
+  explain(result, options);
+  return result;
 }
 
 }  // namespace rackcast

@@ -67,10 +67,9 @@ struct PeakBand {
 PeakBand peak_band(const Result& result);
 
 Result run(const Scenario& scenario, const RunOptions& options = {});
-
-// How much of a result a study shows. Each leaves out more: the bottlenecks and the review, and
-// then the step in the other tuning, which leaves what a table's row shows.
-enum class Depth { kExplained, kUnexplained, kRow };
-Result run_in(Depth depth, const Scenario& scenario, const Work& work);
+// What a table's row shows: no bottlenecks, no review, and no step in the other tuning.
+Result run_briefly(const Scenario& scenario, const Work& work);
+// Adds those to such a result, as far as `options` ask for them.
+void explain(Result& result, const RunOptions& options);
 
 }  // namespace rackcast

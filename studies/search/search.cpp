@@ -1,5 +1,7 @@
 #include "studies/search/search.h"
 
+#include <numeric>
+
 #include "sim/parallel_for.h"
 #include "workloads/registry.h"
 
@@ -7,28 +9,32 @@ namespace rackcast {
 
 Search search(const Scenario& scenario, const SearchOptions& options) {
   const Choices choices = choose_layouts(scenario, options);
-  Search found{std::vector<Result>(choices.best.size()), choices.considered};
+  Search found{{}, choices.considered};
   found.frontier = workload_for(scenario.job).frontier(scenario, options.work);
 
-  share_out(found.results.size(), options.work, "simulating the best",
+  std::vector<Result> results(choices.best.size());
+  share_out(results.size(), options.work, "simulating the best",
             [&](std::size_t i, const Work& own) {
               // A runner-up is reviewed as it stands. The winner's remedies may move its layout.
               Scenario one = choices.best[i];
               if (i > 0) one.chosen = {};
-              const bool explains = i == 0 || options.explains_all;
-              found.results[i] =
-                  run_in(explains ? Depth::kExplained : Depth::kRow, one,
-                         {options.explains_all ? own.jobs : options.work.jobs, own.progress});
-              found.results[i].scenario.chosen = choices.best[i].chosen;
+              results[i] = run_briefly(one, own);
+              if (options.explains_all) explain(results[i], {.work = own});
             });
+  std::vector<std::size_t> order(results.size());
+  std::iota(order.begin(), order.end(), 0);
   // The layouts were ranked by `folded` on a healthy cluster, and `full` may reorder them.
   const auto in_full = [](const Result& result) { return result.engine != Engine::kFolded; };
-  if (std::any_of(found.results.begin(), found.results.end(), in_full)) {
-    std::stable_sort(found.results.begin(), found.results.end(),
-                     [](const Result& a, const Result& b) {
-                       return a.step && (!b.step || a.step->time < b.step->time);
-                     });
+  if (std::any_of(results.begin(), results.end(), in_full)) {
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t i, std::size_t j) {
+      const std::optional<Step>& a = results[i].step;
+      const std::optional<Step>& b = results[j].step;
+      return a && (!b || a->time < b->time);
+    });
   }
+  if (!options.explains_all) explain(results[order.front()], {.work = options.work});
+  for (const std::size_t i : order)
+    found.results.emplace_back(std::move(results[i])).scenario.chosen = choices.best[i].chosen;
   return found;
 }
 

@@ -153,6 +153,16 @@ TEST(Search, AListGivesBackTheLayoutsThatWentIn) {
   }
 }
 
+TEST(Search, ExplainsItsWinnerWhereFullChangesTheOrder) {
+  const Scenario s = scenario_of(gpt3({"fabric.routing=ecmp", "fabric.topology=fat-tree",
+                                       "fabric.switch_ports=16", "fabric.oversubscription=3"}));
+  const Result brief = search(s, {.top = 5, .explains_all = false}).results.front();
+  ASSERT_NE(brief.scenario.job.parallel, with_layout(s).job.parallel);
+  EXPECT_TRUE(brief.tuned_time[Tuning::kProduction]);
+  EXPECT_FALSE(brief.findings.empty());
+  EXPECT_EQ(brief.findings.size(), search(s, {.top = 5}).results.front().findings.size());
+}
+
 TEST(Search, HoldsWhatTheUserFixed) {
   for (const Result& result :
        search(scenario_of(gpt3({"parallel.tp=8", "parallel.pp=auto", "parallel.vpp=auto"})),
