@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/parallel/memory.h"
+#include "models/parallel/stage_memory.h"
 #include "sim/parallel_for.h"
 
 namespace rackcast {
@@ -131,6 +132,9 @@ LayoutQueue::Entry LayoutQueue::tightened(const Taken& taken, Job& job) {
   if (entry.bound == Bound::kShape && memory_floor(job, stages) > room_)
     return next(kNoFit.time, Bound::kCut);
   if (!timed.job) {
+    // It costs less than timing the shape.
+    if (stage_memory(job, stages, 0).within({}).peak() > room_)
+      return next(kNoFit.time, Bound::kCut);
     timed.job = std::make_unique<Job>(job);
     timed.floor = std::make_unique<RoughFloor>(*timed.job, cluster_, stages);
     shape.remember(job, cluster_, timed.floor->latencies());
