@@ -66,7 +66,7 @@ struct FabricGraph::Search {
   }
 
   // False if it has arrived, or is cut off.
-  [[gnu::always_inline]] bool forward(Connection& connection) {
+  [[gnu::always_inline]] bool forward(Connection& connection, Crossing& crossed) {
     const unsigned here = connection.at;
     if (here == connection.leaf) return false;
     std::vector<std::uint16_t>& entries = forwarding[connection.leaf];
@@ -78,7 +78,7 @@ struct FabricGraph::Search {
     const auto [cable, to] =
         hops[first + ((size & (size - 1)) == 0 ? hash & (size - 1) : hash % size)];
     connection.at = to;
-    connection.last = {cable, to > here};  // switches are numbered tier by tier
+    crossed = {cable, to > here};  // switches are numbered tier by tier
     return true;
   }
 
@@ -191,15 +191,23 @@ std::vector<FabricGraph::Crossing> FabricGraph::hashed_path(int from_leaf, int t
 void FabricGraph::add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
                                   std::vector<Crossing>& path) const {
   Connection connection{static_cast<unsigned>(from_leaf), static_cast<unsigned>(to_leaf), flow};
-  while (search_->forward(connection)) path.push_back(connection.last);
+  for (Crossing crossed{}; search_->forward(connection, crossed);) path.push_back(crossed);
 }
 
-void FabricGraph::forward(std::vector<Connection>& connections) const {
-  std::size_t kept = 0;
-  for (Connection connection : connections) {
-    if (search_->forward(connection)) connections[kept++] = connection;
+void FabricGraph::forward(std::vector<Connection>& connections, CableLoads& loads) const {
+  loads.weights_.resize(2 * cables_.size());
+  while (!connections.empty()) {
+    auto kept = connections.begin();
+    for (Connection connection : connections) {
+      Crossing crossed{};
+      if (!search_->forward(connection, crossed)) continue;
+      const int way = 2 * crossed.cable + (crossed.upward ? 1 : 0);
+      if (loads.weights_[way] == 0) loads.crossed_.push_back(way);
+      loads.weights_[way] += connection.weight;
+      if (connection.at != connection.leaf) *kept++ = connection;
+    }
+    connections.erase(kept, connections.end());
   }
-  connections.resize(kept);
 }
 
 std::vector<FabricGraph::Crossing> FabricGraph::hashed_climb(int leaf, std::uint64_t flow) const {

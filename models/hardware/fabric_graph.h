@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "models/hardware/fabric_shape.h"
@@ -28,7 +29,23 @@ class FabricGraph {
     unsigned leaf = 0;
     std::uint64_t flow = 0;
     double weight = 0;
-    Crossing last = {};
+  };
+
+  // What connections have put on each cable, in each direction.
+  class CableLoads {
+   public:
+    // Calls visit(crossing, weight) for each that is loaded, and clears it.
+    template <class Visit>
+    void take(Visit visit) {
+      for (const int way : crossed_)
+        visit(Crossing{way / 2, way % 2 == 1}, std::exchange(weights_[way], 0));
+      crossed_.clear();
+    }
+
+   private:
+    friend class FabricGraph;
+    std::vector<double> weights_;  // by cable: down, then up
+    std::vector<int> crossed_;
   };
 
   explicit FabricGraph(const Cluster& cluster);
@@ -52,9 +69,9 @@ class FabricGraph {
   std::vector<Crossing> hashed_path(int from_leaf, int to_leaf, std::uint64_t flow) const;
   void add_hashed_path(int from_leaf, int to_leaf, std::uint64_t flow,
                        std::vector<Crossing>& path) const;
-  // Takes each one switch further along its hashed path, and drops those that had no further to go.
-  // Their lookups overlap, so this is several times as fast as one path after another.
-  void forward(std::vector<Connection>& connections) const;
+  // Takes them all along their hashed paths, a switch at a time, which leaves none. Their lookups
+  // overlap, so this is several times as fast as one path after another.
+  void forward(std::vector<Connection>& connections, CableLoads& loads) const;
   // An ECMP path from a leaf to the top tier.
   std::vector<Crossing> hashed_climb(int leaf, std::uint64_t flow) const;
 

@@ -25,7 +25,9 @@ class Network {
   // left to forward(), by adding to `later` connections that carry `weight` together.
   void add_path_in_part(Endpoint from, Endpoint to, double weight, Path& path,
                         Connections* later) const;
-  void forward(Connections& connections) const { graph_->forward(connections); }
+  void forward(Connections& connections, FabricGraph::CableLoads& loads) const {
+    graph_->forward(connections, loads);
+  }
 
   bool has_uplinks() const { return leaves_count_ || pods_count_; }
   // Whether the path stays in its domain, or on its rail and under its leaf, as most hops do.

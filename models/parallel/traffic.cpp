@@ -153,6 +153,9 @@ std::vector<Route> Traffic::lay_routes(int stage, const Request& request, Coupli
             {lane_sms_[stage * ranks_.lanes() + offset / ranks_.lane], sm_hold_ / ranks_.lane});
       }
     }
+    cable_loads_.take([&](FabricGraph::Crossing crossing, double weight) {
+      add_load({LinkType::kCable, crossing.upward, crossing.cable}, weight);
+    });
     if (holds && ranks_.folded) route.load.holds = {{lane_sms_[stage], sm_hold_}};
     // NCCL gives a ring about two channels for each NIC of a node that it uses.
     for (sim::Demand& hold : route.load.holds)
@@ -195,11 +198,7 @@ void Traffic::add_member(int rank, bool is_laid, const Member& member, int span,
   };
   if (is_laid) add(member.local);
   add(member.others);
-  while (!connections_.empty()) {
-    network_.forward(connections_);
-    for (const FabricGraph::Connection& it : connections_)
-      add_load({LinkType::kCable, it.last.upward, it.last.cable}, it.weight);
-  }
+  if (!connections_.empty()) network_.forward(connections_, cable_loads_);
 }
 
 int Traffic::add_alike_sends(int base, int offset, const Sending& sending, Route& route) {

@@ -120,6 +120,7 @@ class Traffic {
   // Scratch.
   Path path_;
   Network::Connections connections_;
+  FabricGraph::CableLoads cable_loads_;
   std::vector<sim::ResourceId> crossed_;
   std::vector<double> weights_;
 };
