@@ -58,7 +58,8 @@ Bytes usable_memory(const Gpu& gpu);
 // schedule keeps in flight there.
 Bytes state_floor(const Job& job, Parameters whole_model);
 Bytes memory_floor(const Job& job, const Stages& stages);
-// What state_floor holds when the backward pass starts, beside all the saved activations.
+// What state_floor holds when the backward pass starts. Only this may be added to all the saved
+// activations.
 Bytes state_floor_at_loss(const Job& job, Parameters whole_model);
 
 inline Bytes Memory::peak(MemoryKind kind) const {

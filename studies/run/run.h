@@ -69,7 +69,7 @@ PeakBand peak_band(const Result& result);
 Result run(const Scenario& scenario, const RunOptions& options = {});
 // What a table's row shows: no bottlenecks, no review, and no step in the other tuning.
 Result run_briefly(const Scenario& scenario, const Work& work);
-// Adds those to such a result, as far as `options` ask for them.
+// Adds the other tuning's step to such a result and, as `options` ask, its bottlenecks and advice.
 void explain(Result& result, const RunOptions& options);
 
 }  // namespace rackcast

@@ -178,7 +178,7 @@ void add_run(const Scenario& scenario, const Step& step, Site& site) {
 
 // What a caller may go without.
 struct Extent {
-  bool peaks = true;  // of power, and the checks of the hall, which need them
+  bool checks = true;  // of the hall, the hosts and the storage, and the power's peaks and curve
   bool run = true;
 };
 
@@ -192,8 +192,8 @@ Site site_of(const Scenario& scenario, const Step& step, Extent extent) {
 
   Site site;
   site.inventory = take_inventory(cluster, facility, each);
-  site.power =
-      (extent.peaks ? summarize_power : power_means)(cluster, facility, site.inventory, draw.job());
+  site.power = (extent.checks ? summarize_power : power_means)(cluster, facility, site.inventory,
+                                                               draw.job());
   site.rack_provisioned = each * site.inventory.compute.each;
   const Watts provisioned = site.inventory.provisioned();
   site.facility_provisioned = provisioned * facility.pue;
@@ -202,7 +202,7 @@ Site site_of(const Scenario& scenario, const Step& step, Extent extent) {
   if (has_end)
     site.checkpoint = simulate_checkpoint(scenario.job, cluster, workload.saved_state(scenario.job),
                                           scenario.checkpointing.asynchronous);
-  if (extent.peaks) {
+  if (extent.checks) {
     site.issues = check_hall(scenario, site.inventory);
     check_draw(scenario, site);
     check_hosts(scenario, site);
@@ -231,7 +231,7 @@ Site site_of(const Scenario& scenario, const Step& step, Extent extent) {
 Site plan_site(const Scenario& scenario, const Step& step) { return site_of(scenario, step, {}); }
 
 Site plan_run(const Scenario& scenario, const Step& step) {
-  return site_of(scenario, step, {.peaks = false});
+  return site_of(scenario, step, {.checks = false});
 }
 
 Site plan_hall(const Scenario& scenario, const Step& step) {
@@ -239,7 +239,7 @@ Site plan_hall(const Scenario& scenario, const Step& step) {
 }
 
 double capital_of(const Scenario& scenario, const Step& step) {
-  return site_of(scenario, step, {.peaks = false, .run = false}).bill.capex;
+  return site_of(scenario, step, {.checks = false, .run = false}).bill.capex;
 }
 
 Band band_at_wall(const Scenario& scenario, const PowerSummary& power, bool at_peak) {

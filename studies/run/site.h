@@ -35,9 +35,10 @@ struct Site {
 Site plan_site(const Scenario& scenario, const Step& step);
 // All of that but the whole run, whose failures take most of the time to simulate.
 Site plan_hall(const Scenario& scenario, const Step& step);
-// The whole run and the bill, with no peaks of power and no checks of the hall.
+// For a design that is only compared: its whole run and its bill. It has no peaks of power and no
+// `storage_needed`, and only the run's own issues.
 Site plan_run(const Scenario& scenario, const Step& step);
-// Its bill's capital.
+// plan_site's `bill.capex`, with no run and no checks.
 double capital_of(const Scenario& scenario, const Step& step);
 
 // Of a node's mean draw, or of its peak.

@@ -15,7 +15,7 @@ Search search(const Scenario& scenario, const SearchOptions& options) {
   std::vector<Result> results(choices.best.size());
   share_out(results.size(), options.work, "simulating the best",
             [&](std::size_t i, const Work& own) {
-              // A runner-up is reviewed as it stands. The winner's remedies may move its layout.
+              // Only the remedies of the one that was ranked first may move its layout.
               Scenario one = choices.best[i];
               if (i > 0) one.chosen = {};
               results[i] = run_briefly(one, own);

@@ -5,7 +5,7 @@
 #include "models/parallel/memory_timeline.h"
 #include "models/parallel/step_floor.h"
 #include "tests/support/scenarios.h"
-#include "workloads/timed_shapes.h"
+#include "workloads/training/layout_queue.h"
 #include "workloads/training/space.h"
 
 namespace rackcast::test {
@@ -92,8 +92,22 @@ TEST(Search, NoLayoutBeatsItsFloors) {
   }
 }
 
+// Whether the job's layout passes every bound, given just the memory that it needs.
+bool is_kept_in_its_own_peak(const Scenario& s) {
+  constexpr double kAnyTime = std::numeric_limits<double>::infinity();
+  LayoutList one;
+  one.add(s.job.training.gpus, s.job.parallel);
+  const Bytes room = peak_memory(s.job, s.cluster.gpu).peak() * (1 + 1e-9);
+  const SearchOptions options;
+  bool kept = false;
+  LayoutQueue(one, s.job, s.cluster, room, options, kAnyTime, Closeness::kClose)
+      .drain([] { return kAnyTime; },
+             [&](std::size_t /*index*/, double /*floor*/) { kept = true; });
+  return kept;
+}
+
 // A lone microbatch may make its gradients only as it frees its activations.
-TEST(Search, NoLayoutNeedsLessMemoryThanItsScreen) {
+TEST(Search, NoBoundOnMemoryDropsALayoutThatFits) {
   Random random(21);
   int lone = 0;
   for (const char* stack : {"nemo", "fsdp", "torchtitan", "deepspeed"}) {
@@ -107,15 +121,7 @@ TEST(Search, NoLayoutNeedsLessMemoryThanItsScreen) {
         for (int i = 0; i < 40; ++i) {
           space.apply(random.below(static_cast<int>(space.size())), s.job);
           SCOPED_TRACE(testing::Message() << stack << " " << model << " " << layout_text(s.job));
-          Job whole = s.job;
-          whole.parallel = {};
-          const Stages unsplit(whole);
-          TimedShapes shapes;
-          StageBlocks& split = *shapes.split_of(s.job);
-          split.count(s.job);
-          EXPECT_LE(state_floor_at_loss(s.job, unsplit.parameters(unsplit.chunks.front())) * 0.98 +
-                        shapes.of(s.job).saved(s.job, split) + s.job.stack.runtime_memory,
-                    peak_memory(s.job, s.cluster.gpu).peak());
+          EXPECT_TRUE(is_kept_in_its_own_peak(s));
           lone += makes_gradients_late(s.job) ? 1 : 0;
         }
       }
@@ -130,6 +136,14 @@ TEST(Search, ListsTheSameLayoutsOnAnyCountOfThreads) {
   const LayoutList several = own_space(s, 3);
   ASSERT_EQ(several.size(), one.size());
   for (std::size_t i = 0; i < one.size(); ++i) ASSERT_EQ(several[i].layout, one[i]) << i;
+}
+
+TEST(Search, AFreeScheduleIsNotHeldToDualPipesRules) {
+  Scenario s = scenario_of(gpt3());
+  s.free[LayoutKey::kSchedule] = true;
+  const std::size_t layouts = candidate_layouts(s, s.free).size();
+  s.job.parallel.schedule = Schedule::kDualPipe;
+  EXPECT_EQ(candidate_layouts(s, s.free).size(), layouts);
 }
 
 TEST(Search, AListGivesBackTheLayoutsThatWentIn) {

@@ -29,8 +29,9 @@ std::vector<int> divisors_up_to(int n, int most) {
 
 // The keys that are fixed may break some of the stack's rules, so the layouts kept are those that
 // break the fewest.
-struct Listed {
-  LayoutList layouts;
+template <class Kept>
+struct Lawful {
+  Kept layouts;
   int broken = std::numeric_limits<int>::max();
 
   bool admits(int rules) {
@@ -38,6 +39,7 @@ struct Listed {
     return rules == broken;
   }
 };
+using Listed = Lawful<LayoutList>;
 
 // Enumerates the layouts key by key, by changing one job in place.
 class Walk {
@@ -48,7 +50,7 @@ class Walk {
         domain_gpus_(scenario.cluster.node.domain_gpus()),
         has_(job_.software.supports) {
     job_.training.gpus = gpus;
-    // It is varied only after the checks that DualPipe could fail.
+    // A layout is checked before its schedule is varied, and DualPipe has checks of its own.
     if (free[LayoutKey::kSchedule]) job_.parallel.schedule = Schedule::kOneFOneB;
     // A measured run may have used any feature, whatever the catalog says of its stack.
     if (scenario.measured) {
@@ -189,13 +191,11 @@ LayoutList listed(Walk walk, bool tolerant, int jobs) {
   std::vector<Listed> parts(replicas.size());
   parallel_for(parts.size(), jobs,
                [&](std::size_t i) { parts[i] = Walk(walk).layouts_of(replicas[i], tolerant); });
-  int fewest = std::numeric_limits<int>::max();
-  for (const Listed& part : parts) fewest = std::min(fewest, part.broken);
-  std::vector<LayoutList> kept;
+  Lawful<std::vector<LayoutList>> all;
   for (Listed& part : parts) {
-    if (part.broken == fewest) kept.push_back(std::move(part.layouts));
+    if (all.admits(part.broken)) all.layouts.push_back(std::move(part.layouts));
   }
-  return LayoutList(kept);
+  return LayoutList(all.layouts);
 }
 
 bool divides(const Scenario& scenario, int gpus) {

@@ -27,6 +27,7 @@ LayoutList smaller_space(const Scenario& scenario, int gpus, const LayoutCandida
 
 // The candidate layouts on the job's GPUs and, where the scenario lets some stand idle, on fewer.
 LayoutList whole_space(const Scenario& scenario);
+// The same, in the form that release 0.1 gave.
 std::vector<LayoutCandidate> search_space(const Scenario& scenario);
 
 }  // namespace rackcast
