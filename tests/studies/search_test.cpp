@@ -111,10 +111,10 @@ TEST(Search, NoBoundOnMemoryDropsALayoutThatFits) {
   Random random(21);
   int lone = 0;
   for (const char* stack : {"nemo", "fsdp", "torchtitan", "deepspeed"}) {
-    for (const char* model : {"llama-3-8b", "mixtral-8x7b"}) {
-      for (const char* length : {"128", "4096"}) {
+    for (const char* model : {"llama-3-8b", "mixtral-8x7b", "gpt-oss-20b"}) {
+      for (const char* length : {"128", "1024", "4096"}) {
         Scenario s = scenario_of(
-            {"node.preset=dgx-h100", "cluster.gpus=16", "training.global_batch=32",
+            {"node.preset=dgx-h100", "cluster.gpus=8", "training.global_batch=32",
              std::string("software.preset=") + stack, std::string("model.preset=") + model,
              std::string("training.seq_len=") + length});
         const LayoutList space = own_space(s);
