@@ -160,8 +160,6 @@ void Network::add_uplinks(Endpoint from, Endpoint to, Path& path) const {
 // connected.
 Network::Gateways Network::choose_gateways(int from, int to) const {
   const Node& node = cluster_.node;
-  // Most hops stay on their rail.
-  if (!graph_ && place_of(from).on_rails == place_of(to).on_rails) return {from, to};
   const int on_rail = from - place_of(from).on_rails + place_of(to).on_rails;
   const int exit = place_of(on_rail).port != place_of(from).port ? on_rail : from;
   if (cluster_.faults.empty() || !graph_ || joined(cluster_.port_of(exit), cluster_.port_of(to)))

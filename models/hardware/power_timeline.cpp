@@ -134,10 +134,12 @@ Watts PowerTimeline::peak(int ranks) const {
       done = run;
       const auto [counts, fresh] = seen.insert(ranks_by_curve(*this, run * ranks, ranks));
       if (!fresh) continue;
-      const auto [only, count] =
-          counts->size() == 1 ? *counts->begin() : std::pair<const int, int>{};
-      most = std::max(most,
-                      count > 0 ? highest(curves[only]) * count : highest(sum(run * ranks, ranks)));
+      if (counts->size() == 1) {
+        const auto [only, count] = *counts->begin();
+        most = std::max(most, highest(curves[only]) * count);
+      } else {
+        most = std::max(most, highest(sum(run * ranks, ranks)));
+      }
     }
   }
   return most;

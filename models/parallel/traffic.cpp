@@ -229,8 +229,7 @@ void Traffic::add_hop(int from, int to, bool is_laid, double weight, Route& rout
     network_.add_path_in_part(endpoint(from, local_.folding), endpoint(to, local_.folding), weight,
                               path_, later);
   if (local_.head < ranks_.window && network_.has_uplinks()) {
-    if (is_laid)
-      std::erase_if(path_, [](const LinkShare& use) { return use.link.type > LinkType::kNic; });
+    std::erase_if(path_, [](const LinkShare& use) { return use.link.type > LinkType::kNic; });
     network_.add_uplinks(endpoint(from, ranks_), endpoint(to, ranks_), path_);
   }
   bool leaves = route.leaves_scale_up;

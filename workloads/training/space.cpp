@@ -30,7 +30,7 @@ std::vector<int> divisors_up_to(int n, int most) {
 // The keys that are fixed may break some of the stack's rules, so the layouts kept are those that
 // break the fewest.
 template <class Kept>
-struct Lawful {
+struct FewestBroken {
   Kept layouts;
   int broken = std::numeric_limits<int>::max();
 
@@ -39,7 +39,7 @@ struct Lawful {
     return rules == broken;
   }
 };
-using Listed = Lawful<LayoutList>;
+using Listed = FewestBroken<LayoutList>;
 
 // Enumerates the layouts key by key, by changing one job in place.
 class Walk {
@@ -191,7 +191,7 @@ LayoutList listed(Walk walk, bool tolerant, int jobs) {
   std::vector<Listed> parts(replicas.size());
   parallel_for(parts.size(), jobs,
                [&](std::size_t i) { parts[i] = Walk(walk).layouts_of(replicas[i], tolerant); });
-  Lawful<std::vector<LayoutList>> all;
+  FewestBroken<std::vector<LayoutList>> all;
   for (Listed& part : parts) {
     if (all.admits(part.broken)) all.layouts.push_back(std::move(part.layouts));
   }
@@ -226,9 +226,10 @@ LayoutList valid_layouts(const Scenario& scenario, const FreeKeys& free, int job
 }  // namespace
 
 std::vector<Parallel> candidate_layouts(const Scenario& scenario, const FreeKeys& free) {
+  const LayoutList valid = valid_layouts(scenario, free, 1);
   std::vector<Parallel> layouts;
-  for (const LayoutCandidate& valid : valid_layouts(scenario, free, 1).all())
-    layouts.push_back(valid.layout);
+  layouts.reserve(valid.size());
+  for (std::size_t i = 0; i < valid.size(); ++i) layouts.push_back(valid[i].layout);
   return layouts;
 }
 

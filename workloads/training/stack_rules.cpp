@@ -147,9 +147,9 @@ bool breaks(const Job& job, StackRule rule) {
 }
 
 int broken_rule_count(const Job& job) {
-  return static_cast<int>(std::count_if(
-      kStackRuleChecks.begin(), kStackRuleChecks.end(),
-      [&](const auto& check) { return job.software.rules[check.rule] && check.broken_by(job); }));
+  return static_cast<int>(
+      std::count_if(kStackRuleChecks.begin(), kStackRuleChecks.end(),
+                    [&](const auto& check) { return breaks(job, check.rule); }));
 }
 
 Issues broken_rules(const Job& job, const StackRules& rules, std::string_view stack) {
